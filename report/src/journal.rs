@@ -1,0 +1,52 @@
+//! The file that one process appends to while it runs: a [`Record`] on each line, as JSON.
+//!
+//! A line is written with one call and never touched again, so whatever kills the process can spoil only the last.
+
+use crate::{Check, Finding, Place};
+use serde::{Deserialize, Serialize};
+
+pub const VERSION: u32 = 1;
+pub const EXTENSION: &str = "jsonl";
+/// A run's journals lie in a folder named by this and the run's id.
+pub const RUN_DIR_PREFIX: &str = "run-";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Record {
+    /// The first line.
+    TypeartJournal { version: u32 },
+    /// The checker has seen MPI start.
+    Rank { rank: u32, size: u32 },
+    /// `variant` tells different faults at one place apart, and is the same on every rank.
+    Finding { id: u32, variant: u64, finding: Box<Finding> },
+    /// A call whose buffer had no record.
+    Untracked { id: u32, call: String, place: Place },
+    /// The finding or untracked call `id` has now happened `count` times.
+    Count { id: u32, count: u64 },
+    /// Checks that could not go on.
+    StoodDown { checks: Vec<Check>, reason: String },
+    /// Replaces earlier totals.
+    Totals(Totals),
+    /// So many findings were past the limit of different ones. Replaces an earlier number.
+    Omitted { count: u64 },
+}
+
+/// What one rank has looked at so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Totals {
+    /// Every buffer that was looked up.
+    pub buffers_checked: u64,
+    /// Those of them with no record.
+    pub buffers_untracked: u64,
+    /// Those of them that were raw storage under a datatype other than bytes, so that only their end was checked.
+    pub buffers_raw: u64,
+    /// Whether any code in the process was built by our compilers.
+    pub instrumented: bool,
+}
+
+/// Makes a name fit to be part of a file name.
+pub fn run_id(name: Option<String>) -> String {
+    let name = name.unwrap_or_else(|| "unnamed".to_owned());
+    name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' }).take(100).collect()
+}

@@ -1,0 +1,18 @@
+//! Findings as data, from the rank that makes one to the page that shows it.
+//!
+//! Inside a checked process, the MPI checker and the runtime hand each [`Finding`] to the [`sink`], which appends it
+//! to that process's [`journal`]. Code addresses stay addresses there: reading debug information is left to the
+//! `typeart` command, so that it costs the ranks nothing.
+
+mod check;
+mod finding;
+pub mod journal;
+mod settings;
+pub mod sink;
+
+pub use check::{Check, CheckSet, Severity, UnknownCheck};
+pub use finding::{Cell, Finding, Frame, Location, Picture, Place, Related, Strip, Wait};
+pub use settings::{Settings, variable};
+
+/// The exit status of a run in which an error was found.
+pub const ERRORS_FOUND: u8 = 66;

@@ -1,0 +1,110 @@
+//! The sink's calls into libc: the stack, the loaded modules, `errno` and the end of the process.
+
+use crate::{Frame, Place};
+use std::ffi::{CStr, c_int, c_void};
+use std::{env, ops::Range, path::PathBuf};
+
+/// Frames kept of a stack, from the site outwards.
+const STACK_DEPTH: usize = 32;
+/// Room for our own frames, which lie above the site.
+const OWN_DEPTH: usize = 64;
+
+impl Place {
+    /// The call that returns to `return_address` in this process. Its module must still be loaded.
+    pub fn call(return_address: usize) -> Self {
+        Self::calls(&[return_address])
+    }
+
+    /// A stack of return addresses in this process, innermost first.
+    pub fn calls(return_addresses: &[usize]) -> Self {
+        Self { location: None, stack: return_addresses.iter().filter_map(|&address| frame(address)).collect() }
+    }
+
+    /// This thread's stack from the call that returns to `site` outwards, or that call alone if it is over.
+    pub fn stack_from(site: usize) -> Self {
+        let mut stack = [0; OWN_DEPTH + STACK_DEPTH];
+        let stack = return_addresses(&mut stack);
+        match stack.iter().position(|&address| address == site) {
+            Some(start) => Self::calls(&stack[start..stack.len().min(start + STACK_DEPTH)]),
+            None => Self::call(site),
+        }
+    }
+}
+
+fn return_addresses(room: &mut [usize]) -> &[usize] {
+    // SAFETY: `room` has space for as many pointers as `backtrace` is told.
+    let depth = unsafe { libc::backtrace(room.as_mut_ptr().cast(), room.len() as c_int) };
+    &room[..depth.max(0) as usize]
+}
+
+fn frame(return_address: usize) -> Option<Frame> {
+    // A return address belongs to the next instruction, which may be on another line.
+    let address = return_address.checked_sub(1)?;
+    let module = Module::containing(address)?;
+    let (address, module) = (address.wrapping_sub(module.bias) as u64, module.path.to_string_lossy().into_owned());
+    Some(Frame { module, address, ..Frame::default() })
+}
+
+pub struct Module {
+    pub path: PathBuf,
+    bias: usize,
+}
+
+impl Module {
+    /// The library or executable that this crate is linked into.
+    pub fn own() -> Option<Self> {
+        Self::containing(Self::own as fn() -> _ as usize)
+    }
+
+    fn containing(address: usize) -> Option<Self> {
+        let mut search = Search { address, found: None };
+        // SAFETY: `visit` gets the `Search` that it expects, which outlives the call.
+        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
+        let Module { path, bias } = search.found?;
+        // The loader has no name for the executable, and a relative one for a library found by a relative path.
+        let path = if path.as_os_str().is_empty() { env::current_exe() } else { std::path::absolute(path) };
+        Some(Self { path: path.ok()?, bias })
+    }
+}
+
+struct Search {
+    address: usize,
+    found: Option<Module>,
+}
+
+unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _size: usize, search: *mut c_void) -> c_int {
+    // SAFETY: the loader passes a valid description of a module, and the pointer that `containing` gave it.
+    let (info, search) = unsafe { (&*info, &mut *search.cast::<Search>()) };
+    // SAFETY: `dlpi_phdr` points to `dlpi_phnum` headers.
+    let headers = unsafe { std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()) };
+    let bias = info.dlpi_addr as usize;
+    let span = |header: &libc::Elf64_Phdr| -> Range<u64> { header.p_vaddr..header.p_vaddr + header.p_memsz };
+    let wanted = search.address.wrapping_sub(bias) as u64;
+    if !headers.iter().any(|header| header.p_type == libc::PT_LOAD && span(header).contains(&wanted)) {
+        return 0;
+    }
+    // SAFETY: `dlpi_name` is a C string, empty for the executable.
+    let name = unsafe { CStr::from_ptr(info.dlpi_name) };
+    search.found = Some(Module { path: name.to_string_lossy().into_owned().into(), bias });
+    1
+}
+
+/// Runs `work` and puts `errno` back, because the program may be about to read it.
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+    // SAFETY: the location is this thread's own and always valid.
+    let saved = unsafe { *libc::__errno_location() };
+    let result = work();
+    // SAFETY: as above.
+    unsafe { *libc::__errno_location() = saved };
+    result
+}
+
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: glibc ties the handler to this module and runs it before the module is unloaded.
+    unsafe { libc::atexit(handler) };
+}
+
+pub fn in_forked_child(handler: unsafe extern "C" fn()) {
+    // SAFETY: glibc forgets the handler when this module is unloaded.
+    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}

@@ -1,0 +1,123 @@
+//! The configuration file: YAML whose keys are the options' names, and the declarations of allocators.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use serde_yaml::{Mapping, Value as Yaml};
+
+use crate::table::Declaration;
+use crate::value::Value;
+use crate::{Error, Options, allocators, unknown};
+
+const VERSION: &str = "1";
+const SIZE_LIMIT: usize = 1 << 20;
+const NESTING_LIMIT: usize = 32;
+const OTHER_KEYS: [&str; 3] = ["version", "allocators", "deallocators"];
+
+pub(crate) fn read(path: &Path) -> Result<Options, Error> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(SIZE_LIMIT as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read the configuration file: {error}"))
+        .and_then(|_| parse(&bytes))
+        .map_err(|problem| Error::new(path.display(), problem))
+}
+
+pub(crate) fn parse(bytes: &[u8]) -> Result<Options, String> {
+    if bytes.len() > SIZE_LIMIT {
+        return Err("a configuration file may have at most 1 MiB".into());
+    }
+    let text = decode(bytes)?;
+    check_nesting(&text)?;
+    let mut document: Yaml = serde_yaml::from_str(&text).map_err(|error| error.to_string())?;
+    document.apply_merge().map_err(|error| error.to_string())?;
+    let mut options = Options::default();
+    match &document {
+        Yaml::Null => {}
+        Yaml::Mapping(entries) => {
+            check_version(entries)?;
+            apply_entries(&mut options, "", entries)?;
+        }
+        _ => return Err("expected lines of the form `key: value`".into()),
+    }
+    Ok(options)
+}
+
+/// Windows tools save UTF-16, or put a byte-order mark before UTF-8.
+fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
+    };
+    let text = match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
+    };
+    text.ok_or_else(|| "the file is not UTF-8 or UTF-16 text".into())
+}
+
+/// The YAML scanner's time grows with the square of the depth of brackets.
+fn check_nesting(text: &str) -> Result<(), String> {
+    let mut depth = 0_usize;
+    for byte in text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(str::bytes) {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > NESTING_LIMIT {
+            return Err(format!("brackets may nest at most {NESTING_LIMIT} deep"));
+        }
+    }
+    Ok(())
+}
+
+/// Checked before the other keys, since a later version may have keys that are unknown here.
+fn check_version(entries: &Mapping) -> Result<(), String> {
+    match entries.get("version").map(scalar).transpose().map_err(|problem| format!("version: {problem}"))? {
+        Some(version) if version.trim_end_matches(".0") != VERSION => {
+            Err(format!("the file has format version {version}, but this program reads version {VERSION}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn apply_entries(options: &mut Options, prefix: &str, entries: &Mapping) -> Result<(), String> {
+    for (key, value) in entries {
+        let key = format!("{prefix}{}", scalar(key)?);
+        let named = |problem| format!("{key}: {problem}");
+        match (key.as_str(), value) {
+            ("version", _) => {}
+            ("allocators", _) => options.allocators = allocators::read_allocators(value).map_err(named)?,
+            ("deallocators", _) => options.deallocators = allocators::read_deallocators(value).map_err(named)?,
+            ("config", _) => return Err(named("a configuration file cannot name another".into())),
+            // TypeART groups keys: `glob` under `call-filter` is `call-filter-glob`.
+            (_, Yaml::Mapping(group)) => apply_entries(options, &format!("{key}-"), group)?,
+            _ => {
+                let known = Declaration::all_names().chain(OTHER_KEYS);
+                let declaration = Declaration::find(&key).ok_or_else(|| unknown("key", &key, known))?;
+                option_value(value).and_then(|value| (declaration.set)(options, &value)).map_err(named)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn option_value(value: &Yaml) -> Result<Value, String> {
+    match value {
+        Yaml::Sequence(items) => items.iter().map(scalar).collect::<Result<_, _>>().map(Value::List),
+        _ => scalar(value).map(|text| Value::Text(text.into())),
+    }
+}
+
+/// A value's text, so that quoting it makes no difference.
+pub(crate) fn scalar(value: &Yaml) -> Result<String, String> {
+    match value {
+        Yaml::Null => Ok(String::new()),
+        Yaml::Bool(value) => Ok(value.to_string()),
+        Yaml::Number(value) => Ok(value.to_string()),
+        Yaml::String(text) => Ok(text.clone()),
+        _ => Err("expected a single value".into()),
+    }
+}

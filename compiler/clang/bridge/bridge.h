@@ -1,0 +1,42 @@
+// What the bridge's files share. `src/ffi.rs` mirrors the structs and the C functions.
+#pragma once
+
+#include <cstddef>
+
+namespace llvm {
+class Module;
+class PassBuilder;
+} // namespace llvm
+
+namespace typeart {
+
+struct JobFacts {
+  const char *const *arguments;
+  size_t argument_count;
+  const char *input;
+  bool is_c;
+  bool wants_full_debug_info;
+};
+
+// A hook that fails keeps its message for `take_error`.
+struct Hooks {
+  void *state;
+  // Whether `translate` is to be called for this job.
+  bool (*begin)(void *state, const JobFacts *facts);
+  // The unit's code, or null if Clang is to generate it.
+  llvm::Module *(*translate)(void *state, void *compiler_instance, void *llvm_context);
+  void (*instrument)(void *state, llvm::Module *module);
+  void (*optimized)(void *state, llvm::Module *module);
+  void (*finish)(void *state);
+  const char *(*take_error)(void *state);
+};
+
+// Runs one `clang -cc1` command line and gives its exit status.
+int run_frontend_job(const char *const *arguments, size_t count, const Hooks &hooks);
+
+// Moves everything that `from` defines into `into`, which keeps its target and module flags.
+void move_contents(llvm::Module &from, llvm::Module &into);
+
+void call_when_optimized(llvm::PassBuilder &builder, const Hooks &hooks);
+
+} // namespace typeart

@@ -1,0 +1,244 @@
+// One `-cc1` job. Both routes go through Clang's own code generation action, so that output files, module flags,
+// the optimiser and back-end diagnostics are Clang's. The source route merely swaps the module's contents.
+#include "bridge.h"
+
+#include <clang/Basic/DiagnosticFrontend.h>
+#include <clang/CodeGen/BackendUtil.h>
+#include <clang/CodeGen/CodeGenAction.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/CodeGen/ObjectFilePCHContainerWriter.h>
+#include <clang/AST/DeclGroup.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/MultiplexConsumer.h>
+#include <clang/Frontend/TextDiagnosticBuffer.h>
+#include <clang/FrontendTool/Utils.h>
+#include <clang/Serialization/ObjectFilePCHContainerReader.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/Process.h>
+#include <llvm/Support/Signals.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/TimeProfiler.h>
+#include <llvm/Support/Timer.h>
+
+#include <deque>
+
+using namespace clang;
+using namespace typeart;
+namespace debug = llvm::codegenoptions;
+
+namespace {
+
+constexpr unsigned default_dwarf_version = 5;
+
+// Holds the declarations back from Clang's code generator until `wants_them` has seen the whole unit.
+// A unit that leaves the source route is therefore parsed, and diagnosed, only once.
+class HoldingConsumer : public MultiplexConsumer {
+public:
+  HoldingConsumer(std::unique_ptr<ASTConsumer> generator, std::function<bool()> wants_them)
+      : MultiplexConsumer(std::move(generator)), wants_them(std::move(wants_them)) {}
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    hold(&ASTConsumer::HandleTopLevelDecl, group);
+    return true;
+  }
+  void HandleInterestingDecl(DeclGroupRef group) override { hold(&ASTConsumer::HandleInterestingDecl, group); }
+  void HandleTagDeclDefinition(TagDecl *tag) override { hold(&ASTConsumer::HandleTagDeclDefinition, tag); }
+  void HandleTagDeclRequiredDefinition(const TagDecl *tag) override {
+    hold(&ASTConsumer::HandleTagDeclRequiredDefinition, tag);
+  }
+  void CompleteTentativeDefinition(VarDecl *variable) override {
+    hold(&ASTConsumer::CompleteTentativeDefinition, variable);
+  }
+  void CompleteExternalDeclaration(DeclaratorDecl *declaration) override {
+    hold(&ASTConsumer::CompleteExternalDeclaration, declaration);
+  }
+
+  void HandleTranslationUnit(ASTContext &context) override {
+    // Generating code can load more declarations from a precompiled header, which join the queue.
+    if (wants_them())
+      for (; !held.empty(); held.pop_front())
+        held.front()();
+    MultiplexConsumer::HandleTranslationUnit(context);
+  }
+
+private:
+  template <typename Method, typename Argument> void hold(Method method, Argument argument) {
+    held.emplace_back([this, method, argument] { (Consumers.front().get()->*method)(argument); });
+  }
+
+  std::function<bool()> wants_them;
+  std::deque<std::function<void()>> held;
+};
+
+class HookedAction : public CodeGenAction {
+public:
+  HookedAction(BackendAction output, const Hooks &hooks) : CodeGenAction(output), hooks(hooks) {}
+
+  bool run(CompilerInstance &compiler, ArrayRef<const char *> arguments) {
+    CodeGenOptions &options = compiler.getCodeGenOpts();
+    const FrontendInputFile &input = compiler.getFrontendOpts().Inputs.front();
+    Language language = input.getKind().getLanguage();
+    std::string name = input.getFile().str();
+    JobFacts facts{arguments.data(), arguments.size(), name.c_str(), language == Language::C,
+                   options.hasReducedDebugInfo()};
+    // LLVM IR has no source types. If we made it (`-save-temps`), its stack tags still wait for the optimiser.
+    bool has_source = language != Language::LLVM_IR;
+    if (has_source) {
+      tries_source_route = hooks.begin(hooks.state, &facts);
+      force_debug_info(options);
+    }
+    options.PassBuilderCallbacks.push_back([this, has_source](llvm::PassBuilder &builder) {
+      // This runs before any pass, and also where no pass will run.
+      if (has_source)
+        fill_module(*getCodeGenerator()->GetModule());
+      call_when_optimized(builder, hooks);
+    });
+    return hook_succeeded(compiler) && compiler.ExecuteAction(*this);
+  }
+
+private:
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef file) override {
+    std::unique_ptr<ASTConsumer> generator = CodeGenAction::CreateASTConsumer(compiler, file);
+    if (!generator || !tries_source_route)
+      return generator;
+    return std::make_unique<HoldingConsumer>(std::move(generator), [this] { return falls_back(); });
+  }
+
+  // Still before the output file gets its name, so that a failure leaves none.
+  void ExecuteAction() override {
+    CodeGenAction::ExecuteAction();
+    if (hook_succeeded(getCompilerInstance())) {
+      hooks.finish(hooks.state);
+      hook_succeeded(getCompilerInstance());
+    }
+  }
+
+  void force_debug_info(CodeGenOptions &options) {
+    requested_debug_info = options.getDebugInfo();
+    options.setDebugInfo(std::max(requested_debug_info, debug::FullDebugInfo));
+    if (options.DwarfVersion == 0)
+      options.DwarfVersion = default_dwarf_version;
+  }
+
+  bool falls_back() {
+    CompilerInstance &compiler = getCompilerInstance();
+    if (compiler.getDiagnostics().hasErrorOccurred())
+      return false;
+    CodeGenOptions &options = compiler.getCodeGenOpts();
+    options.setDebugInfo(requested_debug_info);
+    translated.reset(hooks.translate(hooks.state, &compiler, &getCodeGenerator()->GetModule()->getContext()));
+    force_debug_info(options);
+    return hook_succeeded(compiler) && !translated;
+  }
+
+  void fill_module(llvm::Module &module) {
+    if (translated)
+      move_contents(*translated, module);
+    else
+      hooks.instrument(hooks.state, &module);
+  }
+
+  bool hook_succeeded(CompilerInstance &compiler) {
+    DiagnosticsEngine &diagnostics = compiler.getDiagnostics();
+    if (const char *message = hooks.take_error(hooks.state))
+      diagnostics.Report(diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << message;
+    return !diagnostics.hasErrorOccurred();
+  }
+
+  const Hooks &hooks;
+  bool tries_source_route = false;
+  debug::DebugInfoKind requested_debug_info = debug::NoDebugInfo;
+  std::unique_ptr<llvm::Module> translated;
+};
+
+std::optional<BackendAction> generated_output(frontend::ActionKind action) {
+  switch (action) {
+  case frontend::EmitObj:
+    return Backend_EmitObj;
+  case frontend::EmitAssembly:
+    return Backend_EmitAssembly;
+  case frontend::EmitBC:
+    return Backend_EmitBC;
+  case frontend::EmitLLVM:
+    return Backend_EmitLL;
+  default:
+    return std::nullopt;
+  }
+}
+
+void apply_llvm_options(const std::vector<std::string> &options) {
+  if (options.empty())
+    return;
+  std::vector<const char *> command{"clang (LLVM option parsing)"};
+  for (const std::string &option : options)
+    command.push_back(option.c_str());
+  llvm::cl::ParseCommandLineOptions(command.size(), command.data());
+}
+
+bool execute(CompilerInstance &compiler, ArrayRef<const char *> arguments, const Hooks &hooks) {
+  const FrontendOptions &options = compiler.getFrontendOpts();
+  std::optional<BackendAction> output = generated_output(options.ProgramAction);
+  if (!output || options.ShowHelp || options.ShowVersion)
+    return ExecuteCompilerInvocation(&compiler);
+  compiler.LoadRequestedPlugins();
+  apply_llvm_options(options.LLVMArgs);
+  // Never freed: the process ends with the job.
+  return (new HookedAction(*output, hooks))->run(compiler, arguments);
+}
+
+void report_fatal_error(void *diagnostics, const char *message, bool) {
+  static_cast<DiagnosticsEngine *>(diagnostics)->Report(diag::err_fe_error_backend) << message;
+  llvm::sys::RunInterruptHandlers(); // removes unfinished output
+  llvm::sys::Process::Exit(1, /*NoCleanup=*/true);
+}
+
+// With `-ftime-report` and `-ftime-trace` where they are asked for.
+bool execute_timed(CompilerInstance &compiler, ArrayRef<const char *> arguments, const Hooks &hooks) {
+  const FrontendOptions &options = compiler.getFrontendOpts();
+  bool traces = !options.TimeTracePath.empty(), reports = compiler.getCodeGenOpts().TimePasses;
+  if (traces)
+    llvm::timeTraceProfilerInitialize(options.TimeTraceGranularity, "clang", options.TimeTraceVerbose);
+  if (reports)
+    compiler.createFrontendTimer();
+  bool succeeded;
+  {
+    llvm::TimeRegion region(reports ? &compiler.getFrontendTimer() : nullptr);
+    succeeded = execute(compiler, arguments, hooks);
+  }
+  if (reports)
+    llvm::TimerGroup::printAll(llvm::errs());
+  if (traces)
+    llvm::logAllUnhandledErrors(llvm::timeTraceProfilerWrite(options.TimeTracePath, options.OutputFile), llvm::errs());
+  return succeeded;
+}
+
+} // namespace
+
+int typeart::run_frontend_job(const char *const *command, size_t count, const Hooks &hooks) {
+  llvm::InitializeAllTargetMCs();
+  llvm::InitializeAllAsmPrinters();
+  llvm::InitializeAllAsmParsers();
+
+  ArrayRef<const char *> arguments(command + 1, count - 1);
+  DiagnosticOptions early_options;
+  TextDiagnosticBuffer early_messages;
+  DiagnosticsEngine early_diagnostics(DiagnosticIDs::create(), early_options, &early_messages, false);
+  auto invocation = std::make_shared<CompilerInvocation>();
+  bool valid = CompilerInvocation::CreateFromArgs(*invocation, arguments, early_diagnostics, command[0]);
+
+  auto containers = std::make_shared<PCHContainerOperations>();
+  containers->registerWriter(std::make_unique<ObjectFilePCHContainerWriter>());
+  containers->registerReader(std::make_unique<ObjectFilePCHContainerReader>());
+  // Never freed: the process ends with the job.
+  auto &compiler = *new CompilerInstance(std::move(invocation), std::move(containers));
+  compiler.createVirtualFileSystem(llvm::vfs::getRealFileSystem(), &early_messages);
+  compiler.createDiagnostics();
+  early_messages.FlushDiagnostics(compiler.getDiagnostics());
+  llvm::ScopedFatalErrorHandler on_fatal_error(report_fatal_error, &compiler.getDiagnostics());
+
+  bool succeeded = valid && execute_timed(compiler, arguments, hooks);
+  // Its destructor writes the file of `--serialize-diagnostics`.
+  compiler.getDiagnostics().setClient(new IgnoringDiagConsumer);
+  return succeeded ? 0 : 1;
+}

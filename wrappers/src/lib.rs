@@ -3,4 +3,5 @@
 //! None of them links LLVM, so they start fast and work on compute nodes.
 
 pub mod command;
+pub mod compiler;
 pub mod tree;

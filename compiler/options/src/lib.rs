@@ -14,7 +14,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 pub use allocators::{Allocator, Deallocator};
-pub use sources::{is_flag, join_flags, split_flags};
+pub use sources::{FLAGS_VARIABLE, is_flag, join_flags, split_flags};
 pub use table::{Declaration, TABLE};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -7,6 +7,8 @@ use crate::table::{Declaration, TABLE};
 use crate::value::Value;
 use crate::{Error, Options, unknown};
 
+/// Carries the flags from a wrapper to the compiler behind it.
+pub const FLAGS_VARIABLE: &str = "TYPEART_WRAPPER_FLAGS";
 const FLAG_SEPARATOR: u8 = 0x1f;
 
 /// Whether a compiler argument is one of ours.

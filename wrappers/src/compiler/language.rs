@@ -1,0 +1,58 @@
+//! What differs between the wrappers for C, C++ and Fortran.
+
+use std::path::{Path, PathBuf};
+
+/// The LLVM that the toolchain was built on, and whose libraries it loads.
+const LLVM_PREFIX: &str = match option_env!("LLVM_SYS_221_PREFIX") {
+    Some(prefix) => prefix,
+    None => "/usr/lib/llvm-22",
+};
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Language {
+    /// The plain compiler; our wrapper has its name behind `typeart-`.
+    pub compiler: &'static str,
+    pub package: &'static str,
+    /// The names of MPI's wrapper, the usual one first.
+    pub mpi_wrappers: &'static [&'static str],
+    pub mpi_variable: &'static str,
+    /// The variables that tell MPI's wrappers which compiler to call.
+    pub compiler_variables: &'static [&'static str],
+}
+
+pub const C: Language = Language {
+    compiler: "clang",
+    package: "clang-22",
+    mpi_wrappers: &["mpicc"],
+    mpi_variable: "TYPEART_MPICC",
+    compiler_variables: &["OMPI_CC", "MPICH_CC", "I_MPI_CC"],
+};
+
+pub const CXX: Language = Language {
+    compiler: "clang++",
+    package: "clang-22",
+    mpi_wrappers: &["mpicxx", "mpic++"],
+    mpi_variable: "TYPEART_MPICXX",
+    compiler_variables: &["OMPI_CXX", "MPICH_CXX", "I_MPI_CXX"],
+};
+
+pub const FORTRAN: Language = Language {
+    compiler: "flang",
+    package: "flang-22",
+    mpi_wrappers: &["mpifort", "mpif90", "mpif77"],
+    mpi_variable: "TYPEART_MPIFORT",
+    compiler_variables: &["OMPI_FC", "MPICH_FC", "I_MPI_FC"],
+};
+
+impl Language {
+    /// The language of the wrapper called `typeart-<name>`, and whether it stands in for MPI's.
+    pub fn of_wrapper(name: &str) -> Option<(&'static Self, bool)> {
+        let language =
+            [&C, &CXX, &FORTRAN].into_iter().find(|it| it.compiler == name || it.mpi_wrappers.contains(&name))?;
+        Some((language, language.compiler != name))
+    }
+
+    pub fn compiler_path(&self) -> PathBuf {
+        Path::new(LLVM_PREFIX).join("bin").join(self.compiler)
+    }
+}

@@ -4,6 +4,7 @@
 //! or to Flang with our plugin.
 
 mod arguments;
+mod fortran_mpi;
 pub mod language;
 pub mod mpi;
 mod show;
@@ -121,7 +122,7 @@ impl Call {
         if self.arguments.links() {
             added.compile.extend(added.link);
         }
-        let mut added = added.compile;
+        let (first, mut added) = (added.first, added.compile);
         if !added.is_empty() && *self.language != FORTRAN {
             added.insert(0, "--start-no-unused-arguments".into());
             added.push("--end-no-unused-arguments".into());
@@ -130,7 +131,7 @@ impl Call {
         // Behind `--` everything is an input, and a last option that lacks its value must not take one of ours.
         let end = passed.iter().position(|word| word == "--");
         let end = end.unwrap_or(passed.len().saturating_sub(self.arguments.lacks_last_value().into()));
-        [&passed[..end], &added, &passed[end..]].concat()
+        [&first, &passed[..end], &added, &passed[end..]].concat()
     }
 }
 

@@ -16,6 +16,8 @@ const FOR_ANY_COMPILER: &[&str] = &["-I", "-D", "-pthread"];
 
 #[derive(Debug, Default)]
 pub struct Flags {
+    /// Compile flags that go before the user's own, which may name the folder of modules that Flang cannot read.
+    pub first: Vec<OsString>,
     pub compile: Vec<OsString>,
     pub link: Vec<OsString>,
 }
@@ -55,7 +57,11 @@ impl Flags {
             wrapper.display(),
             String::from_utf8_lossy(&output.stderr).trim()
         );
-        Ok(Self::from_command(&output.stdout, language))
+        let mut flags = Self::from_command(&output.stdout, language);
+        if *language == FORTRAN {
+            super::fortran_mpi::provide(&mut flags)?;
+        }
+        Ok(flags)
     }
 
     fn from_command(command: &[u8], language: &Language) -> Self {

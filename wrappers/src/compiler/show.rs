@@ -39,14 +39,16 @@ impl Question {
 
     /// A line for the shell. `compiler` is the command that does this wrapper's work once it is given MPI's flags.
     pub fn answer(self, compiler: &[OsString], arguments: &Arguments, mpi: &Flags) -> OsString {
-        let command = |link: &[OsString]| [compiler, &arguments.ours, &arguments.passed, &mpi.compile, link].concat();
+        let command =
+            |link: &[OsString]| [compiler, &mpi.first, &arguments.ours, &arguments.passed, &mpi.compile, link].concat();
+        let compile = [&*mpi.first, &mpi.compile].concat();
         let words = match self {
             Self::Command if arguments.asks_to_link() => command(&mpi.link),
             Self::Command | Self::CompileCommand | Self::AboutMpi => command(&[]),
             Self::Compiler => compiler.to_vec(),
-            Self::CompileFlags => mpi.compile.clone(),
+            Self::CompileFlags => compile,
             Self::LinkFlags => mpi.link.clone(),
-            Self::IncludeFolders => values_of(&mpi.compile, "-I"),
+            Self::IncludeFolders => values_of(&compile, "-I"),
             Self::LibraryFolders => values_of(&mpi.link, "-L"),
             Self::Libraries => values_of(&mpi.link, "-l"),
         };

@@ -1,0 +1,85 @@
+//! One procedure of the MPI table as a Fortran interface, and as the C function that makes `ierror` optional.
+
+use typeart_mpi_table::{Form, Intent, Kind, Parameter, Procedure, Returns, Width};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Binding {
+    F90,
+    F08,
+}
+
+/// The interface body of `procedure` under `name`.
+pub fn body(procedure: &Procedure, name: &str, binding: Binding) -> String {
+    let parameters: Vec<&Parameter> = procedure.fortran_parameters(Form::Plain).collect();
+    let mut names: Vec<&str> = parameters.iter().map(|parameter| parameter.name).collect();
+    let mut lines: Vec<String> = parameters.iter().map(|parameter| declaration(parameter, binding)).collect();
+    let keyword = match procedure.returns {
+        Returns::ErrorCode => {
+            names.push("ierror");
+            lines
+                .push(if binding == Binding::F08 { "integer, optional :: ierror" } else { "integer :: ierror" }.into());
+            "subroutine"
+        }
+        Returns::Nothing => "subroutine",
+        Returns::Address => "integer(MPI_ADDRESS_KIND) function",
+        Returns::Double => "double precision function",
+    };
+    format!("{keyword} {name}({})\nimport\n{}\nend\n", names.join(", &\n"), lines.join("\n"))
+}
+
+/// Lenient wherever some MPI's own module is, so that every program that builds with one of those builds here.
+fn declaration(parameter: &Parameter, binding: Binding) -> String {
+    let modern = binding == Binding::F08;
+    let (base, is_array, ignored) = match parameter.kind {
+        Kind::BasePointer | Kind::BufferPointer if modern => ("type(c_ptr)".into(), false, ""),
+        Kind::Buffer | Kind::BasePointer | Kind::BufferPointer => ("integer".into(), true, "tkr"),
+        Kind::Integer(integer) => (integer_type(integer.width(Form::Plain)).into(), false, ""),
+        Kind::State(width) => (integer_type(width).into(), false, if modern { "" } else { "tkr" }),
+        Kind::Logical => ("logical".into(), false, ""),
+        Kind::String(_) => ("character(*)".into(), false, ""),
+        Kind::Handle(handle) if modern => (format!("type({})", handle.type_name()), false, ""),
+        Kind::Handle(_) => ("integer".into(), false, ""),
+        Kind::Status | Kind::F08Status if modern => ("type(MPI_Status)".into(), false, ""),
+        Kind::Status | Kind::F90Status | Kind::F08Status => ("integer".into(), true, ""),
+        Kind::Callback(_) => return format!("external :: {}", parameter.name),
+    };
+    let is_array = is_array || !parameter.extents.is_empty();
+    let ignored =
+        if ignored.is_empty() && is_array && !matches!(parameter.kind, Kind::String(_)) { "r" } else { ignored };
+    let intent = if parameter.intent == Intent::In && !parameter.without_intent { ", intent(in)" } else { "" };
+    let mut text = format!("{base}{intent} :: {}{}", parameter.name, if is_array { "(*)" } else { "" });
+    if !ignored.is_empty() {
+        text += &format!("\n!dir$ ignore_tkr ({ignored}) {}", parameter.name);
+    }
+    text
+}
+
+fn integer_type(width: Width) -> &'static str {
+    match width {
+        Width::Int => "integer",
+        Width::Address => "integer(MPI_ADDRESS_KIND)",
+        Width::Offset => "integer(MPI_OFFSET_KIND)",
+        Width::Count => "integer(MPI_COUNT_KIND)",
+    }
+}
+
+/// Defines `<name>_f08`, which supplies a missing `ierror` and jumps to the routine `name` of `mpif.h`.
+/// A jump, so that the checker still finds the user's call in the return address.
+pub fn forwarder(procedure: &Procedure, name: &str) -> String {
+    let parameters: Vec<&Parameter> = procedure.fortran_parameters(Form::Plain).collect();
+    let strings = parameters.iter().filter(|parameter| matches!(parameter.kind, Kind::String(_))).count();
+    let list = |address: &str, error: &str, length: &str| {
+        let addresses = (0..parameters.len()).map(|index| format!("{address}a{index}"));
+        let lengths = (0..strings).map(|index| format!("{length}n{index}"));
+        addresses.chain([error.into()]).chain(lengths).collect::<Vec<_>>().join(", ")
+    };
+    let (formal, actual) = (list("void *", "int *error", "unsigned long "), list("", "error ? error : &ignored", ""));
+    let symbol = name.to_lowercase();
+    // Weak, as `mpi.h` may promise more than Fortran has; but one strong reference must hold the library in the link.
+    let weak = if symbol == "mpi_init" { "" } else { "__attribute__((weak)) " };
+    format!(
+        "{weak}void {symbol}_({formal});\n\
+         __attribute__((visibility(\"hidden\"))) void {symbol}_f08_({formal}) {{\n  \
+           __attribute__((musttail)) return {symbol}_({actual});\n}}\n"
+    )
+}

@@ -26,6 +26,7 @@ pub trait Visitor<'a>: Sized {
     fn record(&mut self, _id: RecordId) {}
     fn enumeration(&mut self, _id: EnumId) {}
     fn abi(&mut self, _id: AbiId) {}
+    fn file(&mut self, _id: FileId) {}
 }
 
 /// Changes nodes in place.
@@ -50,6 +51,7 @@ pub trait Rewriter: Sized {
     fn record(&mut self, _id: &mut RecordId) {}
     fn enumeration(&mut self, _id: &mut EnumId) {}
     fn abi(&mut self, _id: &mut AbiId) {}
+    fn file(&mut self, _id: &mut FileId) {}
 }
 
 pub trait Walk {
@@ -70,7 +72,7 @@ macro_rules! leaves {
     ($($leaf:ty),*) => {$(impl Walk for $leaf {})*};
 }
 
-leaves!(bool, u8, u16, u32, u64, u128, i32, i64, i128, String, FileId);
+leaves!(bool, u8, u16, u32, u64, u128, i32, i64, i128, String);
 
 macro_rules! references {
     ($($id:ty => $method:ident),*) => {$(
@@ -85,7 +87,7 @@ macro_rules! references {
     )*};
 }
 
-references!(SymbolId => symbol, TypeId => ty, RecordId => record, EnumId => enumeration, AbiId => abi);
+references!(SymbolId => symbol, TypeId => ty, RecordId => record, EnumId => enumeration, AbiId => abi, FileId => file);
 
 impl<T: Walk> Walk for Box<T> {
     fn walk<'a, V: Visitor<'a>>(&'a self, visitor: &mut V) {

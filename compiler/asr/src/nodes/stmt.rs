@@ -15,7 +15,7 @@ pub struct Stmt {
 #[node(visit = block)]
 #[derive(Default)]
 pub struct Block {
-    /// The scope's symbol table: locals and statics that only this block and those inside it can name.
+    /// The scope's symbol table: its statics, and the locals that only this block and those inside it can name.
     #[optional]
     pub symbols: Vec<SymbolId>,
     /// Rules for the real arithmetic inside, where they differ from the enclosing block's. A body starts with the default.
@@ -68,6 +68,7 @@ pub enum StmtKind {
     GotoAddress(Expr),
     /// Evaluates the expression when the innermost block is left from behind this statement, in any way but by
     /// `longjmp`: the latest first, while the locals declared before it still live. No jump may bypass it.
+    /// The expression holds no block.
     Defer(Expr),
     Track(Track),
     Hosted(HostedStmt),

@@ -1,0 +1,22 @@
+//! The rules of lambdas.
+
+use super::{Checked, Verifier};
+use crate::*;
+
+impl Verifier<'_> {
+    pub(super) fn lambda(&mut self, Lambda { captures, environment, itself, body }: &Lambda, ty: TypeId) -> Checked {
+        let Type::Closure(function) = self.types[ty] else {
+            return self.fail("a lambda does not have a closure's type");
+        };
+        let record = self.unit.symbols[*environment].ty;
+        let fields = self.types.fields(record);
+        let fits = self.types.record(record).is_some() && fields.len() == captures.len();
+        ensure!(fits, "a lambda's environment is not a record with one field for each capture");
+        captures.iter().zip(fields).try_for_each(|(capture, field)| self.typed("a capture", capture, field.ty))?;
+        itself
+            .iter()
+            .try_for_each(|&itself| self.same("a lambda's name for itself", self.unit.symbols[itself].ty, ty))?;
+        let locals: Vec<_> = std::iter::once(*environment).chain(*itself).collect();
+        self.body(body, function, &locals)
+    }
+}

@@ -4,11 +4,11 @@ use crate::*;
 
 impl Expr {
     pub fn new(kind: ExprKind, ty: TypeId, location: Location) -> Self {
-        Self { kind, ty, value: None, location }
+        Self { kind, ty, value: None, lifted: None, location }
     }
 
     pub fn literal(value: Constant, ty: TypeId, location: Location) -> Self {
-        Self { kind: ExprKind::Literal, ty, value: Some(value), location }
+        Self { kind: ExprKind::Literal, ty, value: Some(value), lifted: None, location }
     }
 
     pub fn integer(value: i128, ty: TypeId, location: Location) -> Self {

@@ -14,6 +14,8 @@ pub struct Expr {
     /// Present only if evaluating has no effect and always gives this, so a back end may take it and skip `kind`.
     /// A pass that changes an operand or adds a check clears it.
     pub value: Option<Constant>,
+    /// In a lifted unit: the number of the LLVM value that this stands for. Code that a pass inserts has none.
+    pub lifted: Option<u32>,
     #[optional]
     pub location: Location,
 }
@@ -162,6 +164,7 @@ pub struct Convert {
 pub struct Call {
     /// A pointer to a function, or a closure.
     pub callee: Box<Expr>,
+    /// One that is a plain load of a record is read last, when the call is made.
     pub arguments: Vec<Expr>,
     /// Present if the call has the C ABI.
     pub abi: Option<AbiId>,

@@ -106,6 +106,8 @@ pub struct Record {
     pub kind: RecordKind,
     /// The tag, else the name of its `typedef`, else empty.
     pub name: String,
+    /// The name is not a tag.
+    pub tagless: bool,
     /// Absent while the type is incomplete.
     pub layout: Option<RecordLayout>,
     #[optional]
@@ -154,7 +156,10 @@ pub struct BitField {
 
 #[node]
 pub struct Enumeration {
+    /// The tag, else the name of its `typedef`, else empty.
     pub name: String,
+    /// The name is not a tag.
+    pub tagless: bool,
     pub enumerators: Vec<Enumerator>,
 }
 

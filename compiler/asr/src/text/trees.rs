@@ -4,10 +4,10 @@ use super::lexer::Kind;
 use super::{Parsed, Parser, Printer, Text};
 use crate::*;
 
-/// `kind:%type=value@location`; a literal number is `value:%type@location`.
+/// `kind:%type:lifted=value@location`; a literal number is `value:%type@location`.
 impl Text for Expr {
     fn print(&self, printer: &mut Printer) {
-        let Self { kind, ty, value, location } = self;
+        let Self { kind, ty, value, lifted, location } = self;
         let number = value.filter(|value| {
             matches!(kind, ExprKind::Literal) && matches!(value, Constant::Integer(_) | Constant::Real(_))
         });
@@ -16,6 +16,9 @@ impl Text for Expr {
             None => kind.print(printer),
         }
         print_type(*ty, printer);
+        if let Some(lifted) = lifted {
+            printer.write(format_args!(":{lifted}"));
+        }
         if let (Some(value), None) = (value, number) {
             printer.word("=");
             value.print(printer);
@@ -28,8 +31,9 @@ impl Text for Expr {
         let number = (parser.peek().kind == Kind::Number).then(|| Constant::parse(parser)).transpose()?;
         let kind = if number.is_some() { ExprKind::Literal } else { ExprKind::parse(parser)? };
         let ty = parse_type(parser)?;
+        let lifted = parser.take(":").then(|| u32::parse(parser)).transpose()?;
         let value = if number.is_none() && parser.take("=") { Some(Constant::parse(parser)?) } else { number };
-        Ok(Self { kind, ty, value, location: parse_location(parser)? })
+        Ok(Self { kind, ty, value, lifted, location: parse_location(parser)? })
     }
 }
 

@@ -5,7 +5,7 @@ use crate::*;
 
 impl Verifier<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Checked {
-        let Expr { kind, ty, value, location } = expr;
+        let Expr { kind, ty, value, lifted: _, location } = expr;
         let mut check = || {
             if self.types[*ty] != Type::Void {
                 self.is("an expression", *ty, Class::Value)?;

@@ -1,0 +1,180 @@
+// Marks the places where the program gives an address a type.
+#pragma once
+
+#include "marks.h"
+
+namespace typeart {
+
+class PointerMarker {
+public:
+  PointerMarker(ASTContext &context, Marks &marks) : context(context), marks(marks) {}
+
+  // A node must come before its operands.
+  //
+  // The standard library casts and constructs on every access to a node or an element, always with the type that the
+  // memory already has. So there only its allocators count.
+  void mark(Stmt *node, bool inLibrary, bool inAllocator) {
+    if (auto *cast = dyn_cast<CastExpr>(node))
+      return markCast(cast, !inLibrary || inAllocator || callsOperatorNew(cast->getSubExpr()));
+    if (inLibrary)
+      return;
+    if (auto *creation = dyn_cast<CXXNewExpr>(node))
+      markPlacement(creation);
+    else if (auto *call = dyn_cast<CallExpr>(node))
+      markCall(call);
+  }
+
+private:
+  void markCast(CastExpr *cast, bool wanted) {
+    CastKind kind = cast->getCastKind();
+    if ((kind != CK_BitCast && kind != CK_IntegralToPointer) || !isPlainPointer(cast->getType()) || !marks.claim(cast))
+      return;
+    Expr *operand = cast->getSubExpr();
+    QualType pointee = objectType(cast->getType()->getPointeeType());
+    wanted = wanted && !pointee.isNull() && !isBytes(pointee) && !erasesSlotType(operand->getType(), pointee);
+    if (kind == CK_IntegralToPointer) {
+      if (wanted && !operand->isEvaluatable(context)) {
+        cast->setSubExpr(marks.pointer("held", marks.implicit(operand, context.VoidPtrTy, kind), pointee));
+        cast->setCastKind(CK_BitCast);
+      }
+    } else if (wanted && isPlainPointer(operand->getType()) && mayBeAllocated(operand)) {
+      cast->setSubExpr(marks.pointer("held", operand, pointee));
+    } else if (isa<ExplicitCastExpr>(cast) && !isa<CastExpr>(operand) && operand->isPRValue()) {
+      // Clang would write this cast's type over the one that a mark or a `new` inside it has.
+      cast->setSubExpr(marks.implicit(operand, operand->getType(), CK_NoOp));
+    }
+  }
+
+  void markPlacement(CXXNewExpr *creation) {
+    FunctionDecl *allocator = creation->getOperatorNew();
+    if (!allocator || !allocator->isReservedGlobalPlacementOperator() || !marks.claim(creation))
+      return;
+    QualType element = objectType(creation->getAllocatedType());
+    Expr *&address = creation->getPlacementArgs()[0];
+    if (element.isNull() || isElementOf(address, element))
+      return;
+    uint64_t count = 1;
+    if (std::optional<Expr *> length = creation->getArraySize()) {
+      // 0 stands for the count that was marked last.
+      Expr::EvalResult constant;
+      bool known = (*length)->EvaluateAsInt(constant, context);
+      count = known ? constant.Val.getInt().getLimitedValue() : 0;
+      if (known ? count == 0 : !(*length)->getType()->isBuiltinType())
+        return;
+      if (!known)
+        *creation->raw_arg_begin() = marks.integer(*length, ElementCount);
+    }
+    address = marks.pointer("constructed", address, element, count);
+  }
+
+  void markCall(CallExpr *call) {
+    if (!marks.claim(call))
+      return;
+    Expr *callee = call->getCallee()->IgnoreParens();
+    if (auto *member = dyn_cast<MemberExpr>(callee); member && member->isArrow())
+      if (isa<CXXDestructorDecl>(member->getMemberDecl()))
+        member->setBase(markLife("destroyed", member->getBase()));
+    if (auto *scalar = dyn_cast<CXXPseudoDestructorExpr>(callee); scalar && scalar->isArrow())
+      *scalar->children().begin() = markLife("destroyed", scalar->getBase());
+
+    const FunctionDecl *function = call->getDirectCallee();
+    if (function && function->isInStdNamespace() && function->getIdentifier() && call->getNumArgs() > 0) {
+      if (function->getName() == "construct_at")
+        call->setArg(0, markLife("constructed", call->getArg(0)));
+      else if (function->getName() == "destroy_at")
+        call->setArg(0, markLife("destroyed", call->getArg(0)));
+    }
+    for (Expr *argument : call->arguments())
+      markResultSlot(argument);
+  }
+
+  Expr *markLife(StringRef event, Expr *address) {
+    if (!isPlainPointer(address->getType()))
+      return address;
+    QualType object = objectType(address->getType()->getPointeeType());
+    return object.isNull() || isElementOf(address, object) ? address : marks.pointer(event, address, object, 1);
+  }
+
+  // In `allocate((void **)&grid->cells)`, only the operand of the cast tells the new block's type.
+  void markResultSlot(Expr *argument) {
+    CastExpr *innermost = nullptr;
+    for (Expr *at = argument; auto *cast = dyn_cast<CastExpr>(at->IgnoreParens()); at = cast->getSubExpr()) {
+      if (cast->getCastKind() == CK_BitCast)
+        innermost = cast;
+      else if (cast->getCastKind() != CK_NoOp)
+        break;
+    }
+    Expr *slot = innermost ? innermost->getSubExpr() : nullptr;
+    if (!slot || !isPlainPointer(slot->getType()) || !mayBeAllocated(slot))
+      return;
+    QualType stored = slot->getType()->getPointeeType();
+    if (stored->isPointerType() && !stored->isVariablyModifiedType())
+      innermost->setSubExpr(marks.pointer("typed", slot, stored));
+  }
+
+  static bool isPlainPointer(QualType type) {
+    return type->isPointerType() && !type->getPointeeType().hasAddressSpace();
+  }
+
+  // `(void **)&cells`
+  static bool erasesSlotType(QualType from, QualType pointee) {
+    return pointee->isVoidPointerType() && from->isPointerType() && from->getPointeeType()->isPointerType();
+  }
+
+  bool isBytes(QualType type) const {
+    return type->isCharType() || type->isStdByteType() || context.getBaseElementType(type)->isCharType();
+  }
+
+  // The type to record for an object of `type`, or null. Naming a run-time length again would evaluate it again.
+  QualType objectType(QualType type) const {
+    if (type->isVariableArrayType() || type->isIncompleteArrayType())
+      type = context.getBaseElementType(type);
+    if (type->isVariablyModifiedType())
+      return type->isPointerType() ? context.VoidPtrTy : QualType();
+    // A mark would hide from Clang how little alignment an access to a vector may assume.
+    bool usable = type->isObjectType() && !type->isIncompleteType() && !type->isVectorType() && !type->isSizelessType();
+    return usable ? type : QualType();
+  }
+
+  // False for a constant and for the address of a variable or a union's member. Clang must see through those casts.
+  bool mayBeAllocated(const Expr *pointer) const {
+    if (pointer->isEvaluatable(context))
+      return false;
+    const Expr *place = pointer->IgnoreParenCasts();
+    if (auto *address = dyn_cast<UnaryOperator>(place); address && address->getOpcode() == UO_AddrOf)
+      place = address->getSubExpr()->IgnoreParens();
+    else if (!place->getType()->isArrayType())
+      return true;
+    while (auto *member = dyn_cast<MemberExpr>(place)) {
+      auto *field = dyn_cast<FieldDecl>(member->getMemberDecl());
+      if (!field || field->getParent()->isUnion())
+        return false;
+      if (member->isArrow())
+        return true;
+      place = member->getBase()->IgnoreParens();
+    }
+    auto *variable = dyn_cast<DeclRefExpr>(place);
+    return !variable || variable->getDecl()->getType()->isReferenceType();
+  }
+
+  // A container's own element: `data + i`, `&data[i]`, or the parameter of an allocator's `construct`.
+  bool isElementOf(const Expr *address, QualType element) const {
+    address = address->IgnoreParenCasts();
+    QualType type = address->getType();
+    if (!type->isPointerType() || !context.hasSameUnqualifiedType(type->getPointeeType(), element))
+      return false;
+    if (auto *variable = dyn_cast<DeclRefExpr>(address))
+      return isa<ParmVarDecl>(variable->getDecl());
+    return isa<BinaryOperator, UnaryOperator, CXXThisExpr>(address);
+  }
+
+  static bool callsOperatorNew(const Expr *operand) {
+    auto *call = dyn_cast<CallExpr>(operand->IgnoreParenImpCasts());
+    const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+    return callee && callee->getDeclName().isAnyOperatorNew();
+  }
+
+  ASTContext &context;
+  Marks &marks;
+};
+} // namespace typeart

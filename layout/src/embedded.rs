@@ -37,6 +37,38 @@ pub enum SiteKind {
     ThreadLocal,
     /// Memory is freed, or gets a type.
     Use,
+    Trap(Trap),
+}
+
+/// An arithmetic check. Strings are indices into its [`Table`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Trap {
+    pub fault: Fault,
+    /// Empty for a conversion.
+    pub operator: u32,
+    pub left: Operand,
+    pub right: Option<Operand>,
+    pub result_name: u32,
+    pub result_bits: u32,
+    pub recover: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Fault {
+    Overflow,
+    Divide,
+    Shift,
+    Truncation,
+    FloatCast,
+}
+
+/// How to read the 128 bits in which an operand reaches the runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Operand {
+    Signed,
+    Unsigned,
+    /// The low half holds a `double`.
+    Real,
 }
 
 /// A place in the source that calls the runtime. Strings and types are indices into its [`Table`].
@@ -132,10 +164,14 @@ impl Table {
         let types = build_types(&shapes)?;
         let is_string = |index: u32| (index as usize) < strings.len();
         let is_type = |index: u32| (index as usize) < types.len();
-        if !sites
-            .iter()
-            .all(|site| is_string(site.file) && site.name.is_none_or(is_string) && site.ty.is_none_or(is_type))
-        {
+        let is_whole = |site: &Site| {
+            let trap_is_whole = match site.kind {
+                SiteKind::Trap(trap) => is_string(trap.operator) && is_string(trap.result_name),
+                _ => true,
+            };
+            trap_is_whole && is_string(site.file) && site.name.is_none_or(is_string) && site.ty.is_none_or(is_type)
+        };
+        if !sites.iter().all(is_whole) {
             return Err(Error::Damaged);
         }
         Ok((Self { language, types, strings, sites }, rest))

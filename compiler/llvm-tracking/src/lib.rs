@@ -1,0 +1,59 @@
+//! Emits calls to the runtime, and the tables that they refer to, into an LLVM module. Both routes use it.
+//!
+//! It works in two steps, so that tracking a variable does not keep the optimiser from removing it:
+//!
+//! 1. Before optimisation, a [`Tracker`] emits the calls for heap memory, and only *tags* variables.
+//! 2. After optimisation, [`finalize`] turns the tags that are left into calls and a table of globals.
+
+mod entry;
+mod escape;
+mod ir;
+mod stack;
+mod tracker;
+mod trap;
+mod unit;
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::builder::BuilderError;
+use inkwell::module::Module;
+use inkwell::values::{CallSiteValue, InstructionOpcode, LLVMTailCallKind};
+
+pub use tracker::{Site, Tracker};
+pub use trap::Trap;
+pub use typeart_layout::embedded::Fault;
+
+/// The encoded `typeart_layout::embedded::Table`.
+const TABLE: &str = "typeart.table";
+/// One `i32` for each site of the table. The runtime fills them on load; calls name their site by its slot's address.
+const SLOTS: &str = "typeart.slots";
+/// The metadata kind and the parameter attribute that hold a variable's site.
+const TAG: &str = "typeart.site";
+
+/// Whether a [`Tracker`] has already finished its work on `module`.
+pub fn is_instrumented(module: &Module<'_>) -> bool {
+    module.get_global(TABLE).is_some()
+}
+
+/// Completes the tracking in an optimised module. It must run at every optimisation level, before any sanitizer.
+///
+/// It does nothing to a module that is not instrumented or already complete.
+pub fn finalize(module: &Module<'_>) -> Result<(), BuilderError> {
+    let (Some(table), Some(slots)) = (module.get_global(TABLE), module.get_global(SLOTS)) else { return Ok(()) };
+    if unit::is_registered(module) {
+        return Ok(());
+    }
+    let emitter = entry::Emitter::new(module, slots);
+    stack::track_variables(&emitter)?;
+    unit::register(&emitter, table)
+}
+
+/// Keeps a call from becoming a jump or merging with another, so that its return address tells its line.
+pub fn keep_call_site(call: CallSiteValue<'_>) {
+    let context = call.get_called_fn_type().get_context();
+    call.add_attribute(AttributeLoc::Function, entry::attribute(context, "nomerge", 0));
+    if ir::Value::of(call).is(InstructionOpcode::Call)
+        && call.get_tail_call_kind() != LLVMTailCallKind::LLVMTailCallKindMustTail
+    {
+        call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);
+    }
+}

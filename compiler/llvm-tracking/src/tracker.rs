@@ -1,0 +1,227 @@
+//! The step before optimisation: one method for each tracking statement.
+
+use inkwell::attributes::AttributeLoc;
+use inkwell::builder::{Builder, BuilderError};
+use inkwell::module::{Linkage, Module};
+use inkwell::values::{
+    BasicValueEnum, FunctionValue, GlobalValue, InstructionOpcode, IntValue, MetadataValue, PointerValue,
+};
+use typeart_layout::embedded::{self, SiteKind, TableBuilder};
+use typeart_layout::{Language, Type};
+
+use crate::entry::{self, Emitter};
+use crate::ir::{self, Value};
+use crate::{SLOTS, TABLE, TAG};
+
+type Emitted = Result<(), BuilderError>;
+
+/// Where a statement stands in the source, and the variable that it is about.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Site<'a> {
+    pub file: &'a str,
+    pub line: u32,
+    pub column: u32,
+    pub name: Option<&'a str>,
+    pub constant: bool,
+}
+
+/// Instruments one module. Calls are built at the builder's position, and sizes may have any integer type.
+///
+/// An `element` of `None` means raw storage. The runtime ignores null and `MAP_FAILED` addresses.
+pub struct Tracker<'m, 'ctx> {
+    pub(crate) emitter: Emitter<'m, 'ctx>,
+    pub(crate) table: TableBuilder,
+}
+
+impl<'m, 'ctx> Tracker<'m, 'ctx> {
+    pub fn new(module: &'m Module<'ctx>, language: Language) -> Self {
+        // A stand-in, until `finish` knows the number of slots.
+        let slots = module.add_global(module.get_context().i32_type(), None, "");
+        Self { emitter: Emitter::new(module, slots), table: TableBuilder::new(language) }
+    }
+
+    /// After an allocator has returned `address`.
+    pub fn heap(
+        &mut self,
+        builder: &Builder<'ctx>,
+        address: PointerValue<'ctx>,
+        bytes: IntValue<'ctx>,
+        element: Option<&Type>,
+        site: Site<'_>,
+    ) -> Emitted {
+        let slot = self.slot(SiteKind::Heap, element, site);
+        self.emitter.call(builder, entry::HEAP, &[address.into(), bytes.into(), slot])
+    }
+
+    /// After an allocator has returned a block that a C string fills.
+    pub fn heap_string(&mut self, builder: &Builder<'ctx>, address: PointerValue<'ctx>, site: Site<'_>) -> Emitted {
+        let slot = self.slot(SiteKind::Heap, None, site);
+        self.emitter.call(builder, entry::HEAP_STRING, &[address.into(), slot])
+    }
+
+    /// After Flang's runtime may have allocated the memory that `descriptor` describes. Without an `element`, the
+    /// descriptor's type code gives the type.
+    pub fn descriptor(
+        &mut self,
+        builder: &Builder<'ctx>,
+        descriptor: PointerValue<'ctx>,
+        element: Option<&Type>,
+        site: Site<'_>,
+    ) -> Emitted {
+        let slot = self.slot(SiteKind::Heap, element, site);
+        self.emitter.call(builder, entry::DESCRIPTOR, &[descriptor.into(), slot])
+    }
+
+    /// Before a block is freed.
+    pub fn free(&mut self, builder: &Builder<'ctx>, address: PointerValue<'ctx>, site: Site<'_>) -> Emitted {
+        let slot = self.slot(SiteKind::Use, None, site);
+        self.emitter.call(builder, entry::FREE, &[address.into(), slot])
+    }
+
+    /// Before `munmap`, which may take away part of a block.
+    pub fn unmap(
+        &mut self,
+        builder: &Builder<'ctx>,
+        address: PointerValue<'ctx>,
+        bytes: IntValue<'ctx>,
+        site: Site<'_>,
+    ) -> Emitted {
+        let slot = self.slot(SiteKind::Use, None, site);
+        self.emitter.call(builder, entry::UNMAP, &[address.into(), bytes.into(), slot])
+    }
+
+    /// Before `realloc`: afterwards another thread may already own the old address.
+    pub fn before_reallocate(&mut self, builder: &Builder<'ctx>, old: PointerValue<'ctx>) -> Emitted {
+        self.emitter.call(builder, entry::BEFORE_REALLOCATE, &[old.into()])
+    }
+
+    /// After `realloc`, whether or not it succeeded. The block keeps the types it had.
+    pub fn reallocated(
+        &mut self,
+        builder: &Builder<'ctx>,
+        old: PointerValue<'ctx>,
+        new: PointerValue<'ctx>,
+        bytes: IntValue<'ctx>,
+        element: Option<&Type>,
+        site: Site<'_>,
+    ) -> Emitted {
+        let slot = self.slot(SiteKind::Heap, element, site);
+        self.emitter.call(builder, entry::REALLOCATED, &[old.into(), new.into(), bytes.into(), slot])
+    }
+
+    /// The program holds `address` in a pointer to `element`.
+    pub fn hold(
+        &mut self,
+        builder: &Builder<'ctx>,
+        address: PointerValue<'ctx>,
+        element: &Type,
+        site: Site<'_>,
+    ) -> Emitted {
+        let slot = self.slot(SiteKind::Use, Some(element), site);
+        self.emitter.call(builder, entry::HOLD, &[address.into(), slot])
+    }
+
+    /// Objects of type `element` are constructed in the `bytes` at `address`.
+    pub fn construct(
+        &mut self,
+        builder: &Builder<'ctx>,
+        address: PointerValue<'ctx>,
+        bytes: IntValue<'ctx>,
+        element: &Type,
+        site: Site<'_>,
+    ) -> Emitted {
+        let slot = self.slot(SiteKind::Use, Some(element), site);
+        self.emitter.call(builder, entry::CONSTRUCT, &[address.into(), bytes.into(), slot])
+    }
+
+    /// At the declaration of a variable in an `alloca` or a `byval` parameter. `ty` is its whole type, or its
+    /// element's if its length is not fixed.
+    ///
+    /// It is tracked from `llvm.lifetime.start` to `llvm.lifetime.end`, or without those until its stack space is
+    /// given back. Any other address, such as an `sret` parameter, is the caller's memory and is left alone.
+    pub fn stack(
+        &mut self,
+        builder: &Builder<'ctx>,
+        address: PointerValue<'ctx>,
+        bytes: IntValue<'ctx>,
+        ty: Option<&Type>,
+        site: Site<'_>,
+    ) -> Emitted {
+        let value = Value::of(address);
+        if !value.is(InstructionOpcode::Alloca) {
+            if let Some(function) = builder.get_insert_block().and_then(|block| block.get_parent()) {
+                self.tag_parameter(function, value, ty, site);
+            }
+            return Ok(());
+        }
+        // LLVM rebuilds an `alloca` whose count is, or turns out to be, another constant than 1, and drops its tag.
+        if let (Some(alloca), Some(1)) = (value.instruction(), value.operand(0).and_then(Value::integer)) {
+            let tag = self.tag(SiteKind::Stack, ty, site);
+            alloca.set_metadata(tag, self.emitter.tag_kind).expect("a tag is a metadata node");
+            return Ok(());
+        }
+        let slot = self.slot(SiteKind::Stack, ty, site);
+        self.emitter.call(builder, entry::STACK_MARKER, &[address.into(), bytes.into(), slot])
+    }
+
+    fn tag_parameter(
+        &mut self,
+        function: FunctionValue<'ctx>,
+        address: Value<'ctx>,
+        ty: Option<&Type>,
+        site: Site<'_>,
+    ) {
+        let Some(index) = function.get_param_iter().position(|parameter| Value::of(parameter) == address) else {
+            return;
+        };
+        let site = self.add_site(SiteKind::Stack, ty, site).to_string();
+        function
+            .add_attribute(AttributeLoc::Param(index as u32), self.emitter.context.create_string_attribute(TAG, &site));
+    }
+
+    /// A global or thread-local variable that this module defines.
+    pub fn global(&mut self, global: GlobalValue<'ctx>, ty: &Type, site: Site<'_>) {
+        let kind = if global.is_thread_local() { SiteKind::ThreadLocal } else { SiteKind::Global };
+        global.set_metadata(self.tag(kind, Some(ty), site), self.emitter.tag_kind);
+    }
+
+    /// Embeds the table, and returns the types in it for `types.yaml`, in no particular order.
+    pub fn finish(self) -> Vec<Type> {
+        let Emitter { module, context, slots: stand_in, .. } = self.emitter;
+        let slots_type = context.i32_type().array_type(self.table.site_count());
+        let slots = module.add_global(slots_type, None, SLOTS);
+        slots.set_linkage(Linkage::Internal);
+        slots.set_initializer(&slots_type.const_zero());
+        ir::replace_global(stand_in, slots);
+
+        let bytes = context.const_string(&self.table.encode(), false);
+        let table = module.add_global(bytes.get_type(), None, TABLE);
+        table.set_linkage(Linkage::Internal);
+        table.set_constant(true);
+        table.set_initializer(&bytes);
+        table.set_section(Some(embedded::SECTION));
+        table.set_alignment(1);
+
+        let both = [table.as_pointer_value().into(), slots.as_pointer_value().into()];
+        ir::append_to(module, "llvm.compiler.used", &both).set_section(Some("llvm.metadata"));
+        self.table.types().cloned().collect()
+    }
+
+    fn add_site(&mut self, kind: SiteKind, ty: Option<&Type>, site: Site<'_>) -> u64 {
+        let Site { file, line, column, name, constant } = site;
+        let ty = ty.map(|ty| self.table.add_type(ty));
+        let name = name.map(|name| self.table.add_string(name));
+        let file = self.table.add_string(file);
+        self.table.add_site(embedded::Site { kind, ty, name, constant, file, line, column }).into()
+    }
+
+    pub(crate) fn slot(&mut self, kind: SiteKind, ty: Option<&Type>, site: Site<'_>) -> BasicValueEnum<'ctx> {
+        let site = self.add_site(kind, ty, site);
+        self.emitter.slot(site).into()
+    }
+
+    fn tag(&mut self, kind: SiteKind, ty: Option<&Type>, site: Site<'_>) -> MetadataValue<'ctx> {
+        let site = self.add_site(kind, ty, site);
+        self.emitter.context.metadata_node(&[self.emitter.size(site).into()])
+    }
+}

@@ -37,6 +37,8 @@ pub enum SiteKind {
     ThreadLocal,
     /// Memory is freed, or gets a type.
     Use,
+    /// Memory gets a type for one element only.
+    Header,
     Trap(Trap),
 }
 

@@ -40,6 +40,7 @@ pub(crate) const UNMAP: Entry = entry("__typeart_heap_unmap", Access::None);
 pub(crate) const BEFORE_REALLOCATE: Entry = entry("__typeart_before_reallocate", Access::None);
 pub(crate) const REALLOCATED: Entry = entry("__typeart_reallocated", Access::None);
 pub(crate) const HOLD: Entry = entry("__typeart_hold", Access::None);
+pub(crate) const HOLD_STORED: Entry = entry("__typeart_hold_stored", Access::ReadsArguments);
 pub(crate) const CONSTRUCT: Entry = entry("__typeart_construct", Access::None);
 pub(crate) const STACK_PUSH: Entry = entry("__typeart_stack_push", Access::None);
 pub(crate) const STACK_POP: Entry = entry("__typeart_stack_pop", Access::None);

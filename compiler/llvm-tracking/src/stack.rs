@@ -69,7 +69,7 @@ struct Frame<'a, 'ctx> {
 impl<'ctx> Frame<'_, 'ctx> {
     fn track(&self) -> Emitted {
         let mut survey = self.survey();
-        survey.variables.retain(|variable| escapes(variable.address));
+        survey.variables.retain(|variable| variable.address.is(InstructionOpcode::Load) || escapes(variable.address));
         let mut any_dynamic = false;
         for variable in &survey.variables {
             if self.has_fixed_place(variable.address) {
@@ -146,7 +146,9 @@ impl<'ctx> Frame<'_, 'ctx> {
     /// Whether its space is part of the frame, rather than taken from the stack when its `alloca` runs.
     fn has_fixed_place(&self, address: Value<'ctx>) -> bool {
         address.instruction().is_none_or(|alloca| {
-            alloca.get_parent() == Some(self.entry_block) && address.operand(0).and_then(Value::integer).is_some()
+            address.is(InstructionOpcode::Alloca)
+                && alloca.get_parent() == Some(self.entry_block)
+                && address.operand(0).and_then(Value::integer).is_some()
         })
     }
 
@@ -177,7 +179,11 @@ impl<'ctx> Frame<'_, 'ctx> {
             Value::of(restore).operand(0).map_or(Ok(()), |level| self.release(level.basic()))?;
         }
         self.position_after(None);
-        let level_on_entry = self.intrinsic("llvm.stacksave")?;
+        // Without optimisation, a block of fixed size in the frame itself is known only through a loaded pointer.
+        let no_inline = Attribute::get_named_enum_kind_id("noinline");
+        let owns_frame = self.function.get_enum_attribute(AttributeLoc::Function, no_inline).is_some();
+        let level_on_entry =
+            self.intrinsic(if owns_frame { "llvm.addressofreturnaddress" } else { "llvm.stacksave" })?;
         for &exit in &survey.exits {
             self.position_before_leaving(exit);
             self.release(level_on_entry)?;
@@ -236,7 +242,7 @@ fn marked_variable(marker: InstructionValue<'_>) -> Option<Variable<'_>> {
     // The operands must be usable at the lifetime markers, if the `alloca` has become a fixed one with such markers.
     let is_constant = |index| operand(index).is_some_and(|value| value.instruction().is_none());
     let has_markers = address.users().any(|user| user.calls("llvm.lifetime.start"));
-    (address.is(InstructionOpcode::Alloca) && (!has_markers || operand(1)?.integer().is_some() && is_constant(2)))
+    (address.instruction().is_some() && (!has_markers || operand(1)?.integer().is_some() && is_constant(2)))
         .then_some(variable)
 }
 

@@ -121,6 +121,30 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
         self.emitter.call(builder, entry::HOLD, &[address.into(), slot])
     }
 
+    /// Like [`Self::hold`], for one element only: an allocator's header says nothing about the bytes behind it.
+    pub fn hold_header(
+        &mut self,
+        builder: &Builder<'ctx>,
+        address: PointerValue<'ctx>,
+        header: &Type,
+        site: Site<'_>,
+    ) -> Emitted {
+        let slot = self.slot(SiteKind::Header, Some(header), site);
+        self.emitter.call(builder, entry::HOLD, &[address.into(), slot])
+    }
+
+    /// Like [`Self::hold`] for the pointer stored at `pointer`, which the runtime reads only if that is safe.
+    pub fn hold_stored(
+        &mut self,
+        builder: &Builder<'ctx>,
+        pointer: PointerValue<'ctx>,
+        element: &Type,
+        site: Site<'_>,
+    ) -> Emitted {
+        let slot = self.slot(SiteKind::Use, Some(element), site);
+        self.emitter.call(builder, entry::HOLD_STORED, &[pointer.into(), slot])
+    }
+
     /// Objects of type `element` are constructed in the `bytes` at `address`.
     pub fn construct(
         &mut self,
@@ -160,6 +184,28 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
             alloca.set_metadata(tag, self.emitter.tag_kind).expect("a tag is a metadata node");
             return Ok(());
         }
+        self.mark_stack(builder, address, bytes, ty, site)
+    }
+
+    /// After C's `alloca` has returned `address`, which may be any value. The block is raw until it is held.
+    pub fn stack_block(
+        &mut self,
+        builder: &Builder<'ctx>,
+        address: PointerValue<'ctx>,
+        bytes: IntValue<'ctx>,
+        site: Site<'_>,
+    ) -> Emitted {
+        self.mark_stack(builder, address, bytes, None, site)
+    }
+
+    fn mark_stack(
+        &mut self,
+        builder: &Builder<'ctx>,
+        address: PointerValue<'ctx>,
+        bytes: IntValue<'ctx>,
+        ty: Option<&Type>,
+        site: Site<'_>,
+    ) -> Emitted {
         let slot = self.slot(SiteKind::Stack, ty, site);
         self.emitter.call(builder, entry::STACK_MARKER, &[address.into(), bytes.into(), slot])
     }

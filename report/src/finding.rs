@@ -94,7 +94,7 @@ pub struct Location {
     pub column: Option<u32>,
 }
 
-/// One call on a stack. A rank knows only `module` and `address`.
+/// One call on a stack. A rank knows only the module and the address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Frame {
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -105,6 +105,9 @@ pub struct Frame {
     pub module: String,
     /// An address inside the call instruction, as the module's file counts addresses.
     pub address: u64,
+    /// The module's GNU build id in hexadecimal, which shows whether the file is still the one that ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub build_id: Option<String>,
 }
 
 /// Another place that helps to understand a finding.

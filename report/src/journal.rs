@@ -45,8 +45,25 @@ pub struct Totals {
     pub instrumented: bool,
 }
 
+pub(crate) const NOT_INSTRUMENTED: &str = "the program is not instrumented, so no buffer's type or size was checked; \
+    build it with typeart-mpicc, typeart-mpic++ or typeart-mpifort";
+
 /// Makes a name fit to be part of a file name.
 pub fn run_id(name: Option<String>) -> String {
     let name = name.unwrap_or_else(|| "unnamed".to_owned());
     name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' }).take(100).collect()
+}
+
+/// The name of a process's journal. `owner` is its rank if a launcher gave it one. A second journal of one owner (the
+/// runtime's beside the checker's, say) takes the next free `number`.
+pub(crate) fn file_name(owner: &str, number: u32) -> String {
+    format!("{owner}.{number}.{EXTENSION}")
+}
+
+pub(crate) fn rank_as_owner(rank: u32) -> String {
+    format!("rank-{rank}")
+}
+
+pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -2,16 +2,23 @@
 //!
 //! Inside a checked process, the MPI checker and the runtime hand each [`Finding`] to the [`sink`], which appends it
 //! to that process's [`journal`]. Code addresses stay addresses there: reading debug information is left to the
-//! `typeart` command, so that it costs the ranks nothing.
+//! `typeart` command, so that it costs the ranks nothing. It uses `merge` and `show`, behind the feature `reader`.
 
 mod check;
 mod finding;
 pub mod journal;
+mod launched;
 mod settings;
 pub mod sink;
 
+#[cfg(feature = "reader")]
+pub mod merge;
+#[cfg(feature = "reader")]
+pub mod show;
+
 pub use check::{Check, CheckSet, Severity, UnknownCheck};
 pub use finding::{Cell, Finding, Frame, Location, Picture, Place, Related, Strip, Wait};
+pub use launched::Launched;
 pub use settings::{Settings, variable};
 
 /// The exit status of a run in which an error was found.

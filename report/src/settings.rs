@@ -1,7 +1,7 @@
 //! What `typeart run` tells the ranks. It travels in environment variables, which users of plain `LD_PRELOAD` can
 //! set themselves.
 
-use crate::CheckSet;
+use crate::{CheckSet, Launched};
 use std::{env, ffi::OsString, path::PathBuf};
 
 /// The names of the environment variables.
@@ -42,7 +42,7 @@ impl Settings {
         });
         Self {
             report_dir: value(variable::REPORT_DIR).map(|dir| std::path::absolute(&dir).unwrap_or(dir.into())),
-            run_id: crate::journal::run_id(text(variable::RUN_ID).or_else(launcher_job)),
+            run_id: crate::journal::run_id(text(variable::RUN_ID).or_else(|| Some(Launched::from_environment()?.job))),
             checks,
             strict: is_on(variable::STRICT),
             reductions: is_on(variable::REDUCTIONS),
@@ -70,10 +70,4 @@ impl Settings {
     pub fn run_dir(&self) -> Option<PathBuf> {
         Some(self.report_dir.as_ref()?.join(format!("{}{}", crate::journal::RUN_DIR_PREFIX, self.run_id)))
     }
-}
-
-/// A name for the job that is the same in all its ranks, if a launcher started this process.
-fn launcher_job() -> Option<String> {
-    let slurm_step = || Some(format!("{}.{}", env::var("SLURM_JOB_ID").ok()?, env::var("SLURM_STEP_ID").ok()?));
-    env::var("PMIX_NAMESPACE").ok().or_else(slurm_step)
 }

@@ -4,7 +4,8 @@
 use super::process::Module;
 use crate::{ERRORS_FOUND, Finding, Severity};
 use std::io::{self, Write};
-use std::process::{Command, Stdio};
+use std::os::{fd::OwnedFd, unix::net::UnixStream};
+use std::{net::Shutdown, process::Command};
 
 /// Says whether `finding` is an error that no suppression covers, and prints it if asked to.
 pub fn judge(finding: &Finding, print: bool) -> bool {
@@ -20,13 +21,22 @@ fn ask(finding: &Finding, print: bool) -> Option<bool> {
     let library = Module::own()?.path.canonicalize().ok()?;
     let mut command = Command::new(library.parent()?.with_file_name("bin").join("typeart"));
     command.arg("judge").args(print.then_some("--print")).env_remove("LD_PRELOAD");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().ok()?;
-    let sent = child.stdin.take().map(|mut input| input.write_all(&serde_json::to_vec(finding)?));
-    // The answer is on standard output, because the program may ignore SIGCHLD or reap our child itself.
-    let answer = child.stdout.take().map(io::read_to_string);
+    // A socket pair, because writing to a pipe whose reader has failed would kill the program with SIGPIPE.
+    let (mut ours, theirs) = UnixStream::pair().ok()?;
+    let mut child =
+        command.stdin(OwnedFd::from(theirs.try_clone().ok()?)).stdout(OwnedFd::from(theirs)).spawn().ok()?;
+    drop(command);
+    // The answer is not the exit status, because the program may ignore SIGCHLD or reap our child itself.
+    let answer = exchange(&mut ours, finding);
+    drop(ours);
     let _ = child.wait();
-    sent?.ok()?;
-    Some(answer?.ok()?.trim().parse::<u8>().ok()? == ERRORS_FOUND)
+    Some(answer.ok()?.trim().parse::<u8>().ok()? == ERRORS_FOUND)
+}
+
+fn exchange(helper: &mut UnixStream, finding: &Finding) -> io::Result<String> {
+    helper.write_all(&serde_json::to_vec(finding)?)?;
+    helper.shutdown(Shutdown::Write)?;
+    io::read_to_string(helper)
 }
 
 /// What can be said without debug information.

@@ -12,13 +12,13 @@ mod tally;
 mod writer;
 
 use crate::journal::{Record, Totals};
-use crate::{Check, Finding, Place, Settings, Severity};
+use crate::{Check, Finding, Launched, Place, Settings, Severity};
 use rustc_hash::FxHasher;
+use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError, TryLockError};
-use std::{env, fmt};
 use tally::{Seen, Tally};
 use writer::Writer;
 
@@ -125,9 +125,7 @@ pub fn flush() {
 
 /// The rank in `MPI_COMM_WORLD`: from [`start_rank`], or else as the launcher's environment has it.
 pub fn rank() -> Option<u32> {
-    const VARIABLES: [&str; 4] = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"];
-    let from_launcher = || VARIABLES.iter().find_map(|name| env::var(name).ok()?.parse().ok());
-    RANK.get().map(|&(rank, _)| rank).or_else(from_launcher)
+    RANK.get().map(|&(rank, _)| rank).or_else(|| Some(Launched::from_environment()?.rank))
 }
 
 /// Prints one line about the tool itself on standard error.
@@ -226,6 +224,11 @@ static ORPHANED_LOCK: AtomicBool = AtomicBool::new(false);
 
 extern "C" fn flush_at_exit() {
     flush();
+    // Without a report folder there is no summary, which would otherwise say this.
+    let speaks_for_job = settings().report_dir.is_none() && !FORKED.load(Ordering::Relaxed);
+    if speaks_for_job && RANK.get().is_some_and(|(rank, totals)| *rank == 0 && !totals().instrumented) {
+        warn(format_args!("{}", crate::journal::NOT_INSTRUMENTED));
+    }
 }
 
 extern "C" fn forget_parent() {

@@ -41,13 +41,14 @@ fn frame(return_address: usize) -> Option<Frame> {
     // A return address belongs to the next instruction, which may be on another line.
     let address = return_address.checked_sub(1)?;
     let module = Module::containing(address)?;
-    let (address, module) = (address.wrapping_sub(module.bias) as u64, module.path.to_string_lossy().into_owned());
-    Some(Frame { module, address, ..Frame::default() })
+    let (address, path) = (address.wrapping_sub(module.bias) as u64, module.path.to_string_lossy().into_owned());
+    Some(Frame { module: path, address, build_id: module.build_id, ..Frame::default() })
 }
 
 pub struct Module {
     pub path: PathBuf,
     bias: usize,
+    build_id: Option<String>,
 }
 
 impl Module {
@@ -60,10 +61,10 @@ impl Module {
         let mut search = Search { address, found: None };
         // SAFETY: `visit` gets the `Search` that it expects, which outlives the call.
         unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut search).cast()) };
-        let Module { path, bias } = search.found?;
+        let Module { path, bias, build_id } = search.found?;
         // The loader has no name for the executable, and a relative one for a library found by a relative path.
         let path = if path.as_os_str().is_empty() { env::current_exe() } else { std::path::absolute(path) };
-        Some(Self { path: path.ok()?, bias })
+        Some(Self { path: path.ok()?, bias, build_id })
     }
 }
 
@@ -85,8 +86,27 @@ unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _size: usize, search: 
     }
     // SAFETY: `dlpi_name` is a C string, empty for the executable.
     let name = unsafe { CStr::from_ptr(info.dlpi_name) };
-    search.found = Some(Module { path: name.to_string_lossy().into_owned().into(), bias });
+    let build_id = headers.iter().filter(|header| header.p_type == libc::PT_NOTE).find_map(|header| {
+        let start = bias.wrapping_add(header.p_vaddr as usize) as *const u8;
+        // SAFETY: a note segment lies inside a loaded one, and the loader's lock keeps the module mapped.
+        build_id(unsafe { std::slice::from_raw_parts(start, header.p_memsz as usize) })
+    });
+    search.found = Some(Module { path: name.to_string_lossy().into_owned().into(), bias, build_id });
     1
+}
+
+/// Each note is the sizes of its name and content, its kind, and then those two, each padded to four bytes.
+fn build_id(mut notes: &[u8]) -> Option<String> {
+    const NT_GNU_BUILD_ID: usize = 3;
+    loop {
+        let word = |index: usize| Some(u32::from_ne_bytes(*notes.get(4 * index..)?.first_chunk()?) as usize);
+        let (name_size, content_size, kind) = (word(0)?, word(1)?, word(2)?);
+        let (name, rest) = notes[12..].split_at_checked(name_size.next_multiple_of(4))?;
+        if name == b"GNU\0" && kind == NT_GNU_BUILD_ID {
+            return Some(crate::journal::hexadecimal(rest.get(..content_size)?));
+        }
+        notes = rest.get(content_size.next_multiple_of(4)..)?;
+    }
 }
 
 /// Runs `work` and puts `errno` back, because the program may be about to read it.

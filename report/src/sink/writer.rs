@@ -1,5 +1,6 @@
 //! Appends to this process's journal.
 
+use crate::Launched;
 use crate::journal::{self, Record};
 use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, Write};
@@ -13,10 +14,10 @@ impl Writer {
     /// Starts a journal in `folder`, under a name that no other process or library has taken.
     pub fn create(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        let host = journal::run_id(fs::read_to_string("/proc/sys/kernel/hostname").ok().map(|name| name.trim().into()));
+        let owner = Launched::from_environment().map_or_else(host_and_pid, |task| journal::rank_as_owner(task.rank));
         let mut attempt = 0;
         loop {
-            let path = folder.join(format!("{host}-{}-{attempt}.{}", std::process::id(), journal::EXTENSION));
+            let path = folder.join(journal::file_name(&owner, attempt));
             match OpenOptions::new().write(true).create_new(true).open(&path) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
                 Err(error) => return Err(error),
@@ -38,4 +39,9 @@ impl Writer {
         }
         OpenOptions::new().append(true).open(&self.path)?.write_all(&lines)
     }
+}
+
+fn host_and_pid() -> String {
+    let host = fs::read_to_string("/proc/sys/kernel/hostname").ok().map(|name| name.trim().to_owned());
+    format!("{}-{}", journal::run_id(host), std::process::id())
 }

@@ -1,0 +1,152 @@
+//! One self-contained page: no script, and nothing to load.
+
+use super::source::Sources;
+use super::{diagram, words};
+use crate::merge::{Report, Summary};
+use crate::{Finding, Place, Severity};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+const STYLE: &str = include_str!("page.css");
+const SECTIONS: [(Severity, &str); 3] =
+    [(Severity::Error, "Errors"), (Severity::Warning, "Warnings"), (Severity::Note, "Notes")];
+/// A list of contents helps only when the findings do not fit on a screen.
+const CONTENTS_FROM: usize = 3;
+const WAITS_SHOWN: usize = 200;
+
+pub fn page(report: &Report) -> Markup {
+    let mut sources = Sources::default();
+    let numbered = |severity| report.findings.iter().zip(1..).filter(move |(finding, _)| finding.severity == severity);
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="generator" content=(report.tool);
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { "typeart: " (words::verdict(report)) }
+                style { (PreEscaped(STYLE)) }
+            }
+            body {
+                (header(report))
+                @if report.findings.len() >= CONTENTS_FROM { (contents(&report.findings)) }
+                @for (severity, title) in SECTIONS {
+                    @if numbered(severity).next().is_some() {
+                        h2 { (title) }
+                        @for (found, number) in numbered(severity) { (finding(found, number, &mut sources)) }
+                    }
+                }
+                (untracked(&report.summary))
+                footer { (report.tool) }
+            }
+        }
+    }
+}
+
+fn header(report: &Report) -> Markup {
+    let summary = &report.summary;
+    let figures = [
+        (summary.ranks.into(), "ranks"),
+        (summary.buffers_checked, "buffers checked"),
+        (summary.buffers_untracked, "untracked"),
+        (summary.buffers_raw, "raw storage"),
+    ];
+    html! {
+        header {
+            h1 { "typeart: " (words::verdict(report)) }
+            @if !report.command.is_empty() { p { code { (report.command.join(" ")) } } }
+            dl.figures { @for (figure, name) in figures { div { dt { (name) } dd { (figure) } } } }
+            @for caution in words::cautions(report).chain(summary.stood_down.iter().map(words::stood_down)) {
+                p.caution { (caution) }
+            }
+        }
+    }
+}
+
+fn contents(findings: &[Finding]) -> Markup {
+    html! {
+        nav aria-label="Findings" { table {
+            @for (finding, number) in findings.iter().zip(1usize..) {
+                tr class=(finding.severity.name()) {
+                    td { span.badge { (finding.check) } }
+                    td { a href={ "#finding-" (number) } { (prose(&finding.message)) } }
+                    td.place { (words::place(&finding.place).unwrap_or_default()) }
+                }
+            }
+        } }
+    }
+}
+
+fn finding(finding: &Finding, number: usize, sources: &mut Sources) -> Markup {
+    let whereabouts =
+        finding.place.location.as_ref().map(words::line_and_column).or_else(|| words::place(&finding.place));
+    html! {
+        article class=(finding.severity.name()) id={ "finding-" (number) } {
+            h3 { span.badge title=(finding.check.description()) { (finding.check) } " " (prose(&finding.message)) }
+            p.place { (whereabouts.into_iter().chain(words::occurrence(finding)).collect::<Vec<_>>().join(" · ")) }
+            (excerpt(&finding.place, 2, sources))
+            @if let Some(label) = words::label(finding) { p { (prose(&label)) } }
+            @if let Some(picture) = &finding.picture { (diagram::layouts(picture)) }
+            @if !finding.waits.is_empty() {
+                (diagram::waits(&finding.waits, number))
+                ul { @for wait in finding.waits.iter().take(WAITS_SHOWN) { li { (words::wait(wait)) } } }
+            }
+            @for related in &finding.related {
+                p { (prose(&words::related(related))) }
+                (excerpt(&related.place, 0, sources))
+            }
+            @for note in &finding.notes { p { (prose(note)) } }
+            @if let Some(help) = &finding.help { p.help { strong { "Likely fix: " } (prose(help)) } }
+            @if !finding.place.stack.is_empty() {
+                details {
+                    summary { "Call stack" }
+                    ol.place { @for frame in &finding.place.stack { li { (words::frame(frame)) } } }
+                }
+            }
+        }
+    }
+}
+
+fn excerpt(place: &Place, context: u32, sources: &mut Sources) -> Markup {
+    let Some(at) = &place.location else { return html! {} };
+    let lines = sources.excerpt(at, context);
+    html! {
+        @if !lines.is_empty() {
+            pre { @for line in lines {
+                span.line.faulty[context > 0 && line.number == at.line] {
+                    span.number { (line.number) }
+                    (line.before)
+                    @if !line.word.is_empty() { b { (line.word) } }
+                    (line.after) "\n"
+                }
+            } }
+        }
+    }
+}
+
+fn untracked(summary: &Summary) -> Markup {
+    html! {
+        @if !summary.untracked.is_empty() {
+            h2 { "Untracked buffers" }
+            p { "No allocation was on record for these calls' buffers, so their type and size were not checked." }
+            table {
+                tr { th { "Call" } th { "Place" } th { "Buffers" } }
+                @for call in &summary.untracked {
+                    tr { td { (call.call) } td.place { (words::place(&call.place).unwrap_or_default()) } td { (call.count) } }
+                }
+            }
+        }
+    }
+}
+
+/// Sets what stands between backticks as code.
+fn prose(text: &str) -> Markup {
+    let is_balanced = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @if is_balanced {
+            @for (index, part) in text.split('`').enumerate() {
+                @if index % 2 == 1 { code { (part) } } @else { (part) }
+            }
+        } @else { (text) }
+    }
+}

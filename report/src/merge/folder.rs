@@ -62,6 +62,8 @@ impl ReportDir {
         for earlier in self.runs().filter(|other| other.id != id && other.is_over()) {
             earlier.remove();
         }
+        // These are an earlier job's that had the same id.
+        entries(&run.path).filter(|path| is_state(path)).for_each(|path| drop(fs::remove_file(path)));
         FORMATS.iter().try_for_each(|&format| make_way(&self.file(format)))?;
         Ok(Run { _lock: Some(marker), ..run })
     }
@@ -128,9 +130,8 @@ impl Run {
     fn remove(&self) {
         let marker = self.path.join(MARKER);
         let is_marked = marker.exists();
-        let is_state =
-            |path: &Path| is_marked && path.extension().is_some_and(|extension| extension == STATE_EXTENSION);
-        let ours = entries(&self.path).filter(|path| is_journal(path) || is_state(path) || *path == marker);
+        let ours =
+            entries(&self.path).filter(|path| is_journal(path) || (is_marked && is_state(path)) || *path == marker);
         if ours.filter(|path| fs::remove_file(path).is_ok()).count() > 0 {
             let _ = fs::remove_dir(&self.path);
         }
@@ -176,6 +177,10 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 fn has_journal_name(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == journal::EXTENSION)
+}
+
+fn is_state(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == STATE_EXTENSION)
 }
 
 fn is_journal(path: &Path) -> bool {

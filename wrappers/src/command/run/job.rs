@@ -1,0 +1,61 @@
+//! Runs the user's command, and passes on the signals that are meant for it.
+
+use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, c_int, sigset_t};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command};
+use std::{io, mem::MaybeUninit, ptr};
+
+/// Batch systems use the last four to announce a time limit.
+const FORWARDED: [c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
+
+/// Returns the command's status as a shell would. The signals stay blocked afterwards, so that the report of a job
+/// that is being cancelled still gets written.
+pub fn run(mut command: Command) -> io::Result<u8> {
+    let awaited = signal_set(FORWARDED.into_iter().chain([SIGCHLD]));
+    let mut original = signal_set([]);
+    // SAFETY: both sets are initialised. An inherited, ignored SIGCHLD would lose the child's status.
+    unsafe {
+        libc::signal(SIGCHLD, libc::SIG_DFL);
+        libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut original);
+    }
+    // SAFETY: both calls are plain system calls, which are allowed between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(move || {
+            // SIGKILL cannot be passed on, but the job should not outlive us.
+            libc::prctl(libc::PR_SET_PDEATHSIG, SIGTERM);
+            libc::sigprocmask(libc::SIG_SETMASK, &original, ptr::null_mut());
+            Ok(())
+        })
+    };
+    let mut child = command.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8);
+        }
+        forward_next(&awaited, &child);
+    }
+}
+
+fn forward_next(awaited: &sigset_t, child: &Child) {
+    let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
+    // SAFETY: the set is initialised, and zeroes are a valid `siginfo_t` if the call fills in nothing.
+    let (signal, info) = unsafe { (libc::sigwaitinfo(awaited, info.as_mut_ptr()), info.assume_init()) };
+    // The terminal sends Ctrl-C to the child too, and mpirun takes a second one as an order not to clean up.
+    let is_from_keyboard = matches!(signal, SIGINT | SIGQUIT) && info.si_code == libc::SI_KERNEL;
+    if FORWARDED.contains(&signal) && !is_from_keyboard {
+        // SAFETY: the child has not been waited for, so its id is still its own.
+        unsafe { libc::kill(child.id() as libc::pid_t, signal) };
+    }
+}
+
+fn signal_set(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
+    let mut set = MaybeUninit::uninit();
+    // SAFETY: `sigemptyset` initialises the set before anything reads it.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        for signal in signals {
+            libc::sigaddset(set.as_mut_ptr(), signal);
+        }
+        set.assume_init()
+    }
+}

@@ -94,6 +94,7 @@ impl Verifier<'_> {
         let room = self.types.size_of(ty).unwrap_or(filling.spare_bytes);
         match value {
             Initialiser::Zero => {}
+            Initialiser::Value(data @ Expr { kind: ExprKind::Opaque(_), .. }) if filling.constant => self.expr(data)?,
             Initialiser::Value(value) => {
                 self.is("an initial value", ty, Class::Value)?;
                 self.typed("an initial value", value, ty)?;

@@ -141,7 +141,10 @@ impl Verifier<'_> {
     fn declaration(&mut self, variable: SymbolId, length: Option<&Expr>, value: Option<&Initialiser>) -> Checked {
         if let Some(length) = length {
             self.operand("an array's length", length, Class::Size)?;
-            self.frame.jumps.open_guard();
+            // A lifted body has lost its scopes, and LLVM has already made sure that the array precedes its uses.
+            if length.lifted.is_none() {
+                self.frame.jumps.open_guard();
+            }
         }
         let ty = self.declare(variable)?;
         let is_open = matches!(self.types[ty], Type::Array { length: None, .. });

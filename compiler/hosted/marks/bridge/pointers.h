@@ -84,8 +84,9 @@ private:
       else if (function->getName() == "destroy_at")
         call->setArg(0, markLife("destroyed", call->getArg(0)));
     }
-    for (Expr *argument : call->arguments())
-      markResultSlot(argument);
+    if (!call->getBuiltinCallee() || (function->getIdentifier() && function->getName() == "posix_memalign"))
+      for (Expr *argument : call->arguments())
+        markResultSlot(argument);
   }
 
   Expr *markLife(StringRef event, Expr *address) {
@@ -105,7 +106,7 @@ private:
         break;
     }
     Expr *slot = innermost ? innermost->getSubExpr() : nullptr;
-    if (!slot || !isPlainPointer(slot->getType()) || !mayBeAllocated(slot))
+    if (!slot || !isPlainPointer(slot->getType()))
       return;
     QualType stored = slot->getType()->getPointeeType();
     if (stored->isPointerType() && !stored->isVariablyModifiedType())

@@ -38,6 +38,11 @@ impl Tree {
         self.prefix.join("libexec/typeart/typeart-compile")
     }
 
+    /// The same passes, for Flang to load.
+    pub fn flang_plugin(&self) -> PathBuf {
+        self.prefix.join("libexec/typeart/libtypeart_flang_plugin.so")
+    }
+
     pub fn runtime(&self) -> PathBuf {
         self.lib().join("libtypeartRuntime.so")
     }

@@ -13,16 +13,20 @@ namespace typeart {
 struct JobFacts {
   const char *const *arguments;
   size_t argument_count;
-  const char *input;
   bool is_c;
+  bool signed_arithmetic_wraps;
   bool wants_full_debug_info;
+};
+
+struct Plan {
+  bool tries_source_route;
+  bool marks_arithmetic;
 };
 
 // A hook that fails keeps its message for `take_error`.
 struct Hooks {
   void *state;
-  // Whether `translate` is to be called for this job.
-  bool (*begin)(void *state, const JobFacts *facts);
+  Plan (*begin)(void *state, const JobFacts *facts);
   // The unit's code, or null if Clang is to generate it.
   llvm::Module *(*translate)(void *state, void *compiler_instance, void *llvm_context);
   void (*instrument)(void *state, llvm::Module *module);

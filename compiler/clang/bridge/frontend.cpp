@@ -27,6 +27,9 @@ using namespace clang;
 using namespace typeart;
 namespace debug = llvm::codegenoptions;
 
+// In typeart-hosted-marks.
+std::unique_ptr<ASTConsumer> typeart_hosted_marker(CompilerInstance &, bool arithmetic);
+
 namespace {
 
 constexpr unsigned default_dwarf_version = 5;
@@ -77,15 +80,15 @@ public:
 
   bool run(CompilerInstance &compiler, ArrayRef<const char *> arguments) {
     CodeGenOptions &options = compiler.getCodeGenOpts();
-    const FrontendInputFile &input = compiler.getFrontendOpts().Inputs.front();
-    Language language = input.getKind().getLanguage();
-    std::string name = input.getFile().str();
-    JobFacts facts{arguments.data(), arguments.size(), name.c_str(), language == Language::C,
-                   options.hasReducedDebugInfo()};
+    Language language = compiler.getFrontendOpts().Inputs.front().getKind().getLanguage();
+    JobFacts facts{arguments.data(), arguments.size(), language == Language::C,
+                   compiler.getLangOpts().isSignedOverflowDefined(), options.hasReducedDebugInfo()};
     // LLVM IR has no source types. If we made it (`-save-temps`), its stack tags still wait for the optimiser.
     bool has_source = language != Language::LLVM_IR;
     if (has_source) {
-      tries_source_route = hooks.begin(hooks.state, &facts);
+      plan = hooks.begin(hooks.state, &facts);
+      // Without AddressSanitizer this only gives lifetime markers at -O0, which tell where a variable's scope ends.
+      options.SanitizeAddressUseAfterScope |= !compiler.getLangOpts().Sanitize.has(SanitizerKind::Address);
       force_debug_info(options);
     }
     options.PassBuilderCallbacks.push_back([this, has_source](llvm::PassBuilder &builder) {
@@ -100,7 +103,13 @@ public:
 private:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef file) override {
     std::unique_ptr<ASTConsumer> generator = CodeGenAction::CreateASTConsumer(compiler, file);
-    if (!generator || !tries_source_route)
+    if (!generator)
+      return nullptr;
+    std::vector<std::unique_ptr<ASTConsumer>> hosted;
+    hosted.push_back(typeart_hosted_marker(compiler, plan.marks_arithmetic));
+    hosted.push_back(std::move(generator));
+    generator = std::make_unique<MultiplexConsumer>(std::move(hosted));
+    if (!plan.tries_source_route)
       return generator;
     return std::make_unique<HoldingConsumer>(std::move(generator), [this] { return falls_back(); });
   }
@@ -147,7 +156,7 @@ private:
   }
 
   const Hooks &hooks;
-  bool tries_source_route = false;
+  Plan plan{};
   debug::DebugInfoKind requested_debug_info = debug::NoDebugInfo;
   std::unique_ptr<llvm::Module> translated;
 };

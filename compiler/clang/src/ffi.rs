@@ -8,28 +8,29 @@ use std::path::Path;
 use std::ptr::{NonNull, null, null_mut};
 
 use inkwell::context::Context;
-use inkwell::llvm_sys::core::LLVMGetModuleContext;
 use inkwell::llvm_sys::prelude::{LLVMContextRef, LLVMModuleRef};
 use inkwell::module::Module;
 
-use crate::{Error, Generator, Hooks, Job};
+use crate::{Error, Hooks, Job, Plan, fail};
 
 #[repr(C)]
 struct JobFacts {
     arguments: *const *const c_char,
     argument_count: usize,
-    input: *const c_char,
     is_c: bool,
+    signed_arithmetic_wraps: bool,
     wants_full_debug_info: bool,
 }
+
+type ModuleHook = unsafe extern "C" fn(&mut State, LLVMModuleRef);
 
 #[repr(C)]
 struct HookTable {
     state: *mut c_void,
-    begin: unsafe extern "C" fn(&mut State, &JobFacts) -> bool,
+    begin: unsafe extern "C" fn(&mut State, &JobFacts) -> Plan,
     translate: unsafe extern "C" fn(&mut State, NonNull<c_void>, LLVMContextRef) -> LLVMModuleRef,
-    instrument: unsafe extern "C" fn(&mut State, LLVMModuleRef),
-    optimized: unsafe extern "C" fn(&mut State, LLVMModuleRef),
+    instrument: ModuleHook,
+    optimized: ModuleHook,
     finish: extern "C" fn(&mut State),
     take_error: extern "C" fn(&mut State) -> *const c_char,
 }
@@ -48,18 +49,18 @@ pub fn run(clang: &Path, arguments: &[OsString], hooks: impl Hooks + 'static) ->
     // SAFETY: the strings outlive the call and the table is never freed. Rust ignores SIGPIPE, Clang does not.
     unsafe {
         libc::signal(libc::SIGPIPE, libc::SIG_DFL);
-        typeart_clang_run(pointers.as_ptr(), pointers.len(), leaked_table(hooks))
+        typeart_clang_run(pointers.as_ptr(), pointers.len(), leaked_table(hooks, optimized))
     }
 }
 
-/// Makes another compiler's optimiser call [`Hooks::instrument`] first and [`Hooks::optimized`] last, and no other hook.
-/// Nobody collects their errors there, so they must deal with them themselves.
+/// Makes another compiler's optimiser call [`Hooks::instrument`] first, and [`Hooks::optimized`] and [`Hooks::finish`]
+/// last. An error ends the process.
 ///
 /// # Safety
 /// `pass_builder` is an `llvm::PassBuilder` of the LLVM that this crate links.
 pub unsafe fn hook_pipeline(pass_builder: NonNull<c_void>, hooks: impl Hooks + 'static) {
     // SAFETY: the caller vouches for the builder, and the table is never freed.
-    unsafe { typeart_clang_hook_pipeline(pass_builder.as_ptr(), leaked_table(hooks)) }
+    unsafe { typeart_clang_hook_pipeline(pass_builder.as_ptr(), leaked_table(hooks, optimized_and_finish)) }
 }
 
 /// Drops types and variables from the module's debug information.
@@ -87,7 +88,7 @@ impl State {
     }
 }
 
-fn leaked_table(hooks: impl Hooks + 'static) -> *const c_void {
+fn leaked_table(hooks: impl Hooks + 'static, optimized: ModuleHook) -> *const c_void {
     let state = Box::into_raw(Box::new(State { hooks: Box::new(hooks), failed: false, unreported: None })).cast();
     Box::into_raw(Box::new(HookTable { state, begin, translate, instrument, optimized, finish, take_error })).cast()
 }
@@ -96,8 +97,8 @@ fn c_string(bytes: &[u8]) -> CString {
     CString::new(bytes.iter().copied().filter(|&byte| byte != 0).collect::<Vec<_>>()).unwrap_or_default()
 }
 
-unsafe extern "C" fn begin(state: &mut State, facts: &JobFacts) -> bool {
-    // SAFETY: the bridge passes `argument_count` C strings and one for the input, alive during the call.
+unsafe extern "C" fn begin(state: &mut State, facts: &JobFacts) -> Plan {
+    // SAFETY: the bridge passes `argument_count` C strings, alive during the call.
     let job = unsafe {
         let owned = |text: *const c_char| OsStr::from_bytes(CStr::from_ptr(text).to_bytes()).to_owned();
         Job {
@@ -106,12 +107,12 @@ unsafe extern "C" fn begin(state: &mut State, facts: &JobFacts) -> bool {
                 .copied()
                 .map(owned)
                 .collect(),
-            input: owned(facts.input).into(),
             is_c: facts.is_c,
+            signed_arithmetic_wraps: facts.signed_arithmetic_wraps,
             wants_full_debug_info: facts.wants_full_debug_info,
         }
     };
-    state.call(|hooks| hooks.begin(&job)) == Some(Generator::Ours)
+    state.call(|hooks| hooks.begin(&job)).unwrap_or_default()
 }
 
 unsafe extern "C" fn translate(state: &mut State, compiler: NonNull<c_void>, context: LLVMContextRef) -> LLVMModuleRef {
@@ -122,13 +123,24 @@ unsafe extern "C" fn translate(state: &mut State, compiler: NonNull<c_void>, con
 }
 
 unsafe extern "C" fn instrument(state: &mut State, module: LLVMModuleRef) {
-    // SAFETY: the bridge passes a live module.
-    unsafe { with_borrowed(module, |context, module| state.call(|hooks| hooks.instrument(context, module))) };
+    // SAFETY: the bridge passes a live module; it is only borrowed.
+    let module = ManuallyDrop::new(unsafe { Module::new(module) });
+    state.call(|hooks| hooks.instrument(&module));
 }
 
 unsafe extern "C" fn optimized(state: &mut State, module: LLVMModuleRef) {
+    // SAFETY: the bridge passes a live module; it is only borrowed.
+    let module = ManuallyDrop::new(unsafe { Module::new(module) });
+    state.call(|hooks| hooks.optimized(&module));
+}
+
+unsafe extern "C" fn optimized_and_finish(state: &mut State, module: LLVMModuleRef) {
     // SAFETY: the bridge passes a live module.
-    unsafe { with_borrowed(module, |context, module| state.call(|hooks| hooks.optimized(context, module))) };
+    unsafe { optimized(state, module) };
+    finish(state);
+    if let Some(message) = &state.unreported {
+        fail(message.to_string_lossy());
+    }
 }
 
 extern "C" fn finish(state: &mut State) {
@@ -138,12 +150,4 @@ extern "C" fn finish(state: &mut State) {
 /// The message is never freed; there is at most one.
 extern "C" fn take_error(state: &mut State) -> *const c_char {
     state.unreported.take().map_or(null(), |message| message.into_raw())
-}
-
-unsafe fn with_borrowed<T>(module: LLVMModuleRef, work: impl for<'c> FnOnce(&'c Context, &Module<'c>) -> T) -> T {
-    // SAFETY: the caller passes a live module, and neither it nor its context is dropped here.
-    let context = ManuallyDrop::new(unsafe { Context::new(LLVMGetModuleContext(module)) });
-    // SAFETY: as above.
-    let module = ManuallyDrop::new(unsafe { Module::new(module) });
-    work(&context, &module)
 }

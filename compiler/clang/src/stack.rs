@@ -36,7 +36,7 @@ pub fn run_on_large_stack(work: fn() -> i32) -> ! {
 }
 
 /// Skips LLVM's static destructors.
-fn exit_now(status: i32) -> ! {
+pub(crate) fn exit_now(status: i32) -> ! {
     let flushed = std::io::stdout().flush();
     // SAFETY: both calls are valid at any time.
     unsafe {

@@ -13,8 +13,10 @@ mod value;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use typeart_layout::{Type, types_file};
+
 pub use allocators::{Allocator, Deallocator};
-pub use sources::{FLAGS_VARIABLE, is_flag, join_flags, split_flags};
+pub use sources::{FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, is_flag, join_flags, split_flags};
 pub use table::{Declaration, TABLE};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -131,7 +133,15 @@ impl Options {
         }
     }
 
-    pub fn types_file(&self) -> PathBuf {
+    /// Merges `types` into the layout file. Objects carry their layouts, so the file that nobody named may be unwritable.
+    pub fn record_types(&self, types: &[Type]) -> Result<(), types_file::Error> {
+        match types_file::merge(&self.types_file(), types) {
+            Err(types_file::Error::Write { .. }) if self.types.is_none() => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    fn types_file(&self) -> PathBuf {
         self.types.clone().unwrap_or_else(|| "types.yaml".into())
     }
 }

@@ -9,6 +9,8 @@ use crate::{Error, Options, unknown};
 
 /// Carries the flags from a wrapper to the compiler behind it.
 pub const FLAGS_VARIABLE: &str = "TYPEART_WRAPPER_FLAGS";
+/// Tells the plugin in Flang, where the wrapper always adds `-g`, whether the user did so too.
+pub const FULL_DEBUG_INFO_VARIABLE: &str = "TYPEART_WRAPPER_FULL_DEBUG_INFO";
 const FLAG_SEPARATOR: u8 = 0x1f;
 
 /// Whether a compiler argument is one of ours.

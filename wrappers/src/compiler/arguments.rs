@@ -120,6 +120,24 @@ impl Arguments {
         !self.has(STOP_BEFORE_LINKING) && !self.has(LINK_PARTIALLY)
     }
 
+    /// Whether Flang would use flags for code generation, rather than warn that they are unused.
+    pub fn compiles_fortran(&self) -> bool {
+        let is_source = |item: &Item| {
+            let extension = Path::new(&item.word).extension().unwrap_or_default().to_ascii_lowercase();
+            item.word == "-" || item.is_input() && (extension.as_bytes().starts_with(b"f") || extension == "i")
+        };
+        !self.has(&["-E"]) && self.items.iter().any(|item| is_source(item) || item.value_of("-x").is_some())
+    }
+
+    /// The last `-g` option with a level decides.
+    pub fn asks_for_full_debug_info(&self) -> bool {
+        let level = |item: &Item| match item.word.to_str()?.strip_prefix("-g")? {
+            "0" | "1" | "line-tables-only" | "line-directives-only" => Some(false),
+            level => (["", "2", "3", "gdb"].contains(&level) || level.starts_with("dwarf")).then_some(true),
+        };
+        self.items.iter().rev().find_map(level).unwrap_or(false)
+    }
+
     /// `cc -v` has nothing to link, and `cc a.h` makes a precompiled header; a library would change that.
     pub fn links(&self) -> bool {
         let mut language = None;

@@ -11,14 +11,16 @@ mod show;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs::{self, Metadata};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
-use typeart_options::{Emit, FLAGS_VARIABLE, Options, TABLE, flag, join_flags};
+use typeart_options::{Emit, FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, Options, TABLE, flag, join_flags};
 
 use crate::tree::Tree;
 use arguments::Arguments;
@@ -42,17 +44,16 @@ fn run(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
     ensure!(compiler.exists(), "{} is missing: install the package {}", compiler.display(), language.package);
 
     let question = words.iter().find_map(|word| Question::asked_by(word)).filter(|_| for_mpi);
-    if question == Some(Question::AboutMpi) || for_mpi && is_switched_off() && *language != FORTRAN {
-        let mut command = Command::new(mpi::wrapper(language)?);
-        command.envs(language.compiler_variables.iter().map(|variable| (variable, &compiler)));
-        return become_program(command.args(Arguments::read(words).passed));
+    if question == Some(Question::AboutMpi) {
+        return become_program(mpi::command(language)?.args(words));
     }
     words.retain(|word| question.is_none() || Question::asked_by(word).is_none());
     let call = Call { tree: Tree::locate()?, language, for_mpi, arguments: Arguments::read(words) };
     match question {
         Some(question) => call.answer(question),
+        None if call.is_asked_for("help") => print(&help()),
+        None if call.is_asked_for("fingerprint") => call.print_fingerprint(),
         None if is_switched_off() => call.compile_plainly(),
-        None if call.arguments.ours.iter().any(|flag| flag.as_bytes().ends_with(b"-typeart-help")) => print(&help()),
         None => call.compile(),
     }
 }
@@ -73,6 +74,20 @@ impl Call {
         if self.for_mpi { mpi::Flags::ask(self.language) } else { Ok(mpi::Flags::default()) }
     }
 
+    fn is_asked_for(&self, action: &str) -> bool {
+        self.arguments.ours.iter().any(|flag| flag.as_bytes().ends_with(format!("-typeart-{action}").as_bytes()))
+    }
+
+    /// For a compiler cache: changes with everything outside the command line and the sources that changes the output.
+    fn print_fingerprint(&self) -> Result<ExitCode> {
+        let mut hasher = DefaultHasher::new();
+        format!("{:?}", (is_switched_off(), Options::resolve(&[])?, self.mpi_flags()?)).hash(&mut hasher);
+        for program in [self.tree.compiler(), self.language.compiler_path()] {
+            hash_version(&program, &mut hasher);
+        }
+        print(format!("{:016x}", hasher.finish()).as_ref())
+    }
+
     fn answer(&self, question: Question) -> Result<ExitCode> {
         let wrapper = self.tree.bin().join(format!("typeart-{}", self.language.compiler));
         let compiler = [wrapper.into(), "--typeart-call-filter".into()];
@@ -80,6 +95,10 @@ impl Call {
     }
 
     fn compile_plainly(&self) -> Result<ExitCode> {
+        // The site's Fortran wrapper would give Flang flags and modules that it cannot use.
+        if self.for_mpi && *self.language != FORTRAN {
+            return become_program(mpi::command(self.language)?.args(&self.arguments.passed));
+        }
         become_program(Command::new(self.language.compiler_path()).args(self.with_added(self.mpi_flags()?)))
     }
 
@@ -100,12 +119,50 @@ impl Call {
         let runtime = ["-L".as_ref(), lib.as_os_str(), "-ltypeartRuntime".as_ref()];
         let run_path = ["-Xlinker".as_ref(), "-rpath".as_ref(), "-Xlinker".as_ref(), lib.as_os_str()];
         added.link.splice(..0, runtime.into_iter().chain(run_path).map(Into::into));
-        added.compile.extend(["-isystem".into(), self.tree.include().into()]);
 
+        let mut command = if *self.language == FORTRAN { self.flang(&mut added)? } else { self.clang(&mut added) };
+        command.args(self.with_added(added)).env(FLAGS_VARIABLE, join_flags(&self.arguments.ours));
+        if links { self.link(&mut command, &options) } else { become_program(&mut command) }
+    }
+
+    /// Records the program's layouts too, since objects from a compiler cache or an archive have not recorded theirs.
+    fn link(&self, command: &mut Command, options: &Options) -> Result<ExitCode> {
+        let program = Path::new(self.arguments.output().unwrap_or("a.out".as_ref()));
+        let modified = || program.metadata().ok().filter(Metadata::is_file)?.modified().ok();
+        let before = modified();
+        let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        if !status.success() {
+            return Ok(ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8));
+        }
+        // With `-###` or `-o /dev/null`, say, there is no new program.
+        if modified().is_some_and(|now| Some(now) != before)
+            && let Ok(types) = typeart_layout::elf::types_in(program)
+        {
+            // A build tool must not take the program for finished.
+            options.record_types(&types).inspect_err(|_| drop(fs::remove_file(program)))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn clang(&self, added: &mut mpi::Flags) -> Command {
+        added.compile.extend(["-isystem".into(), self.tree.include().into()]);
         let mut command = Command::new(self.tree.compiler());
         command.arg("cc").arg(self.language.compiler_path());
-        command.args(self.with_added(added)).env(FLAGS_VARIABLE, join_flags(&self.arguments.ours));
-        become_program(&mut command)
+        command
+    }
+
+    /// The plugin reads types from the debug information, and then drops what the user did not ask for.
+    fn flang(&self, added: &mut mpi::Flags) -> Result<Command> {
+        let plugin = self.tree.flang_plugin();
+        ensure!(plugin.exists(), "{} is missing: install typeart again", plugin.display());
+        let mut command = Command::new(self.language.compiler_path());
+        if self.arguments.compiles_fortran() {
+            added
+                .compile
+                .extend(["-g".into(), ["-fpass-plugin=".into(), plugin.into_os_string()].into_iter().collect()]);
+            command.env(FULL_DEBUG_INFO_VARIABLE, self.arguments.asks_for_full_debug_info().to_string());
+        }
+        Ok(command)
     }
 
     /// The compiler prints LLVM IR by itself. The other forms are printed on the way, and its own output is dropped.
@@ -135,6 +192,10 @@ impl Call {
     }
 }
 
+fn hash_version(program: &Path, hasher: &mut DefaultHasher) {
+    program.metadata().ok().map(|file| (file.len(), file.modified().ok())).hash(hasher);
+}
+
 fn become_program(command: &mut Command) -> Result<ExitCode> {
     Err(command.exec()).with_context(|| format!("cannot run {}", command.get_program().display()))
 }
@@ -152,5 +213,7 @@ fn help() -> OsString {
     for option in TABLE.iter().filter(|option| !option.help.is_empty()) {
         text += &format!("\n  --typeart-{}{}\n      {}", option.name, option.syntax, option.help);
     }
+    text +=
+        "\n  --typeart-fingerprint\n      print a hash of the installation and the environment's options, for ccache";
     text.into()
 }

@@ -36,6 +36,13 @@ pub fn wrapper(language: &Language) -> Result<PathBuf> {
     }
 }
 
+/// The site's wrapper, told to call the compiler that we build on.
+pub fn command(language: &Language) -> Result<Command> {
+    let mut command = Command::new(wrapper(language)?);
+    command.envs(language.compiler_variables.iter().map(|variable| (variable, language.compiler_path())));
+    Ok(command)
+}
+
 /// Passes over links to this program, which would call itself without end.
 fn find_other_program(name: &Path) -> Option<PathBuf> {
     let candidates: Vec<PathBuf> = match name.components().count() {

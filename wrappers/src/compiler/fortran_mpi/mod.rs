@@ -51,7 +51,7 @@ fn fingerprint(header: &FortranHeader, flags: &Flags) -> u64 {
     let mut hasher = DefaultHasher::new();
     (header.text(), &flags.compile).hash(&mut hasher);
     for program in [FORTRAN.compiler_path(), "/proc/self/exe".into()] {
-        fs::metadata(program).ok().map(|file| (file.len(), file.modified().ok())).hash(&mut hasher);
+        super::hash_version(&program, &mut hasher);
     }
     hasher.finish()
 }

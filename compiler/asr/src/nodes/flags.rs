@@ -4,7 +4,9 @@ use typeart_asr_derive::node;
 
 use crate::*;
 
-/// With checks, an operation's result wraps whatever its `overflow` says.
+/// With checks, an operation's result wraps whatever its `overflow` says. Where a listed trap recovers, a zero divisor
+/// gives the quotient 0 and the dividend as the remainder, a shift amount is taken modulo the width, and a real is
+/// converted to the nearest integer that fits (a NaN to 0).
 #[node]
 #[derive(Default)]
 pub struct Checks {
@@ -23,6 +25,9 @@ pub struct FlagOutput {
     pub into: SymbolId,
 }
 
+/// The exact result of a left shift is the product with a power of two. A right shift, a bit operation and a
+/// complement set neither overflow flag. A division or remainder sets only `SignedOverflow`, and only for the least
+/// value of a signed type and -1. A conversion has no flags.
 #[node(copy)]
 pub enum Flag {
     /// The result's highest bit is set.
@@ -43,6 +48,11 @@ pub enum Fault {
     ZeroDivisor,
     /// Of a shift: negative, or not below the width.
     ShiftAmount,
-    /// Of a conversion to an integer, from an integer or a real: the value does not fit.
+    /// Of a conversion from a real to an integer: the value's whole part does not fit, or it is a NaN.
     OutOfRange,
+    /// Of a left shift of a signed value by a valid amount: the value is negative, or the exact result does not fit.
+    ShiftedValue,
+    /// Of a conversion to a narrower integer: extending the result, as its own signedness says, does not give back the
+    /// operand's bits.
+    Truncation,
 }

@@ -37,7 +37,7 @@ impl Verifier<'_> {
         for &label in &self.taken_labels {
             ensure!(self.was_listed(label), "`{}` has its address taken, but is in no body", self.name(label));
         }
-        tracked_statics.iter().try_for_each(|tracked| self.tracked_static(tracked))
+        self.tracked_statics(tracked_statics)
     }
 
     fn symbol(&self, id: SymbolId, defined: &[bool]) -> Checked {

@@ -18,7 +18,6 @@ TREE = $(OUT)/tree
 
 PACKAGES = -p typeart-wrappers $(if $(wildcard compiler/driver),-p typeart-driver) $(if $(wildcard typeart-rt),-p typeart-rt)
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
-MPIS = $(if $(wildcard mpi-checker/preload),openmpi mpich)
 
 .PHONY: all install demo test clean
 .NOTPARALLEL:
@@ -36,10 +35,7 @@ all:
 	$(if $(wildcard wrappers/share/*),install -D -m 644 -t "$(TREE)/share/typeart" wrappers/share/*)
 	$(if $(wildcard wrappers/cmake/*),install -D -m 644 -t "$(TREE)/lib/cmake/typeart" wrappers/cmake/*)
 	$(if $(wildcard wrappers/pkgconfig/*),install -D -m 644 -t "$(TREE)/lib/pkgconfig" wrappers/pkgconfig/*)
-	set -e; for mpi in $(MPIS); do \
-	  MPICC=mpicc.$$mpi $(CARGO) build --profile $(PROFILE) -p typeart-mpi-checker --target-dir "$(CARGO_TARGET_DIR)/$$mpi"; \
-	  install -D "$(CARGO_TARGET_DIR)/$$mpi/$(PROFILE_DIR)/libtypeart_mpi.so" "$(TREE)/lib/libtypeart_mpi_$$mpi.so"; \
-	done
+	CARGO="$(CARGO)" scripts/build-checkers $(PROFILE) "$(OUT)" "$(TREE)/lib"
 
 install: all
 	umask 022 && mkdir -p "$$DESTDIR$$PREFIX" && cp -RP --remove-destination "$(TREE)/." "$$DESTDIR$$PREFIX"

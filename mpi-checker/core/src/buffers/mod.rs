@@ -1,0 +1,237 @@
+//! The checks on a call's buffers: which are significant here, and how much of each the call touches.
+
+mod buffer;
+mod locate;
+mod verdicts;
+
+use crate::Neighbours;
+use crate::call::{Argument, Call, Signature};
+use crate::checker::Checker;
+use crate::lifetime::HeldBuffers;
+use buffer::{Buffer, Item};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use typeart_mpi_shapes::explain::{Extent, Verb};
+use typeart_mpi_table::transfers::{Access, Amount, Datatypes, Peers, Transfer, When};
+use typeart_mpi_table::{Handle, Intent, Kind};
+use typeart_report::journal::Totals;
+
+#[derive(Default)]
+pub struct Counts {
+    checked: AtomicU64,
+    untracked: AtomicU64,
+    raw: AtomicU64,
+}
+
+impl Counts {
+    pub fn totals(&self) -> Totals {
+        let [buffers_checked, buffers_untracked, buffers_raw] =
+            [&self.checked, &self.untracked, &self.raw].map(|count| count.load(Relaxed));
+        Totals { buffers_checked, buffers_untracked, buffers_raw, ..Totals::default() }
+    }
+}
+
+pub struct Plan {
+    transfers: Vec<Transfer<Argument>>,
+    /// Array arguments whose length is another argument, and that argument.
+    arrays: Vec<(Argument, Argument)>,
+    comm: Option<Argument>,
+    root: Option<Argument>,
+}
+
+impl Plan {
+    pub fn new(signature: &Signature) -> Option<Self> {
+        let rules = signature.procedure.transfers().unwrap_or_default();
+        let transfers: Vec<_> =
+            rules.into_iter().filter_map(|rule| rule.resolve(|name| signature.argument(name))).collect();
+        let (comm, root) = (signature.argument("comm"), signature.argument("root"));
+        let with_length = |&array: &Argument| match array.parameter.extents[..] {
+            // The arrays of the spawn calls count only on the root.
+            [length] if root.is_none() => Some((array, signature.argument(length)?)),
+            _ => None,
+        };
+        let arrays: Vec<_> = signature.arguments.iter().filter_map(with_length).collect();
+        (!transfers.is_empty() || !arrays.is_empty()).then_some(Self { transfers, arrays, comm, root })
+    }
+
+    /// Checks every buffer of the call, and adds the allocations that it uses to `held`.
+    pub fn check(&self, checker: &Checker, call: &Call, mut held: Option<&mut HeldBuffers>) {
+        let context = Context { plan: self, checker, call };
+        for &(array, length) in &self.arrays {
+            context.check_array(array, call.integer(length));
+        }
+        let mut last = "";
+        for transfer in &self.transfers {
+            // Of several rules for one buffer, the first that applies decides.
+            if transfer.buffer.name() != last && context.is_significant(transfer) == Some(true) {
+                last = transfer.buffer.name();
+                let mut buffer =
+                    Buffer::new(checker, call, last, call.address(transfer.buffer), context.verb(transfer));
+                context.walk(transfer, &mut buffer);
+                buffer.finish(held.as_deref_mut());
+            }
+        }
+    }
+}
+
+/// Its methods return `None` where an invalid argument leaves the question open. MPI will complain of that itself.
+struct Context<'a> {
+    plan: &'a Plan,
+    checker: &'a Checker,
+    call: &'a Call<'a>,
+}
+
+/// The ranks that a buffer has a block for.
+enum Partners {
+    All(usize),
+    Sources(Arc<Neighbours>),
+    Destinations(Arc<Neighbours>),
+}
+
+impl Partners {
+    fn existing(&self) -> &[bool] {
+        match self {
+            Self::All(_) => &[],
+            Self::Sources(neighbours) => &neighbours.sources,
+            Self::Destinations(neighbours) => &neighbours.destinations,
+        }
+    }
+
+    fn len(&self) -> usize {
+        if let Self::All(count) = self { *count } else { self.existing().len() }
+    }
+
+    fn present(&self) -> impl Iterator<Item = usize> {
+        (0..self.len()).filter(|&peer| self.existing().get(peer) != Some(&false))
+    }
+}
+
+impl Context<'_> {
+    fn is_significant(&self, transfer: &Transfer<Argument>) -> Option<bool> {
+        let (call, constants) = (self.call, &self.checker.constants);
+        let in_place = |buffer| call.address(buffer) == constants.in_place;
+        if in_place(transfer.buffer) {
+            return Some(false);
+        }
+        Some(match transfer.when {
+            When::Always => true,
+            When::Partner(rank) => call.integer(rank) != constants.proc_null,
+            When::PartnerAndOperator(rank, op) => {
+                call.integer(rank) != constants.proc_null && call.handle(op) != constants.no_op
+            }
+            When::Message(message) => call.handle_at(message, 0)? != constants.message_no_proc,
+            When::Root => self.is_root()?,
+            When::Member => ![constants.root, constants.proc_null].contains(&call.integer(self.plan.root?)),
+            When::InPlace(buffer) => in_place(buffer),
+            When::NotInPlace(buffer) => !in_place(buffer),
+            When::AfterFirstRank(buffer) => in_place(buffer) || self.checker.group(call, self.plan.comm)?.rank > 0,
+            When::AnyDestination => self.partners(Peers::Destinations)?.present().next().is_some(),
+        })
+    }
+
+    fn is_root(&self) -> Option<bool> {
+        Some(self.checker.is_root(self.checker.group(self.call, self.plan.comm)?, self.call.integer(self.plan.root?)))
+    }
+
+    fn verb(&self, transfer: &Transfer<Argument>) -> Verb {
+        match transfer.access {
+            Access::Expose => Verb::Exposes,
+            Access::Write => Verb::Writes,
+            Access::Broadcast if self.is_root() == Some(false) => Verb::Writes,
+            Access::Broadcast | Access::Read => Verb::Reads,
+        }
+    }
+
+    fn partners(&self, peers: Peers) -> Option<Partners> {
+        let Self { checker, call, plan } = self;
+        match peers {
+            Peers::Group => checker.group(call, plan.comm).map(|group| Partners::All(group.size)),
+            Peers::Remote => {
+                checker.group(call, plan.comm).map(|group| Partners::All(group.remote_size.unwrap_or(group.size)))
+            }
+            Peers::Sources => checker.neighbours(call, plan.comm).map(Partners::Sources),
+            Peers::Destinations => checker.neighbours(call, plan.comm).map(Partners::Destinations),
+        }
+    }
+
+    fn item(&self, datatypes: Datatypes<Argument>, peer: usize) -> Option<Item> {
+        match datatypes {
+            Datatypes::Bytes => Some(Item::Byte),
+            Datatypes::Single(datatype) => Some(Item::Datatype(self.call.handle(datatype))),
+            Datatypes::Each(datatypes) => self.call.handle_at(datatypes, peer).map(Item::Datatype),
+        }
+    }
+
+    fn walk(&self, transfer: &Transfer<Argument>, buffer: &mut Buffer) -> Option<()> {
+        let call = self.call;
+        let (count, extent) = match transfer.amount {
+            Amount::One => (1, Extent::Count),
+            Amount::Count(count) => (call.integer(count), Extent::Count),
+            Amount::Product(left, right) => {
+                (call.integer(left).max(0).saturating_mul(call.integer(right)), Extent::Count)
+            }
+            Amount::PerPeer(count, peers) => {
+                let (count, partners) = (call.integer(count), self.partners(peers)?);
+                if partners.existing().contains(&false) {
+                    let blocks = partners.present().map(|peer| Some((peer, count, count.saturating_mul(peer as i64))));
+                    return self.walk_blocks(transfer, blocks, buffer);
+                }
+                (count.saturating_mul(partners.len() as i64), Extent::Shares(partners.len() as i64))
+            }
+            Amount::Blocks(counts, displacements, peers) => {
+                let partners = self.partners(peers)?;
+                let datatypes =
+                    if let Datatypes::Each(datatypes) = transfer.datatypes { Some(datatypes) } else { None };
+                let arrays = [counts, displacements].into_iter().chain(datatypes);
+                arrays.filter(|&array| !self.check_array(array, partners.len() as i64)).count().eq(&0).then_some(())?;
+                let block = |peer| Some((peer, call.integer_at(counts, peer)?, call.integer_at(displacements, peer)?));
+                return self.walk_blocks(transfer, partners.present().map(block), buffer);
+            }
+            Amount::Sum(counts) => {
+                let ranks = self.partners(Peers::Group)?.len();
+                self.check_array(counts, ranks as i64).then_some(())?;
+                (
+                    (0..ranks).filter_map(|rank| call.integer_at(counts, rank)).fold(0, i64::saturating_add),
+                    Extent::Count,
+                )
+            }
+            Amount::Own(counts) => {
+                (call.integer_at(counts, self.checker.group(call, self.plan.comm)?.rank as usize)?, Extent::Count)
+            }
+        };
+        buffer.whole(self.item(transfer.datatypes, 0)?, count, extent);
+        Some(())
+    }
+
+    /// Each block is a peer, a count and a displacement.
+    fn walk_blocks(
+        &self,
+        transfer: &Transfer<Argument>,
+        blocks: impl Iterator<Item = Option<(usize, i64, i64)>>,
+        buffer: &mut Buffer,
+    ) -> Option<()> {
+        let in_bytes = matches!(transfer.datatypes, Datatypes::Each(_));
+        for block in blocks {
+            let (peer, count, displacement) = block?;
+            buffer.block(self.item(transfer.datatypes, peer)?, count, peer, displacement, in_bytes);
+        }
+        Some(())
+    }
+
+    /// Checks an array of counts, displacements, handles or statuses, and says whether it can be read.
+    fn check_array(&self, array: Argument, entries: i64) -> bool {
+        let (call, constants) = (self.call, &self.checker.constants);
+        let fortran = call.fortran_address(array);
+        let (item, per_entry) = match array.parameter.kind {
+            Kind::Integer(_) => (Item::Integer(array.bytes), 1),
+            Kind::Status if call.address(array) == constants.statuses_ignore => return true,
+            Kind::Status if fortran == Some(constants.f_statuses_ignore) => return true,
+            Kind::Handle(handle) if fortran.is_some() && handle != Handle::File => (Item::Byte, 4),
+            _ => (Item::Byte, array.bytes),
+        };
+        let verb = if array.parameter.intent == Intent::In { Verb::Reads } else { Verb::Writes };
+        let mut buffer = Buffer::new(self.checker, call, array.name(), fortran.unwrap_or(call.address(array)), verb);
+        buffer.whole(item, entries.saturating_mul(per_entry.into()), Extent::Entries(entries));
+        buffer.finish(None)
+    }
+}

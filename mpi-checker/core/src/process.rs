@@ -1,0 +1,59 @@
+//! Questions to the dynamic loader and the kernel.
+
+use std::ffi::{CStr, CString, c_int, c_void};
+use typeart_rt_abi::{ENTRY_POINT, EntryPoint, Interface, LIBRARY, VERSION};
+
+/// Calls `visit` for each loaded object until it returns false.
+fn for_each_object(mut visit: &mut dyn FnMut(&libc::dl_phdr_info) -> bool) {
+    unsafe extern "C" fn step(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description, and our own pointer back.
+        let (info, visit) = unsafe { (&*info, &mut *visit.cast::<&mut dyn FnMut(&libc::dl_phdr_info) -> bool>()) };
+        c_int::from(!visit(info))
+    }
+    // SAFETY: `step` expects what is passed here, and `visit` outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(step), (&raw mut visit).cast()) };
+}
+
+/// The paths of the shared objects in this process.
+pub fn loaded_objects() -> Vec<CString> {
+    let mut paths = Vec::new();
+    for_each_object(&mut |info| {
+        // SAFETY: the loader gives every object a name, which is empty for the program.
+        paths.push(unsafe { CStr::from_ptr(info.dlpi_name) }.to_owned());
+        true
+    });
+    paths.retain(|path| !path.is_empty());
+    paths
+}
+
+/// How many objects have ever been loaded.
+pub(crate) fn loads() -> u64 {
+    let mut loads = 0;
+    for_each_object(&mut |info| {
+        loads = info.dlpi_adds;
+        false
+    });
+    loads
+}
+
+/// The runtime's interface, if the program has loaded the runtime. It then stays loaded.
+pub(crate) fn runtime_interface() -> Option<&'static Interface> {
+    let path = loaded_objects().into_iter().find(|path| path.to_bytes().ends_with(LIBRARY.to_bytes()))?;
+    // SAFETY: both strings end in a null, and the runtime defines that symbol with that type.
+    let entry = unsafe {
+        let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        std::mem::transmute::<*mut c_void, Option<EntryPoint>>(libc::dlsym(library, ENTRY_POINT.as_ptr()))
+    };
+    entry?(VERSION)
+}
+
+/// False only if an access to the address is sure to fault.
+pub(crate) fn is_mapped(address: usize) -> bool {
+    let mut resident = 0;
+    // SAFETY: `mincore` only looks at the page tables, and writes one byte for one page.
+    let result = unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::mincore(std::ptr::without_provenance_mut(address - address % page), 1, &mut resident)
+    };
+    result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
+}

@@ -1,0 +1,110 @@
+//! The runtime's allocation map, seen through its C interface. Without the runtime, nothing is tracked.
+
+use crate::{lock, process};
+use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+use typeart_layout::{Language, Shape, Type, embedded};
+use typeart_mpi_shapes::{Memory, View, explain::Allocation};
+use typeart_report::{Check, sink};
+use typeart_rt_abi::{Block, Death, Interface, TypeKey, ViewKind, Watch};
+
+#[derive(Default)]
+pub struct Runtime {
+    interface: OnceLock<&'static Interface>,
+    /// The loader's count when the runtime was last looked for. A plugin may bring it along later.
+    loads_seen: AtomicU64,
+    converted: Mutex<Converted>,
+}
+
+#[derive(Default)]
+struct Converted {
+    types: FxHashMap<TypeKey, Option<Type>>,
+    /// By the address of the description and the size.
+    memories: FxHashMap<(usize, usize), Arc<Memory>>,
+}
+
+impl Runtime {
+    #[cold]
+    pub fn connect(&self) -> Option<&'static Interface> {
+        let loads = process::loads();
+        if self.loads_seen.swap(loads, Relaxed) != loads
+            && let Some(interface) = process::runtime_interface()
+            && self.interface.set(interface).is_ok()
+            && sink::settings().checks.contains(Check::BufferLifetime)
+        {
+            (interface.delay_frees)();
+        }
+        self.interface.get().copied()
+    }
+
+    fn interface(&self) -> Option<&'static Interface> {
+        self.interface.get().copied().or_else(|| self.connect())
+    }
+
+    /// Whether any code in the process was instrumented.
+    pub fn has_units(&self) -> bool {
+        self.interface().is_some_and(|interface| (interface.instrumented_units)() > 0)
+    }
+
+    pub fn lookup(&self, address: usize) -> Option<Block> {
+        let mut block = Block::default();
+        (self.interface()?.lookup)(address, &mut block).then_some(block)
+    }
+
+    /// Proof that an address without a record is dead. The program's live frames lie above `frame`.
+    pub fn lookup_dead(&self, address: usize, frame: usize) -> Option<Death> {
+        let mut death = Death::default();
+        (self.interface.get()?.lookup_dead)(address, frame, &mut death).then_some(death)
+    }
+
+    pub fn watch(&self, address: usize) -> Option<Watch> {
+        let mut watch = Watch::default();
+        (self.interface.get()?.watch)(address, &mut watch).then_some(watch)
+    }
+
+    pub fn death(&self, watch: &Watch) -> Option<Death> {
+        let mut death = Death::default();
+        (self.interface.get()?.has_died)(watch, &mut death).then_some(death)
+    }
+
+    pub fn memory(&self, block: &Block) -> Arc<Memory> {
+        const MOST_MEMORIES: usize = 4096;
+        let Converted { types, memories } = &mut *lock(&self.converted);
+        if memories.len() > MOST_MEMORIES {
+            memories.clear();
+        }
+        let mut type_of = |key| {
+            let decode = || embedded::decode_type((self.interface.get()?.encoded_type)(key).get()).ok();
+            types.entry(key).or_insert_with(decode).clone()
+        };
+        let convert = || {
+            let views = block.description.views.get().iter();
+            let views = views.map(|view| Some(convert_view(view, type_of(view.element)?, block.bytes)));
+            // With one view missing, the others alone could raise a false alarm.
+            Arc::new(Memory::new(block.bytes as u64, views.collect::<Option<_>>().unwrap_or_default()))
+        };
+        memories.entry((identity(block), block.bytes)).or_insert_with(convert).clone()
+    }
+}
+
+fn convert_view(view: &typeart_rt_abi::View, element: Type, bytes: usize) -> View {
+    // A struct that does not divide its block is a header, or a base struct, with something else behind it.
+    let is_header = view.kind == ViewKind::Held
+        && view.offset == 0
+        && matches!(element.shape(), Shape::Record(_))
+        && !bytes.is_multiple_of(view.element_size);
+    let count = if is_header { view.count_in(bytes).min(1) } else { view.count_in(bytes) };
+    View { offset: view.offset as u64, count: count as u64, element, constructed: view.kind == ViewKind::Constructed }
+}
+
+/// Equal for blocks with the same types, name and place, for as long as the process lives.
+pub fn identity(block: &Block) -> usize {
+    std::ptr::from_ref(block.description).addr()
+}
+
+pub fn allocation<'a>(block: &Block, memory: &'a Memory) -> Allocation<'a> {
+    let languages = [Language::C, Language::Cxx, Language::Fortran];
+    let language = languages.into_iter().find(|&language| language as u8 == block.description.language);
+    Allocation { memory, variable: block.description.name.text(), language: language.unwrap_or_default() }
+}

@@ -1,0 +1,170 @@
+//! A type map as a tree of repetitions, whose size is that of the constructors' arguments.
+
+use crate::Element;
+use std::sync::Arc;
+
+/// The bytes from `start` up to `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: i64,
+    pub end: i64,
+}
+
+impl Span {
+    pub fn sized(start: i64, bytes: i64) -> Self {
+        Self { start, end: start.saturating_add(bytes) }
+    }
+
+    pub fn shifted(self, by: i64) -> Self {
+        Self { start: self.start.saturating_add(by), end: self.end.saturating_add(by) }
+    }
+
+    pub fn contains(self, inner: Self) -> bool {
+        self.start <= inner.start && inner.end <= self.end
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
+    pub(crate) fn intersection(self, other: Self) -> Self {
+        Self { start: self.start.max(other.start), end: self.end.min(other.end) }
+    }
+
+    fn hull(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+}
+
+/// A type map with at least one element. Cloning is cheap.
+#[derive(Clone, Debug)]
+pub struct Shape(Arc<Node>);
+
+#[derive(Debug)]
+struct Node {
+    /// Empty for a single element at offset 0.
+    runs: Vec<Run>,
+    span: Span,
+    first: (i64, Element),
+    uniform: bool,
+    addressed: bool,
+}
+
+/// `count` copies of a shape, `stride` bytes apart. The count is at least 1.
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub offset: i64,
+    pub count: i64,
+    pub stride: i64,
+    pub shape: Shape,
+}
+
+impl Shape {
+    pub fn element(element: Element) -> Self {
+        let span = Span::sized(0, element.bytes());
+        Self(Arc::new(Node { runs: Vec::new(), span, first: (0, element), uniform: true, addressed: false }))
+    }
+
+    /// The runs one after another, or `None` if there is none.
+    pub fn sequence(runs: impl IntoIterator<Item = Run>) -> Option<Self> {
+        Self::new(runs.into_iter().collect(), false)
+    }
+
+    /// As [`Self::sequence`], with offsets that were given in bytes and so may be addresses or their differences.
+    pub fn addressed(runs: impl IntoIterator<Item = Run>) -> Option<Self> {
+        Self::new(runs.into_iter().collect(), true)
+    }
+
+    fn new(mut runs: Vec<Run>, addressed: bool) -> Option<Self> {
+        let addressed = addressed || runs.iter().any(|run| run.shape.0.addressed);
+        // A datatype that is extended again and again would otherwise be as deep as it is long.
+        if runs.len() <= 4 {
+            runs = runs.into_iter().flat_map(Run::unwrapped).collect();
+        }
+        let span = runs.iter().map(Run::span).reduce(Span::hull)?;
+        let (offset, element) = runs[0].first();
+        let on_grid = |run: &Run| run.first().0.wrapping_sub(offset) % element.bytes() == 0;
+        let uniform = runs.iter().all(|run| run.uniform().is_some_and(|own| own.is_like(element)) && on_grid(run));
+        Some(Self(Arc::new(Node { runs, span, first: (offset, element), uniform, addressed })))
+    }
+
+    /// `count` copies from offset 0 on, or `None` if that is no element.
+    pub fn repeated(&self, count: i64, stride: i64) -> Option<Run> {
+        (count > 0).then(|| Run { offset: 0, count, stride, shape: self.clone() })
+    }
+
+    /// From the lowest byte of any element to the highest.
+    pub fn span(&self) -> Span {
+        self.0.span
+    }
+
+    /// The first element of the type map and its offset.
+    pub fn first(&self) -> (i64, Element) {
+        self.0.first
+    }
+
+    /// Whether some of its offsets were given in bytes, so that its parts may lie in different allocations.
+    pub fn is_addressed(&self) -> bool {
+        self.0.addressed
+    }
+
+    /// The element, if all are alike and lie a multiple of their size apart.
+    pub fn uniform(&self) -> Option<Element> {
+        self.0.uniform.then_some(self.0.first.1)
+    }
+
+    /// Empty for a single element.
+    pub(crate) fn runs(&self) -> &[Run] {
+        &self.0.runs
+    }
+}
+
+impl Run {
+    #[must_use]
+    pub fn shifted(self, by: i64) -> Self {
+        Self { offset: self.offset.saturating_add(by), ..self }
+    }
+
+    pub fn span(&self) -> Span {
+        let first = self.shape.span().shifted(self.offset);
+        first.hull(first.shifted(self.stride.saturating_mul(self.count - 1)))
+    }
+
+    /// The first element and its offset.
+    pub fn first(&self) -> (i64, Element) {
+        let (offset, element) = self.shape.first();
+        (offset.saturating_add(self.offset), element)
+    }
+
+    /// The offset of a copy.
+    pub(crate) fn item(&self, index: i64) -> i64 {
+        self.offset.saturating_add(self.stride.saturating_mul(index))
+    }
+
+    pub(crate) fn uniform(&self) -> Option<Element> {
+        self.shape.uniform().filter(|element| self.count == 1 || self.stride % element.bytes() == 0)
+    }
+
+    /// The same elements, in another order, as one run for each block that may have an address of its own.
+    pub fn split(&self) -> Option<Vec<Self>> {
+        let blocks = match self.shape.runs() {
+            _ if !self.shape.is_addressed() => return None,
+            [only] => only.split()?,
+            blocks => blocks.to_vec(),
+        };
+        let repeat = |block: Self| match self.count {
+            1 => Some(block.shifted(self.offset)),
+            _ => Some(Self { shape: Shape::sequence([block])?, ..*self }),
+        };
+        blocks.into_iter().map(repeat).collect()
+    }
+
+    fn unwrapped(self) -> Vec<Self> {
+        match self.shape.runs() {
+            inner if self.count == 1 && (1..=256).contains(&inner.len()) => {
+                inner.iter().map(|run| run.clone().shifted(self.offset)).collect()
+            }
+            _ => vec![self],
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Telling a header from the first element of an array.
+//!
+//! An allocator wrapper holds its block as a `struct header *` and hands out the bytes behind that. If the whole block
+//! got the header's type, a payload that is only ever held as `void *` would raise a false alarm.
+
+use rustc_hash::FxHashSet;
+use typeart_asr::*;
+
+use crate::Layouts;
+use crate::api::TargetApi;
+use crate::edit::Editor;
+use crate::inspect::{conversion_operand, is_pointer, is_raw_pointer, unconverted, variable_of};
+
+/// What a function's pointers say about headers.
+#[derive(Clone, Copy, Default)]
+pub struct Headers {
+    /// The function hands out raw storage from the inside of a block, and does not call the target API.
+    carves: bool,
+}
+
+impl Headers {
+    pub fn of(function: &FunctionDefinition, editor: &Editor, api: &TargetApi) -> Self {
+        let types = &*editor.types;
+        let Some(signature) = types.function(editor.symbols[function.symbol].ty) else { return Self::default() };
+        let is_raw_slot = |ty: &TypeId| types.pointee(*ty).is_some_and(|slot| is_raw_pointer(types, slot));
+        if !is_raw_pointer(types, signature.result) && !signature.parameters.iter().any(is_raw_slot) {
+            return Self::default();
+        }
+        let mut scan = Scan { types, api, interior: FxHashSet::default(), hands_out: false, calls_api: false };
+        scan.body(&function.body);
+        Self { carves: scan.hands_out && !scan.calls_api }
+    }
+
+    /// Whether a pointer to `element` in this function is taken for one to a header.
+    pub fn may_be(self, types: &TypeTable, element: TypeId) -> bool {
+        self.carves && is_bookkeeping(types, element)
+    }
+}
+
+/// Whether a header could have this type.
+pub fn is_bookkeeping(types: &TypeTable, ty: TypeId) -> bool {
+    matches!(types[ty], Type::Record(_) | Type::Integer(_) | Type::Pointer(_))
+}
+
+/// Whether `size` reads `sizeof(struct header) + payload`, where the payload is not more of the same.
+pub fn is_sized_as_header(types: &TypeTable, size: &Expr, element: TypeId) -> bool {
+    let ExprKind::IntegerOp { operator: IntegerOperator::Add, left, right, .. } = &without_conversions(size).kind
+    else {
+        return false;
+    };
+    let is_one = |term: &Expr| term.integer_value() == types.size_of(element).map(i128::from);
+    let is_many = |term: &Expr| match &without_conversions(term).kind {
+        ExprKind::IntegerOp { operator: IntegerOperator::Multiply, left, right, .. } => is_one(left) || is_one(right),
+        _ => false,
+    };
+    let is_closed = || Layouts::new(types).get(element).is_some_and(|layout| layout.open_end().is_none());
+    types.record(element).is_some()
+        && (is_one(left) && !is_many(right) || is_one(right) && !is_many(left))
+        && is_closed()
+}
+
+fn without_conversions(mut expr: &Expr) -> &Expr {
+    while let Some(operand) = conversion_operand(expr) {
+        expr = operand;
+    }
+    expr
+}
+
+/// Whether the expression moves a pointer back by a constant, as from a payload to its header.
+pub fn steps_back(expr: &Expr) -> bool {
+    let ExprKind::PointerOffset { index, backwards, pointer: _ } = &expr.kind else { return false };
+    index.integer_value().is_some_and(|index| index != 0 && (index < 0) != *backwards)
+}
+
+struct Scan<'a> {
+    types: &'a TypeTable,
+    api: &'a TargetApi,
+    /// The variables that have been given an interior pointer so far.
+    interior: FxHashSet<SymbolId>,
+    hands_out: bool,
+    calls_api: bool,
+}
+
+impl Scan<'_> {
+    fn is_interior(&self, pointer: &Expr) -> bool {
+        if !is_pointer(self.types, pointer.ty) || pointer.value.is_some() {
+            return false;
+        }
+        match &unconverted(self.types, pointer).kind {
+            ExprKind::PointerOffset { .. } | ExprKind::Update(_) | ExprKind::Convert(_) => true,
+            ExprKind::AddressOf(place) | ExprKind::Decay(place) => variable_of(place).is_none(),
+            ExprKind::Load(place) => variable_of(place).is_some_and(|variable| self.interior.contains(&variable)),
+            ExprKind::Conditional { then, otherwise, condition: _ } => {
+                self.is_interior(then) || self.is_interior(otherwise)
+            }
+            ExprKind::Block { result: Some(result), block: _ } => self.is_interior(result),
+            _ => false,
+        }
+    }
+
+    fn note_store(&mut self, target: &Place, value: &Expr) {
+        match target.kind {
+            _ if !self.is_interior(value) => {}
+            PlaceKind::Variable(variable) => _ = self.interior.insert(variable),
+            PlaceKind::Deref { .. } => self.hands_out |= is_raw_pointer(self.types, target.ty),
+            _ => {}
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for Scan<'_> {
+    fn stmt(&mut self, stmt: &'a Stmt) {
+        stmt.walk(self);
+        match &stmt.kind {
+            StmtKind::Declare { variable, value: Some(Initialiser::Value(value)), length: _ }
+                if self.is_interior(value) =>
+            {
+                self.interior.insert(*variable);
+            }
+            StmtKind::Return { value: Some(value) } => {
+                self.hands_out |= is_raw_pointer(self.types, value.ty) && self.is_interior(value);
+            }
+            _ => {}
+        }
+    }
+
+    fn expr(&mut self, expr: &'a Expr) {
+        expr.walk(self);
+        match &expr.kind {
+            ExprKind::Assign { target, value } => self.note_store(target, value),
+            ExprKind::Update(update) => self.note_store(&update.target, &update.result),
+            ExprKind::Call(call) => self.calls_api |= self.api.is_called_by(call),
+            _ => {}
+        }
+    }
+}

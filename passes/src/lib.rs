@@ -1,0 +1,25 @@
+//! The ASR to ASR passes. Every decision about what to track or trap is made here, once, for all languages.
+//!
+//! [`run`] runs the passes that the [`Settings`] ask for. Each pass has a module, which opens with an example.
+
+mod api;
+mod closures;
+mod edit;
+mod flow;
+mod globals;
+mod heap;
+mod holds;
+mod inspect;
+mod layouts;
+mod manager;
+mod overflow;
+mod selection;
+mod settings;
+mod stack;
+mod statistics;
+
+pub use layouts::Layouts;
+pub use manager::{Error, names, run, run_named};
+pub use selection::{Escape, Fate};
+pub use settings::{Allocator, Deallocator, Settings, Traps};
+pub use statistics::{Statistics, Variable};

@@ -1,0 +1,107 @@
+//! The pass manager.
+
+use glob::Pattern;
+use typeart_asr::{Unit, VerifyError, verify};
+
+use crate::api::TargetApi;
+use crate::flow::Flow;
+use crate::{Settings, Statistics, api, closures, globals, heap, holds, overflow, stack};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("unknown pass `{0}`; the passes are {known}", known = names().collect::<Vec<_>>().join(", "))]
+    UnknownPass(String),
+    #[error("`{glob}` is not a glob: {problem}")]
+    Glob { glob: String, problem: &'static str },
+    #[error("{place}: `{function}` does not fit its entry in the configuration file: {problem}")]
+    Allocator { place: String, function: String, problem: String },
+    #[error("invalid ASR before the first pass: {0}")]
+    InvalidInput(VerifyError),
+    #[error("pass `{pass}` left invalid ASR: {error}")]
+    InvalidOutput { pass: &'static str, error: VerifyError },
+}
+
+struct Pass {
+    name: &'static str,
+    wanted: fn(&Settings) -> bool,
+    run: fn(&mut Unit, &mut Context) -> Result<(), Error>,
+    /// It adds no variable that could be tracked, and no way for an address to travel.
+    keeps_flow: bool,
+}
+
+/// `overflow` comes first, so that it sees only the user's arithmetic; `closures` last, so that the others see captures.
+const PASSES: &[Pass] = &[
+    Pass { name: "overflow", wanted: |settings| settings.traps.any(), run: overflow::run, keeps_flow: true },
+    Pass { name: "api-calls", wanted: tracks, run: api::run, keeps_flow: true },
+    Pass { name: "global", wanted: |settings| settings.global, run: globals::run, keeps_flow: true },
+    Pass { name: "stack", wanted: |settings| settings.stack, run: stack::run, keeps_flow: true },
+    Pass { name: "holds", wanted: |settings| settings.heap, run: holds::run, keeps_flow: true },
+    Pass { name: "heap", wanted: |settings| settings.heap, run: heap::run, keeps_flow: true },
+    Pass { name: "closures", wanted: |settings| !settings.lifted, run: closures::run, keeps_flow: false },
+];
+
+fn tracks(settings: &Settings) -> bool {
+    settings.heap || settings.stack || settings.global
+}
+
+/// What the passes of one run share.
+pub(crate) struct Context<'a> {
+    pub settings: &'a Settings,
+    pub api: TargetApi,
+    pub statistics: Statistics,
+    flow: Option<Flow>,
+}
+
+impl Context<'_> {
+    /// Where addresses go, analysed on first use.
+    pub fn flow(&mut self, unit: &Unit) -> &Flow {
+        self.flow.get_or_insert_with(|| Flow::analyse(unit, &self.api))
+    }
+}
+
+/// The names of all passes, in the order in which [`run`] runs them.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    PASSES.iter().map(|pass| pass.name)
+}
+
+/// Runs the passes that the settings ask for. The unit is verified before the first and after each.
+/// `observe` gets each pass's name and result, even one that does not verify.
+pub fn run(unit: &mut Unit, settings: &Settings, observe: &mut dyn FnMut(&str, &Unit)) -> Result<Statistics, Error> {
+    run_passes(unit, PASSES.iter().filter(|pass| (pass.wanted)(settings)), settings, observe)
+}
+
+/// Like [`run`], but runs just these passes, in this order.
+pub fn run_named(
+    unit: &mut Unit,
+    names: &[impl AsRef<str>],
+    settings: &Settings,
+    observe: &mut dyn FnMut(&str, &Unit),
+) -> Result<Statistics, Error> {
+    let find = |name: &str| PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| Error::UnknownPass(name.into()));
+    let passes = names.iter().map(|name| find(name.as_ref())).collect::<Result<Vec<_>, _>>()?;
+    run_passes(unit, passes, settings, observe)
+}
+
+fn run_passes(
+    unit: &mut Unit,
+    passes: impl IntoIterator<Item = &'static Pass>,
+    settings: &Settings,
+    observe: &mut dyn FnMut(&str, &Unit),
+) -> Result<Statistics, Error> {
+    verify(unit).map_err(Error::InvalidInput)?;
+    let api = TargetApi::find(unit, &glob(&settings.target_api)?);
+    let mut context = Context { settings, api, statistics: Statistics::default(), flow: None };
+    for pass in passes {
+        (pass.run)(unit, &mut context)?;
+        if !pass.keeps_flow {
+            context.flow = None;
+        }
+        observe(pass.name, unit);
+        verify(unit).map_err(|error| Error::InvalidOutput { pass: pass.name, error })?;
+    }
+    Ok(context.statistics)
+}
+
+pub(crate) fn glob(text: &str) -> Result<Pattern, Error> {
+    Pattern::new(text).map_err(|error| Error::Glob { glob: text.into(), problem: error.msg })
+}

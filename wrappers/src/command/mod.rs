@@ -1,7 +1,9 @@
 //! The `typeart` command.
 
+mod doctor;
 mod report;
 mod run;
+mod types;
 
 use crate::tree::Tree;
 use anyhow::{Context, Result};
@@ -34,6 +36,12 @@ enum Command {
     Run(run::Options),
     /// Merge the ranks' findings of the latest run, and show them
     Report(report::Options),
+    /// Show the layouts in a program or a types file, with their padding, or write types.yaml anew
+    Types(types::Options),
+    /// Say what is installed, try it on a tiny program, and say how to mend what is missing
+    Doctor,
+    /// Print the folder of the installed tree, for build systems
+    Prefix,
     /// Print, verify, transform or compile an ASR file
     #[command(disable_help_flag = true)]
     Asr {
@@ -54,6 +62,9 @@ pub fn main() -> ExitCode {
     let status = match Arguments::parse().command {
         Command::Run(options) => run::run(options),
         Command::Report(options) => report::report(&options),
+        Command::Types(options) => types::types(&options),
+        Command::Doctor => doctor::doctor(),
+        Command::Prefix => prefix(),
         Command::Asr { arguments } => asr(&arguments),
         Command::Completions { shell } => completions(shell),
         Command::Judge { print } => report::judge(print),
@@ -62,6 +73,10 @@ pub fn main() -> ExitCode {
         complain(&error);
         FAILED
     }))
+}
+
+fn prefix() -> Result<u8> {
+    print(&format!("{}\n", Tree::locate()?.prefix().display())).map(|()| 0)
 }
 
 fn asr(arguments: &[OsString]) -> Result<u8> {

@@ -1,7 +1,7 @@
 //! `typeart run`: preload the checker into the ranks, wait, merge, report.
 
 mod job;
-mod launcher;
+pub(super) mod launcher;
 mod preload;
 pub(super) mod vendor;
 

@@ -49,6 +49,12 @@ impl Vendor {
         }
     }
 
+    pub fn installed_checker(self, tree: &Tree) -> Option<Checker> {
+        let mut checkers =
+            self.candidates().iter().map(|&vendor| Checker { vendor, path: tree.checker(vendor.name()) });
+        checkers.find(|checker| checker.path.exists())
+    }
+
     fn of_library(name: &str) -> Option<Self> {
         let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
         if starts(&["libmpich", "libmpi.so.12", "libmpifort.", "libmpicxx."]) {
@@ -87,15 +93,12 @@ pub fn choose(tree: &Tree, asked: Option<Vendor>, command: &[OsString], launcher
         let (program, launcher) = (program.title(), launcher.title());
         sink::warn(format_args!("the program uses {program} but the launcher is {launcher}'s; its ranks may not meet"));
     }
-    let installed = |&vendor: &Vendor| {
-        Some(Checker { vendor, path: tree.checker(vendor.name()) }).filter(|checker| checker.path.exists())
-    };
     let Some(vendor) = asked.or(clues.program).or(clues.launcher).or_else(started_by) else {
         let default = Kind::of("mpirun".as_ref()).and_then(Vendor::of_launcher);
-        let checker = default.iter().chain(&Vendor::ALL).find_map(installed);
+        let checker = default.iter().chain(&Vendor::ALL).find_map(|vendor| vendor.installed_checker(tree));
         return Ok(Choice { checker, expects_ranks: launcher.is_some() });
     };
-    match vendor.candidates().iter().find_map(installed) {
+    match vendor.installed_checker(tree) {
         None => bail!(
             "the command uses {0}, but {1} does not exist; install {0}'s development files and build typeart again",
             vendor.title(),

@@ -1,0 +1,141 @@
+//! `typeart doctor`: says what was found, tries it, and says how to mend what is missing.
+
+mod mpis;
+mod trial;
+
+use super::{print, run::vendor::Vendor};
+use crate::compiler::language::{C, FORTRAN, Language};
+use crate::tree::Tree;
+use anyhow::{Context, Result, anyhow, ensure};
+use mpis::Mpi;
+use std::process::Command;
+
+const REINSTALL: &str = "install typeart again; this tree is not complete";
+
+pub fn doctor() -> Result<u8> {
+    let mut doctor = Doctor { tree: Tree::locate()?, faults: 0 };
+    print(&format!("typeart {} in {}\n", env!("CARGO_PKG_VERSION"), doctor.tree.prefix().display()))?;
+    let can_compile = doctor.examine_toolchain()?;
+    let has_flang = doctor.examine_flang()?;
+    for mpi in doctor.find_mpis()? {
+        if doctor.examine_mpi(&mpi)? && can_compile {
+            doctor.try_programs(&mpi, has_flang)?;
+        }
+    }
+    print(match doctor.faults {
+        0 => "Everything that is installed works.\n",
+        _ => "Something needs mending; see the lines marked FAILED.\n",
+    })?;
+    Ok(u8::from(doctor.faults > 0))
+}
+
+struct Doctor {
+    tree: Tree,
+    faults: u32,
+}
+
+fn line(mark: &str, subject: &str, detail: &str) -> Result<()> {
+    print(&format!("{mark:7} {subject}: {}\n", detail.replace('\n', "\n          ")))
+}
+
+impl Doctor {
+    /// Prints the outcome, and says whether it was good.
+    fn record(&mut self, subject: &str, outcome: Result<String>, remedy: &str) -> Result<bool> {
+        self.faults += u32::from(outcome.is_err());
+        match outcome {
+            Ok(detail) => line("ok", subject, &detail).map(|()| true),
+            Err(error) => line("FAILED", subject, &format!("{error:#}\nto mend: {remedy}")).map(|()| false),
+        }
+    }
+
+    fn examine_toolchain(&mut self) -> Result<bool> {
+        let has_llvm = self.record("LLVM", version(&C), &format!("install the package {}", C.package))?;
+        let mut is_complete = true;
+        for (subject, path) in [("compiler", self.tree.compiler()), ("runtime", self.tree.runtime())] {
+            let remedy = if path.exists() { "install the packages libclang-cpp22 and libllvm22" } else { REINSTALL };
+            is_complete &= self.record(subject, loadable(&path), remedy)?;
+        }
+        Ok(has_llvm && is_complete)
+    }
+
+    fn examine_flang(&mut self) -> Result<bool> {
+        let remedy = format!("install the package {}", FORTRAN.package);
+        if !FORTRAN.compiler_path().exists() {
+            return line("absent", "Flang", &format!("only Fortran needs it; for that, {remedy}")).map(|()| false);
+        }
+        self.record("Flang", version(&FORTRAN), &remedy)
+    }
+
+    /// One of each vendor.
+    fn find_mpis(&mut self) -> Result<Vec<Mpi>> {
+        let remedy = "install libopenmpi-dev or libmpich-dev, load your site's MPI, or set TYPEART_MPICC to its mpicc";
+        let mut mpis = Vec::<Mpi>::new();
+        if mpis::candidates().next().is_none() {
+            self.record("MPI", Err(anyhow!("there is no mpicc on PATH")), remedy)?;
+        }
+        for name in mpis::candidates() {
+            match Mpi::behind(&name) {
+                Ok(mpi) if mpis.iter().all(|known| known.vendor != mpi.vendor) => mpis.push(mpi),
+                Ok(_) => {}
+                Err(error) => drop(self.record(&name.to_string_lossy(), Err(error), remedy)?),
+            }
+        }
+        Ok(mpis)
+    }
+
+    fn examine_mpi(&mut self, mpi: &Mpi) -> Result<bool> {
+        let launcher = mpi.launcher().map_or("no launcher beside it".to_owned(), |path| path.display().to_string());
+        line("ok", mpi.vendor.title(), &format!("version {}, {}, {launcher}", mpi.version, mpi.mpicc.display()))?;
+        let checker = mpi
+            .vendor
+            .installed_checker(&self.tree)
+            .map_or_else(|| self.tree.checker(mpi.vendor.name()), |found| found.path);
+        let remedy = format!("build typeart for this MPI: make install MPICCS={}", mpi.mpicc.display());
+        self.record(&format!("{} checker", mpi.vendor.title()), loadable(&checker), &remedy)
+    }
+
+    fn try_programs(&mut self, mpi: &Mpi, has_flang: bool) -> Result<()> {
+        for probe in trial::PROBES.iter().filter(|probe| has_flang || *probe.language != FORTRAN) {
+            let subject = format!("{} with {}", probe.title, mpi.vendor.title());
+            let Some(wrapper) = mpi.wrapper(probe.language) else {
+                line("absent", &subject, &format!("this MPI has no {}", probe.language.mpi_wrappers[0]))?;
+                continue;
+            };
+            let outcome =
+                probe.run(&self.tree, mpi, &wrapper).map(|()| "a planted fault is caught at its line".to_owned());
+            self.record(&subject, outcome, trial_remedy(mpi.vendor))?;
+        }
+        Ok(())
+    }
+}
+
+fn trial_remedy(vendor: Vendor) -> &'static str {
+    match vendor {
+        Vendor::Openmpi => "see that a plain MPI program builds and runs here (packages libopenmpi-dev, openmpi-bin)",
+        Vendor::Mpich => "see that a plain MPI program builds and runs here (packages libmpich-dev, mpich)",
+        Vendor::Intelmpi => "see that a plain MPI program builds and runs here",
+    }
+}
+
+fn version(language: &Language) -> Result<String> {
+    let path = language.compiler_path();
+    let output =
+        Command::new(&path).arg("--version").output().with_context(|| format!("cannot run {}", path.display()))?;
+    ensure!(
+        output.status.success(),
+        "{} fails: {}",
+        path.display(),
+        String::from_utf8_lossy(&output.stderr).trim_end()
+    );
+    Ok(format!("{}, {}", String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default(), path.display()))
+}
+
+/// The file's path, if it and all the libraries that it needs are there.
+fn loadable(path: &std::path::Path) -> Result<String> {
+    ensure!(path.exists(), "{} is missing", path.display());
+    let listing = Command::new("ldd").arg(path).output().map(|output| output.stdout).unwrap_or_default();
+    let listing = String::from_utf8_lossy(&listing);
+    let missing: Vec<_> = listing.lines().filter_map(|line| line.trim().strip_suffix(" => not found")).collect();
+    ensure!(missing.is_empty(), "{} needs {}, which the loader does not find", path.display(), missing.join(", "));
+    Ok(path.display().to_string())
+}

@@ -1,5 +1,6 @@
 # make            builds the toolchain into target/<profile>/tree
 # make install    copies that tree to DESTDIR/PREFIX
+# make dist       packs that tree into a tarball and a .deb in target/dist
 # make demo       installs missing packages, builds, and shows a fault being caught
 # make test       installs missing packages, builds, and runs all tests
 
@@ -7,7 +8,9 @@ PREFIX ?= /usr/local
 PROFILE ?= release
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
-export PREFIX DESTDIR
+# The C wrappers of the MPIs to build a checker for. By default, those that are found.
+MPICCS ?=
+export PREFIX DESTDIR MPICCS CARGO CARGO_TARGET_DIR
 
 ifeq ($(filter $(PROFILE),dev release),)
 $(error PROFILE is `$(PROFILE)`, but must be dev or release)
@@ -16,35 +19,60 @@ PROFILE_DIR = $(if $(filter dev,$(PROFILE)),debug,release)
 OUT = $(CARGO_TARGET_DIR)/$(PROFILE_DIR)
 TREE = $(OUT)/tree
 
-PACKAGES = -p typeart-wrappers $(if $(wildcard compiler/driver),-p typeart-driver) $(if $(wildcard typeart-rt),-p typeart-rt)
+PACKAGES = -p typeart-wrappers $(if $(wildcard compiler/driver),-p typeart-driver) $(if $(wildcard typeart-rt/Cargo.toml),-p typeart-rt)
+# The checker has no tests of its own, and scripts/build-checkers builds it once for each MPI.
+TESTED = --workspace --exclude typeart-mpi-checker
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
+DEMO_FILES = $(addprefix demo/,Makefile CMakeLists.txt halo.c tool.c)
 
-.PHONY: all install demo test clean
+.PHONY: all install dist demo test clean
 .NOTPARALLEL:
 
 all:
 	@scripts/packages check build
+	@command -v "$(CARGO)" >/dev/null || { echo "Missing: cargo. Install Rust 1.95 or later with rustup." >&2; exit 1; }
 	$(CARGO) build --profile $(PROFILE) $(PACKAGES)
 	rm -rf "$(TREE)"
 	install -D "$(OUT)/typeart" "$(TREE)/bin/typeart"
 	$(if $(wildcard wrappers/src/bin/typeart-wrapper.rs),install "$(OUT)/typeart-wrapper" "$(TREE)/bin/typeart-clang")
 	for name in $(WRAPPERS); do ln -s typeart-clang "$(TREE)/bin/typeart-$$name"; done
 	$(if $(wildcard compiler/driver),install -D "$(OUT)/typeart-compile" "$(TREE)/libexec/typeart/typeart-compile")
-	$(if $(wildcard typeart-rt),install -D -t "$(TREE)/lib" "$(OUT)/libtypeartRuntime.so")
+	$(if $(wildcard typeart-rt/Cargo.toml),install -D -t "$(TREE)/lib" "$(OUT)/libtypeartRuntime.so")
 	$(if $(wildcard typeart-rt/include),cp -R typeart-rt/include "$(TREE)")
 	$(if $(wildcard wrappers/share/*),install -D -m 644 -t "$(TREE)/share/typeart" wrappers/share/*)
 	$(if $(wildcard wrappers/cmake/*),install -D -m 644 -t "$(TREE)/lib/cmake/typeart" wrappers/cmake/*)
 	$(if $(wildcard wrappers/pkgconfig/*),install -D -m 644 -t "$(TREE)/lib/pkgconfig" wrappers/pkgconfig/*)
-	CARGO="$(CARGO)" scripts/build-checkers $(PROFILE) "$(OUT)" "$(TREE)/lib"
+	scripts/build-checkers $(PROFILE) "$(OUT)" "$(TREE)/lib"
+	install -D -m 644 -t "$(TREE)/share/typeart/demo" $(DEMO_FILES)
+	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs" LICENSE $(wildcard README.md)
+	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs/docs" docs/*.md
+	$(call complete,bash,bash-completion/completions/typeart)
+	$(call complete,zsh,zsh/site-functions/_typeart)
+	$(call complete,fish,fish/vendor_completions.d/typeart.fish)
+	chmod -R u=rwX,go=rX "$(TREE)"
 
-install: all
+complete = "$(OUT)/typeart" completions $(1) | install -D -m 644 /dev/stdin "$(TREE)/share/$(2)"
+
+# `sudo make install` after `make` finds no cargo, and needs none.
+install: $(if $(and $(wildcard $(TREE)/share/doc),$(shell command -v "$(CARGO)" >/dev/null || echo no cargo)),,all)
 	umask 022 && mkdir -p "$$DESTDIR$$PREFIX" && cp -RP --remove-destination "$(TREE)/." "$$DESTDIR$$PREFIX"
+
+dist: all
+	@scripts/dist "$(TREE)" "$(CARGO_TARGET_DIR)/dist"
+
+# Unoptimised, because that builds in a fraction of the time.
+demo: PROFILE = dev
+demo:
+	@scripts/packages install build demo
+	$(MAKE) PROFILE=$(PROFILE)
+	rm -rf "$(OUT)/demo" && cp -R "$(TREE)/share/typeart/demo" "$(OUT)/demo"
+	PATH="$$(realpath "$(TREE)")/bin:$$PATH" $(MAKE) -j1 -C "$(OUT)/demo" run-demo run-demo_broken
 
 test: PROFILE = dev
 test:
 	@scripts/packages install build test
-	$(MAKE) PROFILE=$(PROFILE) PACKAGES="--workspace --all-targets"
-	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE) --workspace --no-fail-fast
+	$(MAKE) PROFILE=$(PROFILE) PACKAGES="$(TESTED) --all-targets"
+	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE) $(TESTED) --no-fail-fast
 
 clean:
 	$(CARGO) clean

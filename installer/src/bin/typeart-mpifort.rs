@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    typeart_rs::wrapper(env!("CARGO_BIN_NAME"))
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    typeart_rs::carrier(include_bytes!(concat!(env!("OUT_DIR"), "/tree.tar.gz")))
+}

@@ -108,9 +108,10 @@ fn offsets(picture: &Picture, view: &View) -> Markup {
 /// As much of the end of `text` as fits, since that is where `MPI_LONG` and `[17].flux[0]` differ from their neighbours.
 fn fitted(text: &str, width: f64) -> String {
     let (room, length) = (((width - 4.0) / CHARACTER_WIDTH) as usize, text.chars().count());
-    match room {
+    match (room, text.split_once(['.', '%'])) {
         _ if length <= room => text.to_owned(),
-        0..3 => String::new(),
+        (_, Some((_, inner))) => fitted(inner, width),
+        (0..3, _) => String::new(),
         _ => std::iter::once('…').chain(text.chars().skip(length - room + 1)).collect(),
     }
 }

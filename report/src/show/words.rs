@@ -40,7 +40,8 @@ pub fn headline(finding: &Finding) -> String {
 
 /// The label, led by the argument unless that has been named already.
 pub fn label(finding: &Finding) -> Option<String> {
-    let is_named = |argument: &&String| finding.message.contains(&format!("`{argument}`"));
+    let is_named =
+        |argument: &&String| finding.label.iter().any(|label| label.contains(&format!("argument `{argument}`")));
     let argument =
         finding.argument.as_ref().filter(|argument| !is_named(argument)).map(|name| format!("argument `{name}`"));
     argument.into_iter().chain(finding.label.clone()).reduce(|argument, label| format!("{argument}: {label}"))

@@ -45,7 +45,7 @@ pub struct Totals {
     pub instrumented: bool,
 }
 
-pub(crate) const NOT_INSTRUMENTED: &str = "the program is not instrumented, so no buffer's type or size was checked; \
+pub const NOT_INSTRUMENTED: &str = "the program is not instrumented, so no buffer's type or size was checked; \
     build it with typeart-mpicc, typeart-mpic++ or typeart-mpifort";
 
 /// Makes a name fit to be part of a file name.

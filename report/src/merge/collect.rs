@@ -168,6 +168,11 @@ impl Collector {
             caveats
                 .push(format!("{findings_omitted} more faults are not listed: their checks fired at too many places"));
         }
+        let is_unplaced = |finding: &Finding| finding.place.location.is_none() && !finding.place.stack.is_empty();
+        if symbols.lost_modules().next().is_none() && self.findings.values().any(is_unplaced) {
+            caveats
+                .push("some findings have no line: their code is stripped, or was built without our wrappers".into());
+        }
         let changed = symbols.lost_modules();
         caveats
             .extend(changed.map(|path| format!("{path} has changed or gone since the run, so its lines are unknown")));

@@ -14,11 +14,11 @@ mod writer;
 use crate::journal::{Record, Totals};
 use crate::{Check, Finding, Launched, Place, Settings, Severity};
 use rustc_hash::FxHasher;
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError, TryLockError};
+use std::sync::{Mutex, Once, OnceLock, PoisonError, TryLockError};
+use std::{cell::Cell, fmt};
 use tally::{Seen, Tally};
 use writer::Writer;
 
@@ -139,6 +139,13 @@ static RANK: OnceLock<(u32, AskTotals)> = OnceLock::new();
 static STATE: Mutex<Option<State>> = Mutex::new(None);
 /// Set in a forked child, whose inherited counts and journal are its parent's.
 static FORKED: AtomicBool = AtomicBool::new(false);
+/// Set in a child that was forked while another thread held the lock.
+static ORPHANED_LOCK: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// A trap in a signal handler, or in the program's own `malloc`, can come back here while the lock is held.
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Default)]
 struct State {
@@ -203,24 +210,20 @@ fn write_with_news(record: Option<Record>) -> bool {
     written.unwrap_or(false)
 }
 
+/// Gives up only where waiting for the lock would last for ever.
 fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> Option<T> {
     static HANDLERS: Once = Once::new();
     HANDLERS.call_once(|| {
         process::at_exit(flush_at_exit);
         process::in_forked_child(forget_parent);
     });
-    Some(work(lock()?.get_or_insert_default()))
-}
-
-/// The lock is given up on only where waiting could last for ever: in a child that was forked while a thread held it.
-fn lock() -> Option<MutexGuard<'static, Option<State>>> {
-    if ORPHANED_LOCK.load(Ordering::Relaxed) {
+    if ORPHANED_LOCK.load(Ordering::Relaxed) || IS_INSIDE.replace(true) {
         return None;
     }
-    Some(STATE.lock().unwrap_or_else(PoisonError::into_inner))
+    let result = work(STATE.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert_default());
+    IS_INSIDE.set(false);
+    Some(result)
 }
-
-static ORPHANED_LOCK: AtomicBool = AtomicBool::new(false);
 
 extern "C" fn flush_at_exit() {
     flush();

@@ -14,11 +14,11 @@ use std::time::SystemTime;
 use std::{ffi::OsString, path, path::PathBuf};
 use typeart_report::merge::{ReportDir, Run, RunInfo, Suppressions, Symbols};
 use typeart_report::show::{Format, text};
-use typeart_report::{Check, CheckSet, ERRORS_FOUND, Launched, Settings, journal, variable};
+use typeart_report::{Check, CheckSet, ERRORS_FOUND, Launched, Settings, journal, sink, variable};
 use vendor::Vendor;
 
 const NO_RANK_SEEN: &str = "nothing was checked: no process reached MPI_Init with the checker loaded. \
-    A statically linked MPI, or a script that resets LD_PRELOAD, keeps the checker out";
+    If the program did start, its MPI may be linked statically, or a script may reset LD_PRELOAD";
 
 #[derive(Args)]
 #[command(after_long_help = list_of_checks())]
@@ -131,6 +131,9 @@ fn conclude(folder: &ReportDir, run: &Run, suppressions: &Suppressions, expects_
 fn conclude_rank(run: &Run, rank: u32, suppressions: &Suppressions, folder: &path::Path, status: u8) -> Result<u8> {
     let mut report = run.merge_rank(rank, &mut Symbols::default())?;
     suppressions.apply(&mut report);
+    if rank == 0 && report.summary.ranks_not_instrumented > 0 {
+        sink::warn(format_args!("{}", journal::NOT_INSTRUMENTED));
+    }
     if let Some(news) = text::brief(&report).or_else(|| (rank == 0).then(|| "no findings".to_owned())) {
         say(&format!("typeart: rank {rank}: {news}; `typeart report {}` merges all ranks\n", folder.display()));
     }

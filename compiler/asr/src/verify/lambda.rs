@@ -8,7 +8,6 @@ impl Verifier<'_> {
         let Type::Closure(function) = self.types[ty] else {
             return self.fail("a lambda does not have a closure's type");
         };
-        ensure!(self.types.function(function).is_some_and(|function| !function.variadic), "a lambda is variadic");
         let record = self.unit.symbols[*environment].ty;
         let fields = self.types.fields(record);
         let fits = self.types.record(record).is_some() && fields.len() == captures.len();

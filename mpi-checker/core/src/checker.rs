@@ -4,6 +4,7 @@ use crate::call::{Argument, Call, Signature};
 use crate::communicators::Communicators;
 use crate::datatypes::Datatypes;
 use crate::lifetime::{self, Lifetimes};
+use crate::mpi_memory::{self, MpiMemory};
 use crate::reductions::{self, Reductions};
 use crate::runtime::Runtime;
 use crate::{Constants, Entry, Library, buffers};
@@ -23,6 +24,7 @@ pub struct Checker {
     /// Whether the program has asked for an address, and so may describe several variables in one datatype.
     pub takes_addresses: AtomicBool,
     lifetimes: Lifetimes,
+    mpi_memory: MpiMemory,
     reductions: Reductions,
     /// The world model and each session count once. With none, MPI must not be asked anything.
     initialisations: AtomicUsize,
@@ -44,6 +46,7 @@ pub struct Plan {
     freed: Option<Argument>,
     buffers: Option<buffers::Plan>,
     lifetime: Option<lifetime::Plan>,
+    mpi_memory: Option<mpi_memory::Plan>,
     reductions: Option<reductions::Plan>,
 }
 
@@ -82,9 +85,16 @@ impl Plan {
         let buffers = buffers::Plan::new(&signature);
         let lifetime = lifetime::Plan::new(&signature).filter(|_| settings.checks.contains(Check::BufferLifetime));
         let reductions = reductions::Plan::new(&signature).filter(|_| settings.reductions);
-        let is_needed =
-            milestone.is_some() || freed.is_some() || buffers.is_some() || lifetime.is_some() || reductions.is_some();
-        is_needed.then_some(Self { signature, milestone, freed, buffers, lifetime, reductions })
+        let mpi_memory = mpi_memory::Plan::new(&signature);
+        let needs = [
+            milestone.is_some(),
+            freed.is_some(),
+            buffers.is_some(),
+            lifetime.is_some(),
+            mpi_memory.is_some(),
+            reductions.is_some(),
+        ];
+        needs.contains(&true).then_some(Self { signature, milestone, freed, buffers, lifetime, mpi_memory, reductions })
     }
 }
 
@@ -101,6 +111,7 @@ impl Checker {
             counts: buffers::Counts::default(),
             takes_addresses: AtomicBool::new(false),
             lifetimes: Lifetimes::default(),
+            mpi_memory: MpiMemory::default(),
             reductions: Reductions::default(),
             initialisations: AtomicUsize::new(0),
             plans: procedures().iter().map(|_| Default::default()).collect(),
@@ -138,6 +149,9 @@ impl Checker {
         if let Some(lifetime) = &plan.lifetime {
             self.lifetimes.before(self, lifetime, call, &mut pending.lifetime);
         }
+        if let Some(mpi_memory) = &plan.mpi_memory {
+            self.mpi_memory.before(self, mpi_memory, call);
+        }
         match milestone {
             Some(Milestone::AddressTaken) => self.takes_addresses.store(true, Relaxed),
             Some(Milestone::Abort) => sink::flush(),
@@ -147,7 +161,7 @@ impl Checker {
             }
             Some(Milestone::Init | Milestone::SessionInit) | None => {}
         }
-        let follows_up = !pending.lifetime.is_empty() || !pending.reductions.is_empty();
+        let follows_up = !pending.lifetime.is_empty() || !pending.reductions.is_empty() || plan.mpi_memory.is_some();
         (follows_up && plan.milestone.is_none()).then_some(pending)
     }
 
@@ -157,6 +171,9 @@ impl Checker {
         }
         if let Some(reductions) = &plan.reductions {
             self.reductions.after(self, reductions, call, pending.reductions, succeeded);
+        }
+        if let Some(mpi_memory) = plan.mpi_memory.as_ref().filter(|_| succeeded) {
+            self.mpi_memory.after(mpi_memory, call);
         }
         match plan.milestone.filter(|_| succeeded) {
             Some(milestone @ (Milestone::Init | Milestone::SessionInit)) => self.start(milestone),

@@ -14,6 +14,7 @@ mod findings;
 mod handles;
 mod library;
 mod lifetime;
+mod mpi_memory;
 mod process;
 mod reductions;
 mod runtime;

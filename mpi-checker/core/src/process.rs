@@ -1,6 +1,7 @@
 //! Questions to the dynamic loader and the kernel.
 
 use std::ffi::{CStr, CString, c_int, c_void};
+use std::mem::transmute;
 use typeart_rt_abi::{ENTRY_POINT, EntryPoint, Interface, LIBRARY, VERSION};
 
 /// Calls `visit` for each loaded object until it returns false.
@@ -36,15 +37,26 @@ pub(crate) fn loads() -> u64 {
     loads
 }
 
-/// The runtime's interface, if the program has loaded the runtime. It then stays loaded.
-pub(crate) fn runtime_interface() -> Option<&'static Interface> {
+/// What we use of the runtime.
+#[derive(Clone, Copy)]
+pub(crate) struct RuntimeSymbols {
+    pub interface: &'static Interface,
+    pub untrack: extern "C" fn(address: usize),
+}
+
+/// `None` unless the program has loaded the runtime, which then stays loaded.
+pub(crate) fn runtime_symbols() -> Option<RuntimeSymbols> {
     let path = loaded_objects().into_iter().find(|path| path.to_bytes().ends_with(LIBRARY.to_bytes()))?;
-    // SAFETY: both strings end in a null, and the runtime defines that symbol with that type.
-    let entry = unsafe {
+    // SAFETY: the strings end in a null, and the runtime defines these symbols with these types.
+    let (entry, untrack) = unsafe {
         let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        std::mem::transmute::<*mut c_void, Option<EntryPoint>>(libc::dlsym(library, ENTRY_POINT.as_ptr()))
+        let symbol = |name: &CStr| libc::dlsym(library, name.as_ptr());
+        (
+            transmute::<*mut c_void, Option<EntryPoint>>(symbol(ENTRY_POINT)),
+            transmute::<*mut c_void, Option<extern "C" fn(usize)>>(symbol(c"__typeart_free")),
+        )
     };
-    entry?(VERSION)
+    Some(RuntimeSymbols { interface: entry?(VERSION)?, untrack: untrack? })
 }
 
 /// False only if an access to the address is sure to fault.

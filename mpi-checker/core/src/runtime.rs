@@ -1,6 +1,7 @@
 //! The runtime's allocation map, seen through its C interface. Without the runtime, nothing is tracked.
 
-use crate::{lock, process};
+use crate::lock;
+use crate::process::{self, RuntimeSymbols};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -11,7 +12,7 @@ use typeart_rt_abi::{Block, Death, Interface, TypeKey, ViewKind, Watch};
 
 #[derive(Default)]
 pub struct Runtime {
-    interface: OnceLock<&'static Interface>,
+    symbols: OnceLock<RuntimeSymbols>,
     /// The loader's count when the runtime was last looked for. A plugin may bring it along later.
     loads_seen: AtomicU64,
     converted: Mutex<Converted>,
@@ -29,17 +30,21 @@ impl Runtime {
     pub fn connect(&self) -> Option<&'static Interface> {
         let loads = process::loads();
         if self.loads_seen.swap(loads, Relaxed) != loads
-            && let Some(interface) = process::runtime_interface()
-            && self.interface.set(interface).is_ok()
+            && let Some(symbols) = process::runtime_symbols()
+            && self.symbols.set(symbols).is_ok()
             && sink::settings().checks.contains(Check::BufferLifetime)
         {
-            (interface.delay_frees)();
+            (symbols.interface.delay_frees)();
         }
-        self.interface.get().copied()
+        self.connected()
+    }
+
+    fn connected(&self) -> Option<&'static Interface> {
+        self.symbols.get().map(|symbols| symbols.interface)
     }
 
     fn interface(&self) -> Option<&'static Interface> {
-        self.interface.get().copied().or_else(|| self.connect())
+        self.connected().or_else(|| self.connect())
     }
 
     /// Whether any code in the process was instrumented.
@@ -55,17 +60,23 @@ impl Runtime {
     /// Proof that an address without a record is dead. The program's live frames lie above `frame`.
     pub fn lookup_dead(&self, address: usize, frame: usize) -> Option<Death> {
         let mut death = Death::default();
-        (self.interface.get()?.lookup_dead)(address, frame, &mut death).then_some(death)
+        (self.connected()?.lookup_dead)(address, frame, &mut death).then_some(death)
     }
 
     pub fn watch(&self, address: usize) -> Option<Watch> {
         let mut watch = Watch::default();
-        (self.interface.get()?.watch)(address, &mut watch).then_some(watch)
+        (self.connected()?.watch)(address, &mut watch).then_some(watch)
     }
 
     pub fn death(&self, watch: &Watch) -> Option<Death> {
         let mut death = Death::default();
-        (self.interface.get()?.has_died)(watch, &mut death).then_some(death)
+        (self.connected()?.has_died)(watch, &mut death).then_some(death)
+    }
+
+    pub fn untrack(&self, address: usize) {
+        if let Some(symbols) = self.symbols.get() {
+            (symbols.untrack)(address);
+        }
     }
 
     pub fn memory(&self, block: &Block) -> Arc<Memory> {
@@ -75,7 +86,7 @@ impl Runtime {
             memories.clear();
         }
         let mut type_of = |key| {
-            let decode = || embedded::decode_type((self.interface.get()?.encoded_type)(key).get()).ok();
+            let decode = || embedded::decode_type((self.connected()?.encoded_type)(key).get()).ok();
             types.entry(key).or_insert_with(decode).clone()
         };
         let convert = || {

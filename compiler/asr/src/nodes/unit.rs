@@ -98,6 +98,8 @@ pub struct Settings {
     /// Options that the code generator gets for every function that the unit defines. They do not change what ASR means.
     #[optional]
     pub function_options: Vec<FunctionOption>,
+    /// The unit describes LLVM IR that exists already. See [`Opaque`].
+    pub lifted: bool,
 }
 
 #[node(copy)]

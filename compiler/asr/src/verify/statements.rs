@@ -142,7 +142,7 @@ impl Verifier<'_> {
         if let Some(length) = length {
             self.operand("an array's length", length, Class::Size)?;
             // A lifted body has lost its scopes, and LLVM has already made sure that the array precedes its uses.
-            if length.lifted.is_none() {
+            if !self.unit.settings.lifted {
                 self.frame.jumps.open_guard();
             }
         }

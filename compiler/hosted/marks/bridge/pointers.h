@@ -27,14 +27,17 @@ public:
 private:
   void markCast(CastExpr *cast, bool wanted) {
     CastKind kind = cast->getCastKind();
-    if ((kind != CK_BitCast && kind != CK_IntegralToPointer) || !isPlainPointer(cast->getType()) || !marks.claim(cast))
-      return;
     Expr *operand = cast->getSubExpr();
+    if (!isPlainPointer(cast->getType()))
+      return;
+    bool retypes = kind == CK_BitCast || kind == CK_IntegralToPointer || (kind == CK_LValueToRValue && isPunned(operand));
+    if (!retypes || !marks.claim(cast))
+      return;
     QualType pointee = objectType(cast->getType()->getPointeeType());
     wanted = wanted && !pointee.isNull() && !isBytes(pointee) && !erasesSlotType(operand->getType(), pointee);
-    if (kind == CK_IntegralToPointer) {
-      if (wanted && !operand->isEvaluatable(context)) {
-        cast->setSubExpr(marks.pointer("held", marks.implicit(operand, context.VoidPtrTy, kind), pointee));
+    if (kind != CK_BitCast) {
+      if (wanted && (kind == CK_LValueToRValue || !operand->isEvaluatable(context))) {
+        cast->setSubExpr(marks.pointer("held", marks.implicit(operand, cast->getType(), kind), pointee));
         cast->setCastKind(CK_BitCast);
       }
     } else if (wanted && isPlainPointer(operand->getType()) && mayBeAllocated(operand)) {
@@ -108,13 +111,28 @@ private:
     Expr *slot = innermost ? innermost->getSubExpr() : nullptr;
     if (!slot || !isPlainPointer(slot->getType()))
       return;
+    // An array of pointers that is passed as `void *` is data.
+    auto *address = dyn_cast<UnaryOperator>(slot->IgnoreParenImpCasts());
+    bool isSlot = (address && address->getOpcode() == UO_AddrOf) ||
+                  (argument->getType()->isPointerType() && argument->getType()->getPointeeType()->isPointerType());
     QualType stored = slot->getType()->getPointeeType();
-    if (stored->isPointerType() && !stored->isVariablyModifiedType())
+    if (isSlot && stored->isPointerType() && !stored->isVariablyModifiedType())
       innermost->setSubExpr(marks.pointer("typed", slot, stored));
   }
 
   static bool isPlainPointer(QualType type) {
     return type->isPointerType() && !type->getPointeeType().hasAddressSpace();
+  }
+
+  // A pointer that may have been written as another: `either.doubles`, `*(double **)slot`.
+  static bool isPunned(const Expr *place) {
+    place = place->IgnoreParens();
+    if (auto *member = dyn_cast<MemberExpr>(place)) {
+      auto *field = dyn_cast<FieldDecl>(member->getMemberDecl());
+      return field && field->getParent()->isUnion();
+    }
+    auto *access = dyn_cast<UnaryOperator>(place);
+    return access && access->getOpcode() == UO_Deref && isa<ExplicitCastExpr>(access->getSubExpr()->IgnoreParens());
   }
 
   // `(void **)&cells`

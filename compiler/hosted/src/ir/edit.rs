@@ -1,0 +1,89 @@
+//! Changing IR, and handing values to and from inkwell.
+
+use inkwell::builder::Builder;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
+use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, GlobalValue};
+
+use super::{BasicBlock, Class, Value};
+
+impl<'ctx> Value<'ctx> {
+    pub fn of(value: impl AsValueRef + 'ctx) -> Option<Self> {
+        Self::wrap(value.as_value_ref())
+    }
+
+    /// None for all but integers, reals and pointers.
+    pub fn scalar(self) -> Option<BasicValueEnum<'ctx>> {
+        let is_scalar =
+            matches!(self.ty().class(), Class::Integer(_) | Class::Real(_)) || self.ty().is_ordinary_pointer();
+        // SAFETY: the value is live and has a basic type.
+        is_scalar.then(|| unsafe { BasicValueEnum::new(self.0) })
+    }
+
+    pub fn global(self) -> Option<GlobalValue<'ctx>> {
+        // SAFETY: it is a global.
+        self.is_variable().then(|| unsafe { GlobalValue::new(self.0) })
+    }
+
+    pub fn call_site(self) -> Option<CallSiteValue<'ctx>> {
+        // SAFETY: a value with a callee is a call.
+        self.callee().map(|_| unsafe { CallSiteValue::new(self.0) })
+    }
+
+    /// Makes `builder` insert before this instruction, at the source location of `source`.
+    pub fn receive(self, builder: &Builder<'ctx>, source: Self) {
+        assert!(self.is_instruction() && source.is_instruction());
+        // SAFETY: both are instructions; a null location clears the builder's.
+        unsafe {
+            LLVMPositionBuilderBefore(builder.as_mut_ptr(), self.0);
+            LLVMSetCurrentDebugLocation2(builder.as_mut_ptr(), LLVMInstructionGetDebugLoc(source.0));
+        }
+    }
+
+    /// Erases this instruction. No copy of the handle may be used afterwards.
+    pub fn replace_by(self, other: Self) {
+        assert!(self.is_instruction() && self.ty() == other.ty());
+        // SAFETY: the types agree, and the instruction has no use left when it goes.
+        unsafe {
+            LLVMReplaceAllUsesWith(self.0, other.0);
+            LLVMInstructionEraseFromParent(self.0);
+        }
+    }
+
+    /// Erases a function that nothing uses. No copy of the handle may be used afterwards.
+    pub fn erase_if_unused(self) {
+        if self.is_function() && self.users().next().is_none() {
+            // SAFETY: it is a function without uses.
+            unsafe { LLVMDeleteFunction(self.0) }
+        }
+    }
+
+    /// Moves all that precedes this instruction to a new block, which takes over the jumps to the old one. `builder` is
+    /// left at the end of the new block, which has no terminator yet; the result is the block to go on in.
+    pub fn split_block(self, builder: &Builder<'ctx>) -> Option<inkwell::basic_block::BasicBlock<'ctx>> {
+        let tail = self.block()?;
+        let terminator = tail.terminator()?;
+        let builder = builder.as_mut_ptr();
+        // SAFETY: each instruction that is taken out is put back at once, in its old order.
+        unsafe {
+            let context = LLVMGetTypeContext(self.ty().0);
+            let head = BasicBlock::wrap(LLVMInsertBasicBlockInContext(context, tail.0, c"".as_ptr()))?;
+            // The builder would write its location over those of the instructions.
+            LLVMSetCurrentDebugLocation2(builder, std::ptr::null_mut());
+
+            // With the terminator hidden behind another, replacing the block leaves its successors' phis alone.
+            LLVMPositionBuilderAtEnd(builder, terminator.block()?.0);
+            let cover = LLVMBuildUnreachable(builder);
+            LLVMReplaceAllUsesWith(tail.as_value().0, head.as_value().0);
+            LLVMInstructionEraseFromParent(cover);
+
+            LLVMPositionBuilderAtEnd(builder, head.0);
+            while let Some(first) = tail.instructions().next().filter(|&first| first != self) {
+                LLVMInstructionRemoveFromParent(first.0);
+                LLVMInsertIntoBuilder(builder, first.0);
+            }
+            LLVMSetCurrentDebugLocation2(builder, LLVMInstructionGetDebugLoc(self.0));
+            inkwell::basic_block::BasicBlock::new(tail.0)
+        }
+    }
+}

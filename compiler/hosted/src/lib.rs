@@ -1,0 +1,16 @@
+//! The hosted route: LLVM → ASR → LLVM, for the units that Clang or Flang generate the code of.
+//!
+//! [`lift`] reads an unoptimised module with debug information and describes it in ASR. The passes run on that as on any
+//! other unit. [`splice`] then adds what they inserted to the module; the module's own code stays as it is. Neither
+//! decides what is tracked or trapped.
+
+mod ir;
+mod lift;
+mod marks;
+mod origins;
+mod splice;
+
+pub use lift::{LiftOptions, lift};
+pub use marks::remove_marks;
+pub use origins::Origins;
+pub use splice::{SpliceError, splice};

@@ -1,0 +1,56 @@
+//! Telling the user's integer arithmetic from Flang's own, by where its operands come from and where its result goes.
+//! In doubt it is Flang's, and goes unchecked.
+
+use std::iter::successors;
+
+use super::descriptor::is_descriptor;
+use crate::ir::{Class, Opcode, Value};
+use crate::lift::Lifter;
+use crate::lift::arithmetic::Reading;
+
+/// How far operands and results are followed.
+const REACH: usize = 4;
+
+fn is_arithmetic(value: Value<'_>) -> bool {
+    use Opcode::*;
+    matches!(value.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMSDiv | LLVMSRem))
+}
+
+impl<'ctx> Lifter<'_, 'ctx> {
+    pub(in crate::lift) fn fortran_reading(&self, operation: Value<'ctx>) -> Option<Reading> {
+        let is_written = is_arithmetic(operation)
+            && !self.body.is_generated
+            && self.comes_from_user(operation, REACH)
+            && self.goes_to_user(operation);
+        is_written.then(|| Reading::Signed(self.signed_overflow()))
+    }
+
+    /// Loop counters are phis, extents are selects, and bounds are read from descriptors.
+    fn comes_from_user(&self, value: Value<'ctx>, reach: usize) -> bool {
+        match value.opcode() {
+            Some(Opcode::LLVMPHI | Opcode::LLVMSelect | Opcode::LLVMPtrToInt | Opcode::LLVMExtractValue) => false,
+            Some(Opcode::LLVMLoad) => value.operand(0).is_some_and(|address| !self.is_bookkeeping(address)),
+            _ if is_arithmetic(value) && reach > 0 => value.operands().all(|it| self.comes_from_user(it, reach - 1)),
+            _ => true,
+        }
+    }
+
+    fn is_bookkeeping(&self, address: Value<'ctx>) -> bool {
+        address.indexed_type().is_some_and(is_descriptor) || self.is_hidden_slot(address)
+    }
+
+    fn goes_to_user(&self, operation: Value<'ctx>) -> bool {
+        let chain = successors(Some(operation), |step| step.only_user().filter(|user| is_arithmetic(*user)));
+        let result = chain.take(REACH).last().unwrap_or(operation);
+        // Flang promises no overflow in subscripts, which it then widens, and in its own addresses and loop steps.
+        if operation.has_no_signed_wrap() {
+            let is_narrow = operation.ty().class() != Class::Integer(64);
+            return is_narrow && result.users().all(|user| user.is(Opcode::LLVMSExt) || is_arithmetic(user));
+        }
+        !result.users().any(|user| match user.opcode() {
+            Some(Opcode::LLVMPHI | Opcode::LLVMSelect | Opcode::LLVMInsertValue | Opcode::LLVMUDiv) => true,
+            Some(Opcode::LLVMStore) => user.operand(1).is_some_and(|address| self.is_bookkeeping(address)),
+            _ => false,
+        })
+    }
+}

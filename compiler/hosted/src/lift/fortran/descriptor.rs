@@ -1,0 +1,113 @@
+//! Descriptors, as `ISO_Fortran_binding.h` lays them out, and the variables that they belong to.
+
+use std::iter::successors;
+
+use typeart_asr::*;
+
+use super::derived::{Category, Component};
+use crate::ir::{Class, IrType, Node, Opcode, Tag, Value};
+use crate::lift::Lifter;
+
+const ELEMENT_BYTES: u32 = 1;
+const TYPE_CODE: u32 = 4;
+pub(super) const ATTRIBUTE: u32 = 5;
+/// The dimensions, or of a scalar the addendum, which starts with the table of a derived type.
+const FIRST_OPTIONAL: u32 = 7;
+
+/// How many copies, loads and components a name is looked for behind.
+const LONGEST_TRAIL: u32 = 12;
+
+pub(super) fn is_descriptor(ty: IrType<'_>) -> bool {
+    const HEAD: [Class; 4] = [Class::Pointer, Class::Integer(64), Class::Integer(32), Class::Integer(8)];
+    let starts_like_one = || (0..).zip(HEAD).all(|(index, class)| ty.part(index).is_some_and(|it| it.class() == class));
+    ty.class() == Class::Struct && ty.struct_name().is_none() && starts_like_one()
+}
+
+/// A field of a descriptor that is built in a register.
+pub(super) fn field_of(descriptor: Value<'_>, index: u32) -> Option<Value<'_>> {
+    successors(Some(descriptor), |step| step.inserted_field().and(step.operand(0)))
+        .find_map(|step| if step.inserted_field() == Some(index) { step.operand(1) } else { step.element(&[index]) })
+}
+
+/// The descriptor once all its fields are in.
+pub(super) fn finished(descriptor: Value<'_>) -> Value<'_> {
+    let steps = successors(Some(descriptor), |step| step.users().find(|user| user.inserted_field().is_some()));
+    steps.last().unwrap_or(descriptor)
+}
+
+/// The variable or component that a descriptor belongs to.
+pub(super) struct Owner {
+    pub name: String,
+    /// Its elements' declared type, if that is a derived one. A descriptor tells any other by itself.
+    pub derived: Option<TypeId>,
+}
+
+/// Flang works on copies of descriptors.
+#[derive(Clone, Copy)]
+pub(super) enum Copies {
+    /// The owner is where the copy came from.
+    From,
+    /// The owner is where the copy goes.
+    To,
+}
+
+impl<'ctx> Lifter<'_, 'ctx> {
+    /// The type of the elements, for a descriptor that is built in a register.
+    pub(super) fn described_type(&mut self, descriptor: Value<'ctx>) -> Option<TypeId> {
+        use Category::*;
+        const REAL_KINDS: [u64; 7] = [2, 3, 4, 8, 10, 10, 16];
+        let (category, kind) = match field_of(descriptor, TYPE_CODE)?.integer()? {
+            code @ 7..=11 => (Integer, 1 << (code - 7)),
+            39 => (Logical, 1),
+            code @ 13..=15 => (Logical, 1 << (code - 12)),
+            code @ 25..=31 => (Real, REAL_KINDS[code as usize - 25]),
+            code @ 32..=38 => (Complex, REAL_KINDS[code as usize - 32]),
+            40 => (Character, 1),
+            code @ 43..=44 => (Character, 1 << (code - 42)),
+            code @ 45..=49 => (Unsigned, 1 << (code - 45)),
+            42 => {
+                let optional = [FIRST_OPTIONAL, FIRST_OPTIONAL + 1].map(|index| field_of(descriptor, index));
+                let ty = self.derived_type(optional.into_iter().flatten().find(|it| it.is_variable())?)?;
+                let bytes = field_of(descriptor, ELEMENT_BYTES)?.integer()?.try_into().ok();
+                return Some(ty).filter(|&ty| self.unit.types.size_of(ty) == bytes);
+            }
+            _ => return None,
+        };
+        self.intrinsic_type(category, kind)
+    }
+
+    pub(super) fn owner(&mut self, descriptor: Value<'ctx>, copies: Copies) -> Option<Owner> {
+        self.owner_within(descriptor, copies, LONGEST_TRAIL)
+    }
+
+    fn owner_within(&mut self, address: Value<'ctx>, copies: Copies, steps: u32) -> Option<Owner> {
+        let steps = steps.checked_sub(1)?;
+        if let Some(occupant) = self.declared.at(address).first().copied() {
+            let layers = successors(occupant.variable.base(), |layer| layer.base());
+            let derived = layers.last().filter(|ty: &Node| ty.tag() == Tag::Struct).and_then(|ty| self.source_type(ty));
+            return Some(Owner { name: occupant.variable.name().into_owned(), derived });
+        }
+        match address.opcode()? {
+            Opcode::LLVMAlloca => {
+                let (this_side, other_side) = if let Copies::From = copies { (0, 1) } else { (1, 0) };
+                let mut moves = address.users().filter(|user| user.callee_name().starts_with("llvm.memcpy"));
+                let copy = moves.find(|copy| copy.operand(this_side) == Some(address))?;
+                self.owner_within(copy.operand(other_side)?, copies, steps)
+            }
+            Opcode::LLVMLoad => self.owner_within(address.operand(0)?, Copies::From, steps),
+            Opcode::LLVMGetElementPtr => {
+                let whole = self.owner_within(address.operand(0)?, Copies::From, steps);
+                let Some(component) = self.component_at(address) else { return whole };
+                let name = whole.map(|whole| whole.name + "%").unwrap_or_default() + &component.name()?;
+                Some(Owner { name, derived: component.table().and_then(|table| self.derived_type(table)) })
+            }
+            _ => None,
+        }
+    }
+
+    fn component_at(&self, address: Value<'ctx>) -> Option<Component<'ctx>> {
+        let table = self.derived_types.table_of(address.indexed_type()?).filter(|_| address.operand(2).is_some())?;
+        let offset = self.layout.constant_offset(address)?.try_into().ok();
+        Component::all(table).find(|component| component.offset() == offset)
+    }
+}

@@ -1,0 +1,9 @@
+//! What is particular to Flang's output.
+
+mod allocation;
+mod arithmetic;
+mod derived;
+mod descriptor;
+mod storage;
+
+pub(super) use derived::DerivedTypes;

@@ -133,6 +133,12 @@ impl Symbol {
     }
 }
 
+impl Linking {
+    pub fn internal(link_name: Option<String>) -> Self {
+        Self { linkage: Linkage::Internal, resolves_locally: true, link_name, ..Self::default() }
+    }
+}
+
 impl Linkage {
     /// Whether other units can name the symbol.
     pub fn is_exported(self) -> bool {

@@ -139,7 +139,8 @@ fn any_type() -> impl Strategy<Value = Type> {
 
 fn any_views() -> impl Strategy<Value = Vec<View>> {
     let view = (select(vec![0, 0, 0, 4, 24, 64]), 1..12u64, any_type(), prop::bool::weighted(0.15));
-    let view = view.prop_map(|(offset, count, element, constructed)| View { offset, count, element, constructed }).boxed();
+    let view =
+        view.prop_map(|(offset, count, element, constructed)| View { offset, count, element, constructed }).boxed();
     prop_oneof![3 => prop::collection::vec(view.clone(), 1), 1 => prop::collection::vec(view, 0..4)]
 }
 

@@ -19,7 +19,7 @@ PROFILE_DIR = $(if $(filter dev,$(PROFILE)),debug,release)
 OUT = $(CARGO_TARGET_DIR)/$(PROFILE_DIR)
 TREE = $(OUT)/tree
 
-PACKAGES = -p typeart-wrappers $(if $(wildcard compiler/driver),-p typeart-driver) $(if $(wildcard typeart-rt/Cargo.toml),-p typeart-rt)
+PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin $(if $(wildcard typeart-rt/Cargo.toml),-p typeart-rt)
 # The checker has no tests of its own, and scripts/build-checkers builds it once for each MPI.
 TESTED = --workspace --exclude typeart-mpi-checker
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
@@ -34,9 +34,9 @@ all:
 	$(CARGO) build --profile $(PROFILE) $(PACKAGES)
 	rm -rf "$(TREE)"
 	install -D "$(OUT)/typeart" "$(TREE)/bin/typeart"
-	$(if $(wildcard wrappers/src/bin/typeart-wrapper.rs),install "$(OUT)/typeart-wrapper" "$(TREE)/bin/typeart-clang")
+	install "$(OUT)/typeart-wrapper" "$(TREE)/bin/typeart-clang"
 	for name in $(WRAPPERS); do ln -s typeart-clang "$(TREE)/bin/typeart-$$name"; done
-	$(if $(wildcard compiler/driver),install -D "$(OUT)/typeart-compile" "$(TREE)/libexec/typeart/typeart-compile")
+	install -D -t "$(TREE)/libexec/typeart" "$(OUT)/typeart-compile" "$(OUT)/libtypeart_flang_plugin.so"
 	$(if $(wildcard typeart-rt/Cargo.toml),install -D -t "$(TREE)/lib" "$(OUT)/libtypeartRuntime.so")
 	$(if $(wildcard typeart-rt/include),cp -R typeart-rt/include "$(TREE)")
 	$(if $(wildcard wrappers/share/*),install -D -m 644 -t "$(TREE)/share/typeart" wrappers/share/*)

@@ -38,12 +38,15 @@ void move_metadata(Module &from, Module &into) {
     if (!into.getModuleFlag(flag.Key->getString()))
       into.addModuleFlag(flag.Behavior, flag.Key->getString(), flag.Val);
 
-  if (NamedMDNode *empty_unit = into.getNamedMetadata("llvm.dbg.cu"))
-    into.eraseNamedMetadata(empty_unit);
-  for (NamedMDNode &list : from.named_metadata())
-    if (&list != from.getModuleFlagsMetadata())
-      for (MDNode *node : list.operands())
-        into.getOrInsertNamedMetadata(list.getName())->addOperand(node);
+  // Clang's lists describe its own, empty unit.
+  for (NamedMDNode &list : from.named_metadata()) {
+    if (&list == from.getModuleFlagsMetadata())
+      continue;
+    NamedMDNode *replaced = into.getOrInsertNamedMetadata(list.getName());
+    replaced->clearOperands();
+    for (MDNode *node : list.operands())
+      replaced->addOperand(node);
+  }
 }
 
 } // namespace

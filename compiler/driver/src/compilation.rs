@@ -1,0 +1,180 @@
+//! One translation unit's way through either route.
+
+use std::env;
+use std::ffi::c_void;
+use std::ptr::NonNull;
+
+use inkwell::context::Context;
+use inkwell::module::Module;
+use typeart_asr::{DebugLevel, Unit, text, verify};
+use typeart_clang::{Error, Hooks, Job, Plan};
+use typeart_hosted::LiftOptions;
+use typeart_layout::Type;
+use typeart_options::{Emit, FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, Options, Route, split_flags};
+use typeart_passes::{Error as PassError, Layouts, Settings};
+
+use crate::system_headers::SystemHeaders;
+use crate::{output, transform};
+
+const NOT_C: &str = "the source route is for C only";
+
+pub struct Compilation {
+    options: Options,
+    settings: Settings,
+    system_headers: SystemHeaders,
+    wants_full_debug_info: bool,
+    /// Why the unit takes the hosted route, once it is known to.
+    hosted_because: Option<String>,
+    outcome: Outcome,
+}
+
+/// What is printed or written only when the whole job has succeeded.
+#[derive(Default)]
+struct Outcome {
+    types: Vec<Type>,
+    statistics: Option<String>,
+    emitted: Option<String>,
+}
+
+impl Compilation {
+    /// With the options that the wrapper passed on.
+    pub fn for_wrapper() -> Result<Self, Error> {
+        let options = Options::resolve(&split_flags(&env::var_os(FLAGS_VARIABLE).unwrap_or_default()))?;
+        transform::check_pass_names(&options.dump_after)?;
+        Ok(Self {
+            settings: transform::settings(&options),
+            options,
+            system_headers: SystemHeaders::default(),
+            wants_full_debug_info: false,
+            hosted_because: None,
+            outcome: Outcome::default(),
+        })
+    }
+
+    pub fn for_flang() -> Result<Self, Error> {
+        let mut compilation = Self::for_wrapper()?;
+        compilation.wants_full_debug_info = env::var_os(FULL_DEBUG_INFO_VARIABLE).is_none_or(|value| value == "true");
+        compilation.take_hosted_route(NOT_C.into())?;
+        Ok(compilation)
+    }
+
+    fn take_hosted_route(&mut self, reason: String) -> Result<(), Error> {
+        if self.options.route == Route::Source {
+            return Err(format!("{reason} (--typeart-route=source rules out the hosted route)").into());
+        }
+        if self.options.emit == Some(Emit::C) {
+            return Err(format!("{reason} (only a unit on the source route can be printed as C)").into());
+        }
+        self.settings.lifted = true;
+        self.hosted_because = Some(reason);
+        Ok(())
+    }
+
+    fn source_route<'c>(&mut self, compiler: NonNull<c_void>, context: &'c Context) -> Result<Module<'c>, Error> {
+        // SAFETY: the hook's contract: this is a `CompilerInstance` whose tree is complete and free of errors.
+        let mut unit = unsafe { typeart_c_front::import(compiler) }?;
+        if unit.settings.debug == DebugLevel::None {
+            unit.settings.debug = DebugLevel::Lines;
+        }
+        self.run_passes(&mut unit)?;
+        let layouts = Layouts::new(&unit.types);
+        let lowered = typeart_llvm::lower(context, verify(&unit)?, &|ty| layouts.get(ty))?;
+        self.outcome.types = lowered.types;
+        drop(layouts);
+        // The process ends with the job, and freeing a tree takes time.
+        std::mem::forget(unit);
+        Ok(lowered.module)
+    }
+
+    fn hosted_route(&mut self, module: &Module) -> Result<(), Error> {
+        let is_system = |file: &str| self.system_headers.contain(file);
+        let lift_options = LiftOptions { is_system: &is_system, signed_wraps: self.settings.traps.signed_shifts_wrap };
+        let (mut unit, origins) = typeart_hosted::lift(module, &lift_options);
+        if let Err(error) = self.run_passes(&mut unit) {
+            return match error.downcast_ref() {
+                // Our own fault must not stop a build that the compiler accepts.
+                Some(PassError::InvalidInput(_) | PassError::InvalidOutput { .. }) if self.options.emit.is_none() => {
+                    eprintln!(
+                        "typeart: warning: {} is not tracked, because of an internal error: {error}",
+                        name(&unit)
+                    );
+                    typeart_hosted::remove_marks(module);
+                    Ok(())
+                }
+                _ => Err(error),
+            };
+        }
+        let layouts = Layouts::new(&unit.types);
+        self.outcome.types = typeart_hosted::splice(module, origins, verify(&unit)?, &|ty| layouts.get(ty))?;
+        drop(layouts);
+        std::mem::forget(unit);
+        Ok(())
+    }
+
+    fn run_passes(&mut self, unit: &mut Unit) -> Result<(), Error> {
+        let statistics = typeart_passes::run(unit, &self.settings, &mut transform::dumper(&self.options))?;
+        self.outcome.statistics = transform::describe(&self.options, &statistics, unit).map(|counts| {
+            let route = self.hosted_because.as_ref().map_or("source".into(), |reason| format!("hosted ({reason})"));
+            format!("typeart: {}\nroute: {route}\n{counts}", name(unit))
+        });
+        self.outcome.emitted = match self.options.emit {
+            Some(Emit::Asr) => Some(text::print(unit)),
+            Some(Emit::C) => return Err("printing C is not implemented".into()),
+            Some(Emit::Llvm) | None => None,
+        };
+        Ok(())
+    }
+}
+
+fn name(unit: &Unit) -> &str {
+    unit.files.iter().next().map_or("the unit", |(_, file)| &file.path)
+}
+
+impl Hooks for Compilation {
+    fn begin(&mut self, job: &Job) -> Result<Plan, Error> {
+        self.system_headers = SystemHeaders::new(&job.arguments);
+        self.wants_full_debug_info = job.wants_full_debug_info;
+        self.settings.traps.signed_shifts_wrap = job.signed_arithmetic_wraps;
+        let obstacle = if self.options.route == Route::Hosted {
+            Some("asked for by --typeart-route".into())
+        } else if !job.is_c {
+            Some(NOT_C.into())
+        } else {
+            typeart_c_front::unsupported_flag(&job.arguments).map(|flag| format!("not implemented: the flag {flag}"))
+        };
+        obstacle.map_or(Ok(()), |reason| self.take_hosted_route(reason))?;
+        Ok(Plan { tries_source_route: self.hosted_because.is_none(), marks_arithmetic: self.settings.traps.any() })
+    }
+
+    fn translate<'c>(&mut self, compiler: NonNull<c_void>, context: &'c Context) -> Result<Option<Module<'c>>, Error> {
+        match self.source_route(compiler, context) {
+            Ok(module) => Ok(Some(module)),
+            Err(error) => self.take_hosted_route(error.to_string()).map(|()| None),
+        }
+    }
+
+    fn instrument(&mut self, module: &Module) -> Result<(), Error> {
+        // With `-save-temps`, Flang's optimiser sees a unit twice.
+        if !typeart_llvm_tracking::is_instrumented(module) {
+            self.hosted_route(module)?;
+        }
+        if !self.wants_full_debug_info {
+            typeart_clang::keep_line_tables_only(module);
+        }
+        Ok(())
+    }
+
+    fn optimized(&mut self, module: &Module) -> Result<(), Error> {
+        Ok(typeart_llvm_tracking::finalize(module)?)
+    }
+
+    fn finish(&mut self) -> Result<(), Error> {
+        let Outcome { types, statistics, emitted } = std::mem::take(&mut self.outcome);
+        // In one piece, so that a parallel build does not mix units.
+        eprint!("{}", statistics.unwrap_or_default());
+        match emitted {
+            Some(text) => output::write(self.options.emit_file.as_deref(), text.as_bytes()),
+            None => Ok(self.options.record_types(&types)?),
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The one program that links LLVM and Clang. The wrappers and `typeart asr` hand over to it.
+
+use std::env;
+use std::ffi::OsString;
+
+use typeart_driver::{Compilation, asr_command};
+
+fn main() {
+    typeart_clang::run_on_large_stack(|| {
+        let words: Vec<OsString> = env::args_os().skip(1).collect();
+        let outcome = match &words[..] {
+            [role, clang, arguments @ ..] if role == "cc" => {
+                Compilation::for_wrapper().map(|hooks| typeart_clang::run(clang.as_ref(), arguments, hooks))
+            }
+            [role, ..] if role == "asr" => asr_command::run(&words).map(|()| 0),
+            _ => Err("this program is called by the compiler wrappers and by `typeart asr`".into()),
+        };
+        outcome.unwrap_or_else(|error| typeart_clang::fail(error))
+    })
+}

@@ -1,0 +1,67 @@
+//! Runs the passes as the options ask.
+
+use typeart_asr::{Unit, text};
+use typeart_clang::Error;
+use typeart_options::{Options, OverflowKind, unknown};
+use typeart_passes::{Allocator, Deallocator, Settings, Statistics, Traps};
+
+pub fn check_pass_names(names: &[String]) -> Result<(), Error> {
+    match names.iter().find(|name| typeart_passes::names().all(|known| known != *name)) {
+        Some(name) => {
+            let all = typeart_passes::names().collect::<Vec<_>>().join(", ");
+            Err(format!("{} (one of {all})", unknown("pass", name, typeart_passes::names())).into())
+        }
+        None => Ok(()),
+    }
+}
+
+/// What to do with each pass's result.
+pub fn dumper(options: &Options) -> impl FnMut(&str, &Unit) {
+    |pass, unit| {
+        if options.dump_after.iter().any(|wanted| wanted == pass) {
+            eprint!("// after {pass}\n{}", text::print(unit));
+        }
+    }
+}
+
+/// The text of `--typeart-stats` and `--typeart-explain`, if either was given.
+pub fn describe(options: &Options, statistics: &Statistics, unit: &Unit) -> Option<String> {
+    let explanation = if options.explain { statistics.explanation(unit) } else { String::new() };
+    (options.stats || options.explain).then(|| statistics.summary() + &explanation)
+}
+
+pub fn settings(options: &Options) -> Settings {
+    let traps = |kind| options.overflow.contains(&kind);
+    let allocator = |typeart_options::Allocator { function, size, count, result, replaces }| Allocator {
+        function,
+        size,
+        count,
+        result,
+        replaces,
+    };
+    let deallocator = |typeart_options::Deallocator { function, pointer }| Deallocator { function, pointer };
+    Settings {
+        heap: options.heap,
+        stack: options.stack,
+        global: options.global,
+        call_filter: options.call_filter.unwrap_or(false),
+        target_api: options.call_filter_glob.clone(),
+        filter_pointer_alloca: options.filter_pointer_alloca,
+        allocators: options.allocators.iter().cloned().map(allocator).collect(),
+        deallocators: options.deallocators.iter().cloned().map(deallocator).collect(),
+        traps: Traps {
+            signed: traps(OverflowKind::Signed),
+            divide: traps(OverflowKind::Divide),
+            shift: traps(OverflowKind::Shift),
+            unsigned: traps(OverflowKind::Unsigned),
+            truncation: traps(OverflowKind::Truncation),
+            float_cast: traps(OverflowKind::FloatCast),
+            recover: options.overflow_recover,
+            signed_shifts_wrap: false,
+            exempt_functions: options.overflow_exempt_functions.clone(),
+            exempt_files: options.overflow_exempt_files.clone(),
+            system_headers: options.overflow_system_headers,
+        },
+        lifted: false,
+    }
+}

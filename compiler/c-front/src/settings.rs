@@ -18,6 +18,7 @@ impl Importer {
             return self.gap(format!("the target {triple}"));
         }
         self.unit.settings = Settings {
+            lifted: false,
             language: Language::C,
             target: Some(Target { triple, data_layout: setting::data_layout() }),
             directory: clang::remapped(setting::directory()),

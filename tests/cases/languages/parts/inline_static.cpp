@@ -1,0 +1,3 @@
+#include "inline_static.h"
+
+int *history_elsewhere() { return history(); }

@@ -1,0 +1,6 @@
+inline int *history() {
+  static int entries[4];
+  return entries;
+}
+
+int *history_elsewhere();

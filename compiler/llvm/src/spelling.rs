@@ -18,7 +18,7 @@ pub(crate) fn integer_rank(integer: IntegerType) -> Cow<'static, str> {
     .into()
 }
 
-pub(crate) fn integer(integer: IntegerType) -> Cow<'static, str> {
+pub fn integer(integer: IntegerType) -> Cow<'static, str> {
     let rank = integer_rank(integer);
     match (rank == "char", integer.is_signed()) {
         (true, _) if integer.flavour == IntegerFlavour::Character => rank,

@@ -58,9 +58,9 @@ impl<'ctx> Node<'ctx> {
     }
 
     fn of_value(value: LLVMValueRef) -> Option<Self> {
-        // SAFETY: any value can be seen as metadata, and has a type that knows its context.
-        (!value.is_null())
-            .then(|| unsafe { Self::new(LLVMValueAsMetadata(value), LLVMGetTypeContext(LLVMTypeOf(value))) })?
+        let value = Value::wrap(value)?;
+        // SAFETY: any value can be seen as metadata.
+        value.node(unsafe { LLVMValueAsMetadata(value.0) })
     }
 
     pub fn compile_unit(module: &Module<'ctx>) -> Option<Self> {

@@ -14,6 +14,7 @@ use inkwell::values::BasicValueEnum;
 use rustc_hash::FxHashMap;
 use typeart_asr::*;
 use typeart_layout as layout;
+use typeart_llvm::statements;
 use typeart_llvm_tracking::{Tracker, keep_call_site};
 
 use crate::ir::{Opcode, Value};
@@ -37,17 +38,12 @@ pub fn splice<'ctx>(
     unit: Verified<'_>,
     layouts: &dyn Fn(TypeId) -> Option<layout::Type>,
 ) -> Result<Vec<layout::Type>, SpliceError> {
-    let language = match unit.settings.language {
-        Language::C => layout::Language::C,
-        Language::Cxx => layout::Language::Cxx,
-        Language::Fortran => layout::Language::Fortran,
-    };
     let context = module.get_context();
     let mut splicer = Splicer {
         module,
         builder: context.create_builder(),
         context,
-        tracker: Tracker::new(module, language),
+        tracker: statements::tracker(module, &unit),
         unit: unit.unit(),
         origins,
         layouts,

@@ -25,7 +25,7 @@ impl<'ctx> Splicer<'_, 'ctx> {
         Ok(self.value(expr)?.and_then(|value| value.try_into().ok()))
     }
 
-    pub(super) fn pointer(&mut self, expr: &Expr) -> Spliced<Option<PointerValue<'ctx>>> {
+    fn pointer(&mut self, expr: &Expr) -> Spliced<Option<PointerValue<'ctx>>> {
         Ok(self.value(expr)?.and_then(|value| value.try_into().ok()))
     }
 
@@ -59,7 +59,7 @@ impl<'ctx> Splicer<'_, 'ctx> {
         }))
     }
 
-    fn is_signed(&self, ty: TypeId) -> bool {
+    pub(super) fn is_signed(&self, ty: TypeId) -> bool {
         self.unit.types.integer(ty).is_some_and(IntegerType::is_signed)
     }
 

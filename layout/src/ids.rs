@@ -1,6 +1,7 @@
 //! The `int` ids and flat layouts of TypeART 1.x, which `types.yaml` and the C interface speak.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::CStr;
 
 use crate::{ContentHash, Language, Member, Real, RecordKind, Scalar, Shape, Type};
 
@@ -14,22 +15,22 @@ pub const USER_DEFINED: u32 = 1;
 pub const VECTOR: u32 = 2;
 
 /// The built-in types in the order of their ids. Their integers have no known signedness, like an enum.
-const BUILTINS: [(&str, Scalar); 11] = [
-    ("int8", Scalar::Raw),
-    ("int16", Scalar::Enum(2)),
-    ("int32", Scalar::Enum(4)),
-    ("int64", Scalar::Enum(8)),
-    ("half", Scalar::Real(Real::Half)),
-    ("float", Scalar::Real(Real::Single)),
-    ("double", Scalar::Real(Real::Double)),
-    ("float128", Scalar::Real(Real::Quad)),
-    ("x86_float80", Scalar::Real(Real::X87)),
-    ("ppc_float128", Scalar::Real(Real::DoubleDouble)),
-    ("pointer", Scalar::Pointer),
+const BUILTINS: [(&CStr, Scalar); 11] = [
+    (c"int8", Scalar::Raw),
+    (c"int16", Scalar::Enum(2)),
+    (c"int32", Scalar::Enum(4)),
+    (c"int64", Scalar::Enum(8)),
+    (c"half", Scalar::Real(Real::Half)),
+    (c"float", Scalar::Real(Real::Single)),
+    (c"double", Scalar::Real(Real::Double)),
+    (c"float128", Scalar::Real(Real::Quad)),
+    (c"x86_float80", Scalar::Real(Real::X87)),
+    (c"ppc_float128", Scalar::Real(Real::DoubleDouble)),
+    (c"pointer", Scalar::Pointer),
 ];
 
 /// The name and the type of a built-in id.
-pub fn builtin(id: i32) -> Option<(&'static str, Scalar)> {
+pub fn builtin(id: i32) -> Option<(&'static CStr, Scalar)> {
     BUILTINS.get(usize::try_from(id).ok()?).copied()
 }
 
@@ -171,7 +172,7 @@ impl Catalog {
             }
             &Shape::Vector { element, lanes: count, .. } => {
                 lanes = [Member::field("", 0, Type::array(element.into(), count))];
-                (format!("vec{count}:{}", builtin(fold(element).0)?.0), VECTOR, lanes.as_slice())
+                (format!("vec{count}:{}", builtin(fold(element).0)?.0.to_string_lossy()), VECTOR, lanes.as_slice())
             }
             Shape::Scalar(_) | Shape::Array { .. } => return None,
         };

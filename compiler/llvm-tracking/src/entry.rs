@@ -85,7 +85,7 @@ impl<'m, 'ctx> Emitter<'m, 'ctx> {
     }
 
     pub fn slot(&self, site: u64) -> PointerValue<'ctx> {
-        ir::constant_offset(self.slots, site * size_of::<u32>() as u64)
+        ir::constant_offset(self.slots, site * size_of::<u64>() as u64)
     }
 
     /// Integer arguments become unsigned 64-bit numbers.

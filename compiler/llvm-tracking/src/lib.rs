@@ -24,7 +24,7 @@ pub use typeart_layout::embedded::Fault;
 
 /// The encoded `typeart_layout::embedded::Table`.
 const TABLE: &str = "typeart.table";
-/// One `i32` for each site of the table. The runtime fills them on load; calls name their site by its slot's address.
+/// One word for each site of the table, which the runtime fills; calls name their site by its slot's address.
 const SLOTS: &str = "typeart.slots";
 /// The metadata kind and the parameter attribute that hold a variable's site.
 const TAG: &str = "typeart.site";

@@ -145,7 +145,8 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
         self.emitter.call(builder, entry::HOLD_STORED, &[pointer.into(), slot])
     }
 
-    /// Objects of type `element` are constructed in the `bytes` at `address`.
+    /// Objects of type `element` are constructed in the `bytes` at `address`. A raw `element` means that the objects
+    /// there are destroyed.
     pub fn construct(
         &mut self,
         builder: &Builder<'ctx>,
@@ -234,7 +235,8 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
     /// Embeds the table, and returns the types in it for `types.yaml`, in no particular order.
     pub fn finish(self) -> Vec<Type> {
         let Emitter { module, context, slots: stand_in, .. } = self.emitter;
-        let slots_type = context.i32_type().array_type(self.table.site_count());
+        // The address of the slots identifies the unit, so there must be at least one.
+        let slots_type = context.i64_type().array_type(self.table.site_count().max(1));
         let slots = module.add_global(slots_type, None, SLOTS);
         slots.set_linkage(Linkage::Internal);
         slots.set_initializer(&slots_type.const_zero());

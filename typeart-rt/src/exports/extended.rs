@@ -1,0 +1,55 @@
+//! The extended interface, which `typeart-rt-abi` declares and documents.
+
+use typeart_rt_abi::{Block, Death, Interface, Slice, TypeKey, VERSION, Watch};
+
+use crate::registry::{loaded_units, type_info};
+use crate::sys::arch;
+use crate::{deaths, local, lookup, quarantine, thread};
+
+static INTERFACE: Interface =
+    Interface { lookup, lookup_dead, watch, has_died, delay_frees, encoded_type, instrumented_units };
+
+#[unsafe(no_mangle)]
+extern "C" fn typeart_extended_interface(version: u32) -> Option<&'static Interface> {
+    (version == VERSION).then_some(&INTERFACE)
+}
+
+#[inline(always)]
+fn answer<T>(place: &mut T, value: Option<T>) -> bool {
+    value.map(|value| *place = value).is_some()
+}
+
+extern "C" fn lookup(address: usize, block: &mut Block) -> bool {
+    answer(block, lookup::query(address).map(|(found, described)| lookup::block_of(found.record, described)))
+}
+
+extern "C" fn lookup_dead(address: usize, stack_pointer: usize, death: &mut Death) -> bool {
+    thread::attach(arch::local());
+    answer(death, local::enter(|local| lookup::death_at(local, address, stack_pointer)).flatten())
+}
+
+extern "C" fn watch(address: usize, watch: &mut Watch) -> bool {
+    let since = deaths::now();
+    let block = local::enter(|local| {
+        let found = lookup::find(local, address)?;
+        found.mark_as_watched();
+        Some(lookup::block_of(found.record, crate::registry::described(found.record.description)?))
+    });
+    answer(watch, block.flatten().map(|block| Watch { block, since }))
+}
+
+extern "C" fn has_died(watch: &Watch, death: &mut Death) -> bool {
+    deaths::may_have_died(watch) && answer(death, local::enter(|_| deaths::death_of(watch)).flatten())
+}
+
+extern "C" fn delay_frees() {
+    quarantine::enable();
+}
+
+extern "C" fn encoded_type(key: TypeKey) -> Slice<u8> {
+    Slice::new(local::enter(|_| type_info(key).map(|info| info.encoded())).flatten().unwrap_or_default())
+}
+
+extern "C" fn instrumented_units() -> usize {
+    loaded_units()
+}

@@ -1,0 +1,8 @@
+//! The library's C entry points. Addresses that the runtime only notes are taken as integers.
+
+mod callbacks;
+mod extended;
+mod generated;
+mod interposed;
+mod process;
+mod queries;

@@ -1,0 +1,126 @@
+//! The life of heap blocks. Everything here but `defer_free` runs inside `local::enter`.
+
+use std::ops::Range;
+
+use typeart_rt_abi::{Cause, Storage};
+
+use crate::deaths::Ending;
+use crate::local::Local;
+use crate::map::{AddressMap, Record};
+use crate::registry::{Site, Step, described, successor};
+use crate::{stack, trace, typing};
+
+/// Heap blocks, globals and thread-local variables.
+pub static RECORDS: AddressMap = AddressMap::new();
+
+#[inline(always)]
+fn is_heap(record: &Record) -> bool {
+    described(record.description).is_some_and(|described| described.public.storage == Storage::Heap)
+}
+
+#[inline(always)]
+pub fn track(local: &Local, record: Record) {
+    local.just_ended.update(|ended| Record { base: 0, ..ended });
+    // An allocator may return the same memory again and again, or a variable: OpenMP's for `threadprivate` does both.
+    let keeps = |old: Record, new: Record| old.description == new.description || !is_heap(&old);
+    trace::began(record, RECORDS.insert_unless(record, keeps));
+}
+
+/// Ends the block that starts at `base`, if there is one.
+#[inline(always)]
+pub fn free(base: usize, ending: Ending) -> Option<Record> {
+    let record = take(base);
+    match record {
+        Some(record) => ending.ends(record),
+        None => trace::unknown_free(base),
+    }
+    record
+}
+
+/// Takes a block out of the map, and forgets what lay inside it.
+#[inline(always)]
+pub fn take(base: usize) -> Option<Record> {
+    let record = RECORDS.remove(base, is_heap)?;
+    if record.may_have_pieces() {
+        forget_pieces(record);
+    }
+    Some(record)
+}
+
+#[inline(never)]
+fn forget_pieces(whole: Record) {
+    RECORDS.drain_pieces(whole, |piece| Ending::UNPROVEN.ends(piece));
+    stack::forget_elsewhere(whole.span(), Ending::UNPROVEN);
+}
+
+/// Ends all records that start in `range`.
+pub fn forget_range(range: Range<usize>, ending: Ending) {
+    RECORDS.drain(range.clone(), |record| ending.ends(record));
+    stack::forget_elsewhere(range, ending);
+}
+
+/// Ends the pages in `range`. What is left of a block on either side lives on.
+pub fn unmap(range: Range<usize>, ending: Ending) {
+    for border in [range.start, range.end] {
+        if let Some(record) = RECORDS.find(border).filter(|record| record.base < border && is_heap(record)) {
+            split(record, border);
+        }
+    }
+    forget_range(range, ending);
+}
+
+fn split(record: Record, border: usize) {
+    if take(record.base).is_some() {
+        RECORDS.insert(Record::new(record.base, border - record.base, record.description));
+        // Views count from the base, so they do not fit the second part.
+        let tail = successor(record.description, Step::DropViews)
+            .map(|raw| Record::new(border, record.span().end - border, raw));
+        tail.map(|tail| RECORDS.insert(tail));
+    }
+}
+
+/// The outcome of a call to `realloc`.
+#[derive(Clone, Copy)]
+pub struct Reallocation {
+    /// The record that was taken out before the call.
+    pub old: Option<Record>,
+    pub new_base: usize,
+    pub bytes: usize,
+    /// `None` if the call is not instrumented.
+    pub site: Option<&'static Site>,
+    pub return_address: usize,
+}
+
+pub fn reallocated(local: &Local, Reallocation { old, new_base, bytes, site, return_address }: Reallocation) {
+    if new_base == 0 && bytes > 0 {
+        old.map(|old| RECORDS.insert(old));
+        return;
+    }
+    let stays = old.is_some_and(|old| old.base == new_base);
+    if let Some(old) = old {
+        let ending = if stays { Ending::UNPROVEN } else { Ending::new(Cause::Reallocated, site, return_address) };
+        ending.ends(old);
+    }
+    let description = match (old, site) {
+        (Some(old), Some(site)) if old.description != site.description => {
+            successor(old.description, Step::MoveTo(site.description))
+        }
+        (_, Some(site)) => Some(site.description),
+        (Some(old), None) => successor(old.description, Step::DropViews),
+        (None, None) => None,
+    };
+    let Some(description) = description.filter(|_| new_base != 0) else { return };
+    track(local, Record { base: new_base, bytes, description, watched: stays && old.is_some_and(|old| old.watched) });
+    if let Some(site) = site.filter(|site| site.description != description) {
+        typing::hold(local, new_base, site);
+    }
+}
+
+/// For memory that is freed where `local::enter` has refused.
+#[cold]
+pub fn defer_free(range: Range<usize>) {
+    // A signal handler's own blocks have no records, and must not crowd out the notes for those that have.
+    if RECORDS.may_have_any_in(range.clone()) {
+        crate::sys::arch::local().defer_free(range);
+    }
+}

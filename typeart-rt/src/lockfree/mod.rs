@@ -1,0 +1,31 @@
+//! The structures that threads read without taking a lock.
+//!
+//! Their files name atomics only through `super`, so that `loom_tests` can compile them again with loom's.
+
+mod published;
+mod seqlock;
+mod variables;
+
+use std::marker::PhantomData;
+use std::sync::atomic;
+
+pub use published::Published;
+pub use seqlock::SeqLock;
+pub use variables::{Variable, VariableStack, Writer};
+
+use crate::sys::{Zeroed, back_off};
+
+impl SeqLock {
+    pub const fn new() -> Self {
+        Self { version: atomic::AtomicU64::new(0) }
+    }
+}
+
+impl<T> Published<T> {
+    pub const fn new() -> Self {
+        Self { target: atomic::AtomicPtr::new(std::ptr::null_mut()), shared: PhantomData }
+    }
+}
+
+// SAFETY: it is a null pointer.
+unsafe impl<T: Sync> Zeroed for Published<T> {}

@@ -1,0 +1,205 @@
+//! The variables on one thread's stack. Only that thread changes the list; any thread may search it.
+
+use super::atomic::Ordering::Relaxed;
+use super::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use super::published::Published;
+use super::seqlock::{SeqLock, WriteGuard};
+
+const FIRST_CAPACITY: usize = if cfg!(test) { 2 } else { 64 };
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Variable {
+    pub address: usize,
+    /// Never 0.
+    pub bytes: usize,
+    pub description: u32,
+    pub watched: bool,
+    /// Where its frame keeps its return address, and that address. If they differ, the frame is gone.
+    pub frame: usize,
+    pub return_address: usize,
+}
+
+#[derive(Default)]
+struct Slot {
+    address: AtomicUsize,
+    bytes: AtomicUsize,
+    description: AtomicU32,
+    watched: AtomicBool,
+    frame: AtomicUsize,
+    return_address: AtomicUsize,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn address(&self) -> usize {
+        self.address.load(Relaxed)
+    }
+
+    #[inline(always)]
+    fn end(&self) -> usize {
+        self.address().wrapping_add(self.bytes.load(Relaxed))
+    }
+
+    #[inline(always)]
+    fn get(&self) -> Variable {
+        Variable {
+            address: self.address(),
+            bytes: self.bytes.load(Relaxed),
+            description: self.description.load(Relaxed),
+            watched: self.watched.load(Relaxed),
+            frame: self.frame.load(Relaxed),
+            return_address: self.return_address.load(Relaxed),
+        }
+    }
+
+    #[inline(always)]
+    fn set(&self, variable: Variable) {
+        self.address.store(variable.address, Relaxed);
+        self.bytes.store(variable.bytes, Relaxed);
+        self.description.store(variable.description, Relaxed);
+        self.watched.store(variable.watched, Relaxed);
+        self.frame.store(variable.frame, Relaxed);
+        self.return_address.store(variable.return_address, Relaxed);
+    }
+}
+
+/// Variables that do not overlap, from the highest address down: the newest frame's come last.
+#[derive(Default)]
+pub struct VariableStack {
+    lock: SeqLock,
+    length: AtomicUsize,
+    /// An outgrown array is never freed, as a reader may still be in it. Together they are smaller than the newest.
+    slots: Published<Vec<Slot>>,
+}
+
+impl VariableStack {
+    #[inline(always)]
+    fn all_slots(&self) -> &'static [Slot] {
+        self.slots.get().map_or(&[], Vec::as_slice)
+    }
+
+    #[inline(always)]
+    fn live_slots(&self) -> &'static [Slot] {
+        self.all_slots().get(..self.length.load(Relaxed)).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn slot_containing(&self, address: usize) -> Option<&'static Slot> {
+        let slots = self.live_slots();
+        slots.get(slots.partition_point(|slot| slot.address() > address)).filter(|slot| address < slot.end())
+    }
+
+    /// The outer `None` means that the owner was changing the list.
+    #[inline(always)]
+    pub fn try_find(&self, address: usize) -> Option<Option<Variable>> {
+        self.lock.try_read(|| self.slot_containing(address).map(Slot::get)).map(|(variable, _)| variable)
+    }
+
+    /// From another thread than the owner, this may miss or hit a neighbour. Either only changes what gets logged.
+    pub fn watch(&self, address: usize) {
+        if let Some(slot) = self.slot_containing(address) {
+            slot.watched.store(true, Relaxed);
+        }
+    }
+
+    pub fn redescribe(&self, address: usize, old: u32, new: u32) -> bool {
+        self.slot_containing(address)
+            .is_some_and(|slot| slot.description.compare_exchange(old, new, Relaxed, Relaxed).is_ok())
+    }
+
+    /// For the owner only. `None` in a signal handler that has interrupted another writer.
+    #[inline(always)]
+    pub fn writer(&self) -> Option<Writer<'_>> {
+        self.lock.lock_as_owner().map(|guard| Writer { stack: self, _guard: guard })
+    }
+
+    /// Forgets everything, even if a writer was at work.
+    pub fn reset(&self) {
+        let guard = self.lock.lock_as_owner();
+        self.length.store(0, Relaxed);
+        if guard.is_none() {
+            self.lock.end_abandoned_write();
+        }
+    }
+}
+
+pub struct Writer<'a> {
+    stack: &'a VariableStack,
+    _guard: WriteGuard<'a>,
+}
+
+impl Writer<'_> {
+    pub fn find(&self, address: usize) -> Option<Variable> {
+        self.stack.slot_containing(address).map(Slot::get)
+    }
+
+    /// The quick way to add a variable, if it lies below all others and there is room.
+    #[inline(always)]
+    pub fn push_lowest(&mut self, variable: Variable) -> bool {
+        let (slots, length) = (self.stack.all_slots(), self.stack.length.load(Relaxed));
+        let Some(free) = slots.get(length) else { return false };
+        if slots[..length].last().is_some_and(|lowest| lowest.address() < variable.address + variable.bytes) {
+            return false;
+        }
+        free.set(variable);
+        self.stack.length.store(length + 1, Relaxed);
+        true
+    }
+
+    /// Adds a variable in the place of all that it overlaps. Without memory, it only removes those.
+    pub fn insert(&mut self, variable: Variable) {
+        let position = self.first_below(variable.address + variable.bytes);
+        while self.stack.live_slots().get(position).is_some_and(|slot| slot.end() > variable.address) {
+            self.remove_at(position);
+        }
+        let length = self.stack.length.load(Relaxed);
+        let Some(slots) = self.stack.all_slots().get(..=length).or_else(|| self.grow()?.get(..=length)) else { return };
+        for index in (position..length).rev() {
+            slots[index + 1].set(slots[index].get());
+        }
+        slots[position].set(variable);
+        self.stack.length.store(length + 1, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn remove(&mut self, address: usize) -> Option<Variable> {
+        let position = self.first_below(address + 1);
+        let variable = self.stack.live_slots().get(position).filter(|slot| slot.address() == address)?.get();
+        self.remove_at(position);
+        Some(variable)
+    }
+
+    /// Removes the lowest variable if it starts below `level`.
+    pub fn pop_below(&mut self, level: usize) -> Option<Variable> {
+        let (lowest, others) = self.stack.live_slots().split_last().filter(|(lowest, _)| lowest.address() < level)?;
+        self.stack.length.store(others.len(), Relaxed);
+        Some(lowest.get())
+    }
+
+    /// Searches from the end, where the current frame is.
+    #[inline(always)]
+    fn first_below(&self, limit: usize) -> usize {
+        self.stack.live_slots().iter().rposition(|slot| slot.address() >= limit).map_or(0, |above| above + 1)
+    }
+
+    #[inline(always)]
+    fn remove_at(&mut self, position: usize) {
+        let slots = self.stack.live_slots();
+        for pair in slots[position..].windows(2) {
+            pair[0].set(pair[1].get());
+        }
+        self.stack.length.store(slots.len() - 1, Relaxed);
+    }
+
+    #[cold]
+    fn grow(&self) -> Option<&'static [Slot]> {
+        let old = self.stack.all_slots();
+        let capacity = (2 * old.len()).max(FIRST_CAPACITY);
+        let mut new = Vec::new();
+        new.try_reserve_exact(capacity).ok()?;
+        new.resize_with(capacity, Slot::default);
+        new.iter().zip(old).for_each(|(new, old)| new.set(old.get()));
+        self.stack.slots.set(Box::leak(Box::new(new)));
+        Some(self.stack.all_slots())
+    }
+}

@@ -1,0 +1,153 @@
+//! B-tree nodes and the pool that they live in.
+//!
+//! A node is all atomics and its memory is never given back, so a reader that races with a writer sees nonsense at
+//! worst, and the shard's version tells it so.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
+
+use crate::sys::{ForkLock, SparseTable, SpinLock, Zeroed};
+
+pub const CAPACITY: usize = 31;
+
+/// An index into the pool. 0 stands for no node.
+pub type NodeId = u32;
+
+/// Sorted keys with their values. In an inner node, a value is a child and its key is the least key below it.
+#[repr(C, align(128))]
+pub struct Node {
+    length: AtomicU16,
+    /// 0 for a leaf.
+    height: AtomicU16,
+    /// Unused ones are `u32::MAX`, so that a search need not look at the length.
+    keys: [AtomicU32; CAPACITY],
+    values: [AtomicU64; CAPACITY],
+}
+
+// SAFETY: it is made of atomic integers.
+unsafe impl Zeroed for Node {}
+
+static NODES: SparseTable<Node, { 1 << 16 }, { 1 << 12 }> = SparseTable::new();
+static POOL: SpinLock<Pool> = SpinLock::new(Pool { first_free: 0, last_used: 0 });
+
+struct Pool {
+    /// Free nodes are linked through their first value.
+    first_free: NodeId,
+    last_used: NodeId,
+}
+
+pub fn fork_lock() -> ForkLock<'static> {
+    POOL.for_fork()
+}
+
+impl Node {
+    #[inline(always)]
+    pub fn get(id: NodeId) -> Option<&'static Self> {
+        if id == 0 { None } else { NODES.get(id as usize) }
+    }
+
+    /// An empty node, or `None` if memory has run out.
+    pub fn allocate(height: u16) -> Option<(NodeId, &'static Self)> {
+        let (id, node) = POOL.with(|pool| {
+            if let Some(node) = Self::get(pool.first_free) {
+                return Some((std::mem::replace(&mut pool.first_free, node.value(0) as NodeId), node));
+            }
+            let node = NODES.get_or_create(pool.last_used as usize + 1)?;
+            pool.last_used += 1;
+            Some((pool.last_used, node))
+        })?;
+        node.height.store(height, Relaxed);
+        node.truncate(0);
+        Some((id, node))
+    }
+
+    pub fn free(id: NodeId) {
+        if let Some(node) = Self::get(id) {
+            POOL.with(|pool| node.set_value(0, std::mem::replace(&mut pool.first_free, id).into()));
+        }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        usize::from(self.length.load(Relaxed)).min(CAPACITY)
+    }
+
+    #[inline(always)]
+    pub fn height(&self) -> u16 {
+        self.height.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn key(&self, index: usize) -> u32 {
+        self.keys[index].load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn value(&self, index: usize) -> u64 {
+        self.values[index].load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn child(&self, index: usize) -> Option<&'static Self> {
+        Self::get(self.value(index) as NodeId)
+    }
+
+    #[inline(always)]
+    pub fn set_key(&self, index: usize, key: u32) {
+        self.keys[index].store(key, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn set_value(&self, index: usize, value: u64) {
+        self.values[index].store(value, Relaxed);
+    }
+
+    /// How many keys are at most `key`. Two rounds of independent comparisons beat five dependent ones.
+    #[inline(always)]
+    pub fn rank(&self, key: u32) -> usize {
+        let at_most = |index: usize| usize::from(self.key(index) <= key);
+        let group = 8 * (at_most(7) + at_most(15) + at_most(23));
+        (group + (0..7).map(|index| at_most(group + index)).sum::<usize>()).min(self.len())
+    }
+
+    /// The node is not full.
+    #[inline(always)]
+    pub fn insert(&self, position: usize, key: u32, value: u64) {
+        let length = self.len();
+        for index in (position..length).rev() {
+            self.copy(index, index + 1);
+        }
+        self.set_key(position, key);
+        self.set_value(position, value);
+        self.length.store(length as u16 + 1, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn remove(&self, position: usize) {
+        let last = self.len() - 1;
+        for index in position..last {
+            self.copy(index + 1, index);
+        }
+        self.set_key(last, u32::MAX);
+        self.length.store(last as u16, Relaxed);
+    }
+
+    #[inline(always)]
+    fn copy(&self, from: usize, to: usize) {
+        self.set_key(to, self.key(from));
+        self.set_value(to, self.value(from));
+    }
+
+    /// Moves the entries from `first` on to the end of `other`, which has room for them.
+    pub fn move_tail(&self, first: usize, other: &Self) {
+        for index in first..self.len() {
+            other.insert(other.len(), self.key(index), self.value(index));
+        }
+        self.truncate(first);
+    }
+
+    fn truncate(&self, length: usize) {
+        (length..CAPACITY).for_each(|index| self.set_key(index, u32::MAX));
+        self.length.store(length as u16, Relaxed);
+    }
+}

@@ -1,0 +1,167 @@
+//! A B+-tree from 32-bit keys to 64-bit values. One thread at a time may change it, while any number read it.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::node::{CAPACITY, Node, NodeId};
+
+/// A node with fewer entries is merged with a neighbour, if the two fit in one.
+const SPARSE: usize = CAPACITY / 3;
+/// More than a real tree has. It ends the descent of a reader that a writer has confused.
+const MAX_HEIGHT: usize = 16;
+
+/// The root is kept when the tree becomes empty, since the same addresses tend to be allocated again.
+#[derive(Default)]
+pub struct Tree {
+    root: AtomicU32,
+}
+
+/// The place in a leaf just behind the last key that is at most the one looked for.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    leaf: &'static Node,
+    rank: usize,
+    is_root: bool,
+}
+
+impl Spot {
+    /// The entry before this place. If there is none, the whole tree has none.
+    #[inline(always)]
+    pub fn floor(self) -> Option<(u32, u64)> {
+        self.rank.checked_sub(1).map(|index| (self.leaf.key(index), self.leaf.value(index)))
+    }
+
+    /// There is a [`Self::floor`].
+    pub fn set_floor_value(self, value: u64) {
+        self.leaf.set_value(self.rank - 1, value);
+    }
+}
+
+impl Tree {
+    #[inline(always)]
+    fn root(&self) -> Option<&'static Node> {
+        Node::get(self.root.load(Relaxed))
+    }
+
+    /// `None` if the tree has never had an entry.
+    #[inline(always)]
+    pub fn seek(&self, key: u32) -> Option<Spot> {
+        let mut node = self.root()?;
+        for depth in 0..MAX_HEIGHT {
+            let rank = node.rank(key);
+            if node.height() == 0 {
+                return Some(Spot { leaf: node, rank, is_root: depth == 0 });
+            }
+            node = node.child(rank.saturating_sub(1))?;
+        }
+        None
+    }
+
+    /// Inserts a new key that belongs at `spot`. Fails only for lack of memory.
+    #[inline(always)]
+    pub fn insert_at(&self, spot: Option<Spot>, key: u32, value: u64) -> bool {
+        match spot {
+            // No node above has to change.
+            Some(Spot { leaf, rank, is_root }) if leaf.len() < CAPACITY && (rank > 0 || is_root) => {
+                leaf.insert(rank, key, value);
+                true
+            }
+            _ => self.insert_from_root(key, value).is_some(),
+        }
+    }
+
+    /// Removes the [`Spot::floor`], which exists.
+    #[inline(always)]
+    pub fn remove_at(&self, Spot { leaf, rank, is_root }: Spot) {
+        if is_root || rank > 1 && leaf.len() > SPARSE {
+            leaf.remove(rank - 1);
+        } else {
+            self.remove_from_root(leaf.key(rank - 1));
+        }
+    }
+
+    #[cold]
+    fn insert_from_root(&self, key: u32, value: u64) -> Option<()> {
+        let root = match self.root() {
+            Some(root) if root.len() < CAPACITY => root,
+            full_or_none => {
+                let (id, root) = Node::allocate(full_or_none.map_or(0, |full| full.height() + 1))?;
+                if let Some(full) = full_or_none {
+                    root.insert(0, full.key(0), self.root.load(Relaxed).into());
+                }
+                self.root.store(id, Relaxed);
+                root
+            }
+        };
+        insert_below(root, key, value)
+    }
+
+    #[cold]
+    fn remove_from_root(&self, key: u32) -> Option<()> {
+        remove_below(self.root()?, key)?;
+        while let Some(root) = self.root().filter(|root| root.height() > 0 && root.len() == 1) {
+            Node::free(self.root.swap(root.value(0) as NodeId, Relaxed));
+        }
+        Some(())
+    }
+}
+
+/// `node` is not full. Full nodes are split on the way down, so running out of memory leaves a sound tree.
+fn insert_below(node: &Node, key: u32, value: u64) -> Option<()> {
+    if node.height() == 0 {
+        node.insert(node.rank(key), key, value);
+        return Some(());
+    }
+    let route = || node.rank(key).saturating_sub(1);
+    if node.child(route())?.len() == CAPACITY {
+        split_child(node, route(), key)?;
+    }
+    let index = route();
+    let child = node.child(index)?;
+    insert_below(child, key, value)?;
+    node.set_key(index, child.key(0));
+    Some(())
+}
+
+fn split_child(parent: &Node, index: usize, coming: u32) -> Option<()> {
+    let left = parent.child(index)?;
+    let (id, right) = Node::allocate(left.height())?;
+    // Allocators mostly hand out rising addresses, which would leave every left half empty for good.
+    let kept = if coming > left.key(CAPACITY - 1) { CAPACITY - CAPACITY / 5 } else { CAPACITY / 2 };
+    left.move_tail(kept, right);
+    parent.insert(index + 1, right.key(0), id.into());
+    Some(())
+}
+
+fn remove_below(node: &Node, key: u32) -> Option<()> {
+    let index = node.rank(key).checked_sub(1)?;
+    if node.height() == 0 {
+        node.remove(index);
+        return Some(());
+    }
+    let child = node.child(index)?;
+    remove_below(child, key)?;
+    if child.len() == 0 {
+        drop_child(node, index);
+        return Some(());
+    }
+    node.set_key(index, child.key(0));
+    if child.len() < SPARSE {
+        merge_children(node, index).or_else(|| merge_children(node, index.checked_sub(1)?));
+    }
+    Some(())
+}
+
+/// Merges the child at `index` with the next, if there is one and that does not lead straight to another split.
+fn merge_children(parent: &Node, index: usize) -> Option<()> {
+    let right = (index + 1 < parent.len()).then(|| parent.child(index + 1))??;
+    let left = parent.child(index).filter(|left| left.len() + right.len() <= CAPACITY - CAPACITY / 5)?;
+    right.move_tail(0, left);
+    drop_child(parent, index + 1);
+    Some(())
+}
+
+fn drop_child(parent: &Node, index: usize) {
+    Node::free(parent.value(index) as NodeId);
+    parent.remove(index);
+}

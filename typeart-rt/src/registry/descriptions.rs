@@ -1,0 +1,122 @@
+//! Descriptions are shared: a record that gets another type moves on to another description.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use typeart_rt_abi::{Description, Slice, View};
+
+use super::{Site, leak};
+use crate::lockfree::Published;
+use crate::map::DESCRIPTION_LIMIT;
+use crate::sys::SparseTable;
+use crate::views::{self, Change, MAX_VIEWS};
+
+/// Bounds the memory that a program can use up by holding blocks at ever new offsets. Beyond it they become raw.
+const MAX_TRANSITIONS: usize = 1 << 16;
+const RECENT_TRANSITIONS: usize = 1 << 12;
+
+pub struct Described {
+    pub public: Description,
+    pub site: &'static Site,
+    /// Raw for the rest of its life.
+    pub is_mixed: bool,
+    pub is_declared: bool,
+}
+
+impl Described {
+    #[inline(always)]
+    pub fn views(&self) -> &'static [View] {
+        self.public.views.get()
+    }
+}
+
+/// What can happen to a description.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Step {
+    Change(Change),
+    /// The objects between these offsets are destroyed.
+    Destroy(usize, usize),
+    /// `realloc` moves the block to the site that has this description.
+    MoveTo(u32),
+    /// Code that we do not see may have put the block to any use.
+    DropViews,
+}
+
+struct Transition {
+    cause: (u32, Step),
+    result: u32,
+}
+
+static BY_ID: SparseTable<Published<Described>, { DESCRIPTION_LIMIT as usize >> 12 }, { 1 << 12 }> = SparseTable::new();
+/// Spares the lock when, as behind every allocator wrapper, block after block takes the same step.
+static RECENT: [Published<Transition>; RECENT_TRANSITIONS] = [const { Published::new() }; RECENT_TRANSITIONS];
+
+#[inline(always)]
+pub fn described(id: u32) -> Option<&'static Described> {
+    BY_ID.get(id as usize)?.get()
+}
+
+/// The description that `step` leads to. Only inside `local::enter`.
+pub fn successor(id: u32, step: Step) -> Option<u32> {
+    let cause = (id, step);
+    let recent = &RECENT[FxBuildHasher.hash_one(cause) as usize % RECENT_TRANSITIONS];
+    if let Some(transition) = recent.get().filter(|transition| transition.cause == cause) {
+        return Some(transition.result);
+    }
+    super::with(|registry| {
+        let descriptions = &mut registry.descriptions;
+        match descriptions.transition(cause) {
+            Some(transition) => {
+                recent.set(transition);
+                Some(transition.result)
+            }
+            None => descriptions.intern(described(id)?.site, None),
+        }
+    })
+}
+
+#[derive(Default)]
+pub struct Descriptions {
+    /// By the site's own description and the views, which a mixed block does not have.
+    ids: FxHashMap<(u32, Option<Vec<View>>), u32>,
+    transitions: FxHashMap<(u32, Step), &'static Transition>,
+}
+
+impl Descriptions {
+    /// Ids start at 1.
+    pub(super) fn next_id(&self) -> u32 {
+        self.ids.len() as u32 + 1
+    }
+
+    pub(super) fn intern(&mut self, site: &'static Site, views: Option<Vec<View>>) -> Option<u32> {
+        let key = (site.description, views);
+        if let Some(&id) = self.ids.get(&key) {
+            return Some(id);
+        }
+        let id = self.next_id();
+        let place = BY_ID.get_or_create(id as usize)?;
+        let public = Description { views: Slice::new(key.1.clone().unwrap_or_default().leak()), ..site.facts };
+        place.set(leak(Described { public, site, is_mixed: key.1.is_none(), is_declared: site.is_declaration() }));
+        self.ids.insert(key, id);
+        Some(id)
+    }
+
+    fn transition(&mut self, cause: (u32, Step)) -> Option<&'static Transition> {
+        if let Some(known) = self.transitions.get(&cause) {
+            return Some(known);
+        }
+        let old = described(cause.0).filter(|_| self.transitions.len() < MAX_TRANSITIONS)?;
+        let (site, views) = match cause.1 {
+            Step::Change(change) => (old.site, views::apply(old.views(), &change, old.is_declared)),
+            Step::Destroy(start, end) => {
+                (old.site, old.views().iter().filter(|view| !views::is_object_in(view, start..end)).copied().collect())
+            }
+            Step::MoveTo(site) => (described(site)?.site, old.views().to_vec()),
+            Step::DropViews => (old.site, Vec::new()),
+        };
+        let result = self.intern(site, (!old.is_mixed && views.len() <= MAX_VIEWS).then_some(views))?;
+        let transition = leak(Transition { cause, result });
+        self.transitions.insert(cause, transition);
+        Some(transition)
+    }
+}

@@ -1,0 +1,208 @@
+//! The life of stack variables.
+//!
+//! Those on a thread's own stack go into that thread's list, which takes no lock. Those that lie elsewhere (on a
+//! coroutine's or a signal stack, or in AddressSanitizer's fake frames) go into a map that all threads share.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use typeart_rt_abi::Cause;
+
+use crate::deaths::Ending;
+use crate::heap::RECORDS;
+use crate::local::{self, Local};
+use crate::lockfree::{Variable, VariableStack, Writer};
+use crate::lookup::{Found, Home};
+use crate::map::{AddressMap, Record};
+use crate::sys::arch::{self, local};
+use crate::sys::stack_bounds::word_in_own_stack;
+use crate::{thread, trace};
+
+static ELSEWHERE: AddressMap = AddressMap::new();
+static ANY_ELSEWHERE: AtomicBool = AtomicBool::new(false);
+
+#[inline(always)]
+fn any_elsewhere() -> bool {
+    ANY_ELSEWHERE.load(Ordering::Relaxed)
+}
+
+#[inline(always)]
+pub fn record_of(variable: Variable) -> Record {
+    Record {
+        base: variable.address,
+        bytes: variable.bytes,
+        description: variable.description,
+        watched: variable.watched,
+    }
+}
+
+/// Catches the frames that were left without a word, as by an exception that uninstrumented code has caught.
+#[inline(always)]
+fn frame_is_intact(variable: &Variable) -> bool {
+    word_in_own_stack(variable.frame) == Some(variable.return_address)
+}
+
+/// The writer for `address`, if that is on this thread's stack. A signal handler may have to use the second list.
+#[inline(always)]
+fn writer_for(local: &Local, address: usize) -> Option<Writer<'static>> {
+    let [first, second] = &local.thread.get().filter(|_| local.bounds.get().contains(address))?.variables;
+    match first.writer() {
+        Some(writer) => {
+            local.stack_written_at.set(arch::stack_pointer());
+            Some(writer)
+        }
+        None => second.writer(),
+    }
+}
+
+#[inline(always)]
+pub fn push(variable: Variable) {
+    let is_done =
+        !trace::is_on() && writer_for(local(), variable.address).is_some_and(|mut writer| writer.push_lowest(variable));
+    if !is_done {
+        push_slowly(variable);
+    }
+}
+
+#[inline(never)]
+fn push_slowly(variable: Variable) {
+    let local = local();
+    thread::attach(local);
+    let inserted = writer_for(local, variable.address).is_some_and(|mut writer| {
+        // A frame inside a live variable belongs to a coroutine that uses the variable as its stack.
+        let is_carved = writer.find(variable.frame).is_some_and(|outer| frame_is_intact(&outer));
+        if !is_carved {
+            while writer.pop_below(arch::stack_pointer()).is_some() {}
+            local::contain(|| writer.insert(variable));
+        }
+        !is_carved
+    });
+    if !inserted {
+        local::enter(|_| push_elsewhere(record_of(variable)));
+    } else if trace::is_on() {
+        local::enter(|_| trace::began(record_of(variable), true));
+    }
+}
+
+/// Only inside `local::enter`.
+pub fn push_elsewhere(record: Record) {
+    if !any_elsewhere() {
+        ANY_ELSEWHERE.store(true, Ordering::Relaxed);
+    }
+    ELSEWHERE.evict_around(record);
+    trace::began(record, ELSEWHERE.insert(record));
+}
+
+/// It is harmless if there is no variable at `address`.
+#[inline(always)]
+pub fn pop(address: usize, return_address: usize) {
+    let popped = writer_for(local(), address).and_then(|mut writer| writer.remove(address)).map(record_of);
+    if popped.is_some_and(|record| record.watched) || any_elsewhere() || trace::is_on() {
+        finish_pop(address, popped, return_address);
+    }
+}
+
+#[inline(never)]
+fn finish_pop(address: usize, popped: Option<Record>, return_address: usize) {
+    let ending = Ending::new(Cause::LeftScope, None, return_address);
+    let done = local::enter(|_| match popped {
+        Some(record) => end_own(record, ending),
+        None => pop_elsewhere(address, ending),
+    });
+    if done.is_none() && popped.is_none() && local::enter_to_read(|_| find_elsewhere(address)).flatten().is_some() {
+        local().defer_free(address..address + 1);
+    }
+}
+
+/// Only inside `local::enter`.
+pub fn pop_elsewhere(address: usize, ending: Ending) {
+    ELSEWHERE.remove(address, |_| true).into_iter().for_each(|record| ending.ends(record));
+}
+
+fn end_own(record: Record, ending: Ending) {
+    ending.ends(record);
+    forget_elsewhere(record.span(), ending);
+}
+
+/// Only inside `local::enter`.
+pub fn forget_elsewhere(range: Range<usize>, ending: Ending) {
+    if any_elsewhere() {
+        ELSEWHERE.drain(range, |record| ending.ends(record));
+    }
+}
+
+/// The stack pointer moves up to `level`, which ends the variables below it on that stack.
+pub fn release(level: usize, return_address: usize) {
+    let local = local();
+    let ending = Ending::new(Cause::LeftScope, None, return_address);
+    if is_on_own_stack(local, level) {
+        recover_from_jump(local, level);
+        while let Some(variable) = writer_for(local, level).and_then(|mut writer| writer.pop_below(level)) {
+            local::enter(|_| end_own(record_of(variable), ending));
+        }
+    } else if any_elsewhere() {
+        local::enter(|_| {
+            let stack = find_own(local, level).map(|found| found.record).or_else(|| RECORDS.find(level));
+            // The block may hold the stacks of several coroutines, so nothing is proven.
+            stack.map(|stack| forget_elsewhere(stack.base..level, Ending::UNPROVEN))
+        });
+    }
+}
+
+/// A signal handler may have left by `siglongjmp` while its thread was in the runtime.
+fn recover_from_jump(local: &Local, level: usize) {
+    local.forget_entry_below(level);
+    if let Some([first, second]) = local.thread.get().map(|thread| &thread.variables)
+        && first.writer().is_none()
+        && local.stack_written_at.get() < level
+    {
+        first.reset();
+        second.reset();
+    }
+}
+
+/// False on the stack of a coroutine, even if that is a variable of this thread.
+fn is_on_own_stack(local: &Local, level: usize) -> bool {
+    local.bounds.get().contains(level) && find_own(local, level).is_none_or(|outer| outer.record.base == level)
+}
+
+pub fn has_returned_from(local: &Local, address: usize, stack_pointer: usize) -> bool {
+    let bounds = local.bounds.get();
+    bounds.exact && (bounds.low..stack_pointer).contains(&address) && is_on_own_stack(local, stack_pointer)
+}
+
+#[inline(always)]
+pub fn find_elsewhere(address: usize) -> Option<Found> {
+    if any_elsewhere() {
+        ELSEWHERE.find(address).map(|record| Found { record, home: Home::Map(&ELSEWHERE) })
+    } else {
+        None
+    }
+}
+
+#[inline(always)]
+fn found_in(stack: &'static VariableStack, variable: Variable) -> Found {
+    Found { record: record_of(variable), home: Home::Stack(stack) }
+}
+
+#[inline(always)]
+pub fn find_own(local: &Local, address: usize) -> Option<Found> {
+    local.thread.get()?.variables.iter().find_map(|stack| {
+        // Only a signal handler can find its own thread writing, and for that there is no use in waiting.
+        stack.try_find(address)?.filter(frame_is_intact).map(|variable| found_in(stack, variable))
+    })
+}
+
+#[inline(never)]
+pub fn find_in_other_thread(local: &Local, address: usize) -> Option<Found> {
+    /// Its owner may be stopped in the middle of a change, or may have jumped out of one.
+    const MAX_ATTEMPTS: u32 = 20_000;
+    let [stack, _] = &thread::owner_of(address).filter(|_| !local.bounds.get().contains(address))?.variables;
+    let attempt = |number| {
+        stack.try_find(address).or_else(|| {
+            crate::sys::back_off(number);
+            None
+        })
+    };
+    (0..MAX_ATTEMPTS).find_map(attempt)?.map(|variable| found_in(stack, variable))
+}

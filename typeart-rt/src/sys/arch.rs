@@ -1,0 +1,107 @@
+//! The few things that stable Rust can only say in assembly.
+
+use std::arch::{asm, global_asm};
+
+use crate::local::Local;
+
+#[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+compile_error!("the runtime supports Linux on x86-64 and AArch64");
+
+// `thread_local!` would go through `__tls_get_addr`, which is slower and may itself call `free`.
+global_asm!(
+    ".pushsection .tbss,\"awT\",@nobits",
+    ".globl typeart_local",
+    ".hidden typeart_local",
+    ".balign 16",
+    "typeart_local:",
+    ".zero {bytes}",
+    ".popsection",
+    bytes = const size_of::<Local>(),
+);
+
+/// This thread's [`Local`].
+#[inline(always)]
+pub fn local() -> &'static Local {
+    let local: *const Local;
+    // SAFETY: this is the ABI's initial-exec sequence for the variable above. All zeros are a valid `Local`, and as
+    // it is not `Sync` the reference cannot outlive its thread.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!(
+            "mov {0}, qword ptr fs:[0]",
+            "add {0}, qword ptr [rip + typeart_local@GOTTPOFF]",
+            out(reg) local,
+            options(nostack, pure, nomem),
+        );
+        #[cfg(target_arch = "aarch64")]
+        asm!(
+            "adrp {0}, :gottprel:typeart_local",
+            "ldr {0}, [{0}, :gottprel_lo12:typeart_local]",
+            "mrs {1}, tpidr_el0",
+            "add {0}, {0}, {1}",
+            out(reg) local,
+            out(reg) _,
+            options(nostack, pure, nomem),
+        );
+        &*local
+    }
+}
+
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let level;
+    // SAFETY: it only reads a register.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        asm!("mov {}, rsp", out(reg) level, options(nostack, nomem, preserves_flags));
+        #[cfg(target_arch = "aarch64")]
+        asm!("mov {}, sp", out(reg) level, options(nostack, nomem, preserves_flags));
+    }
+    level
+}
+
+/// The stack pointer that a `longjmp` to `buffer` restores. glibc scrambles it, in a way that we know for x86-64.
+///
+/// # Safety
+/// `buffer` is a `jmp_buf`.
+pub unsafe fn jump_target(buffer: *const usize) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    {
+        const STACK_POINTER_INDEX: usize = 6;
+        const ROTATION: u32 = 17;
+        let guard: usize;
+        // SAFETY: the thread control block holds the pointer guard at this offset; the index is within a `jmp_buf`.
+        unsafe {
+            asm!("mov {}, qword ptr fs:[0x30]", out(reg) guard, options(nostack, pure, readonly, preserves_flags));
+            Some(buffer.add(STACK_POINTER_INDEX).read().rotate_right(ROTATION) ^ guard)
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        let _ = buffer;
+        None
+    }
+}
+
+/// Exports `$name`, which takes `$count` arguments and jumps to `$body` with its return address as one more.
+#[cfg(not(test))]
+macro_rules! export_with_caller {
+    ($($name:ident / $count:tt => $body:path;)*) => {$(
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::naked_asm!(concat!("mov ", export_with_caller!(@x86 $count), ", [rsp]"), "jmp {}", sym $body);
+            #[cfg(target_arch = "aarch64")]
+            std::arch::naked_asm!(concat!("mov x", $count, ", x30"), "b {}", sym $body);
+        }
+    )*};
+    (@x86 1) => { "rsi" };
+    (@x86 2) => { "rdx" };
+    (@x86 3) => { "rcx" };
+    (@x86 4) => { "r8" };
+    (@x86 5) => { "r9" };
+}
+
+#[cfg(not(test))]
+pub(crate) use export_with_caller;

@@ -118,7 +118,7 @@ struct Row {
 
 fn member(entry: &Entry, index: usize, catalog: &Catalog) -> Row {
     let (id, count) = (entry.types[index], entry.sizes[index]);
-    let builtin = ids::builtin(id).map(|(name, scalar)| (name.to_owned(), scalar.size()));
+    let builtin = ids::builtin(id).map(|(name, scalar)| (name.to_string_lossy().into_owned(), scalar.size()));
     let (element, size) = builtin
         .or_else(|| catalog.get(id).map(|inner| (title(inner), inner.extent)))
         .unwrap_or(("unknown".to_owned(), 0));

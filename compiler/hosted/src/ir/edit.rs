@@ -3,7 +3,7 @@
 use inkwell::builder::Builder;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
-use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, GlobalValue};
+use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, GlobalValue, InstructionValue};
 
 use super::{BasicBlock, Class, Value};
 
@@ -35,7 +35,7 @@ impl<'ctx> Value<'ctx> {
         assert!(self.is_instruction() && source.is_instruction());
         // SAFETY: both are instructions; a null location clears the builder's.
         unsafe {
-            LLVMPositionBuilderBefore(builder.as_mut_ptr(), self.0);
+            builder.position_before(&InstructionValue::new(self.0));
             LLVMSetCurrentDebugLocation2(builder.as_mut_ptr(), LLVMInstructionGetDebugLoc(source.0));
         }
     }

@@ -1,4 +1,4 @@
-//! One procedure of the MPI table as a Fortran interface, and as the C function that makes `ierror` optional.
+//! One procedure of the MPI table as a Fortran interface.
 
 use typeart_mpi_table::{Form, Intent, Kind, Parameter, Procedure, Returns, Width};
 
@@ -9,10 +9,10 @@ pub enum Binding {
 }
 
 /// The interface body of `procedure` under `name`.
-pub fn body(procedure: &Procedure, name: &str, binding: Binding) -> String {
-    let parameters: Vec<&Parameter> = procedure.fortran_parameters(Form::Plain).collect();
+pub fn body(procedure: &Procedure, name: &str, binding: Binding, form: Form) -> String {
+    let parameters: Vec<&Parameter> = procedure.fortran_parameters(form).collect();
     let mut names: Vec<&str> = parameters.iter().map(|parameter| parameter.name).collect();
-    let mut lines: Vec<String> = parameters.iter().map(|parameter| declaration(parameter, binding)).collect();
+    let mut lines: Vec<String> = parameters.iter().map(|parameter| declaration(parameter, binding, form)).collect();
     let keyword = match procedure.returns {
         Returns::ErrorCode => {
             names.push("ierror");
@@ -28,12 +28,12 @@ pub fn body(procedure: &Procedure, name: &str, binding: Binding) -> String {
 }
 
 /// Lenient wherever some MPI's own module is, so that every program that builds with one of those builds here.
-fn declaration(parameter: &Parameter, binding: Binding) -> String {
+fn declaration(parameter: &Parameter, binding: Binding, form: Form) -> String {
     let modern = binding == Binding::F08;
     let (base, is_array, ignored) = match parameter.kind {
         Kind::BasePointer | Kind::BufferPointer if modern => ("type(c_ptr)".into(), false, ""),
         Kind::Buffer | Kind::BasePointer | Kind::BufferPointer => ("integer".into(), true, "tkr"),
-        Kind::Integer(integer) => (integer_type(integer.width(Form::Plain)).into(), false, ""),
+        Kind::Integer(integer) => (integer_type(integer.width(form)).into(), false, ""),
         Kind::State(width) => (integer_type(width).into(), false, if modern { "" } else { "tkr" }),
         Kind::Logical => ("logical".into(), false, ""),
         Kind::String(_) => ("character(*)".into(), false, ""),
@@ -61,25 +61,4 @@ fn integer_type(width: Width) -> &'static str {
         Width::Offset => "integer(MPI_OFFSET_KIND)",
         Width::Count => "integer(MPI_COUNT_KIND)",
     }
-}
-
-/// Defines `<name>_f08`, which supplies a missing `ierror` and jumps to the routine `name` of `mpif.h`.
-/// A jump, so that the checker still finds the user's call in the return address.
-pub fn forwarder(procedure: &Procedure, name: &str) -> String {
-    let parameters: Vec<&Parameter> = procedure.fortran_parameters(Form::Plain).collect();
-    let strings = parameters.iter().filter(|parameter| matches!(parameter.kind, Kind::String(_))).count();
-    let list = |address: &str, error: &str, length: &str| {
-        let addresses = (0..parameters.len()).map(|index| format!("{address}a{index}"));
-        let lengths = (0..strings).map(|index| format!("{length}n{index}"));
-        addresses.chain([error.into()]).chain(lengths).collect::<Vec<_>>().join(", ")
-    };
-    let (formal, actual) = (list("void *", "int *error", "unsigned long "), list("", "error ? error : &ignored", ""));
-    let symbol = name.to_lowercase();
-    // Weak, as `mpi.h` may promise more than Fortran has; but one strong reference must hold the library in the link.
-    let weak = if symbol == "mpi_init" { "" } else { "__attribute__((weak)) " };
-    format!(
-        "{weak}void {symbol}_({formal});\n\
-         __attribute__((visibility(\"hidden\"))) void {symbol}_f08_({formal}) {{\n  \
-           __attribute__((musttail)) return {symbol}_({actual});\n}}\n"
-    )
 }

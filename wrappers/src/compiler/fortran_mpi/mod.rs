@@ -4,6 +4,7 @@
 //! They describe the routines behind `mpif.h`, whose calling convention all compilers share.
 
 mod cache;
+mod forwarders;
 mod headers;
 mod interfaces;
 mod modules;
@@ -64,13 +65,16 @@ fn generate(folder: &Path, header: &FortranHeader, flags: &Flags) -> Result<()> 
     let mut objects = Vec::new();
     for (name, text) in modules::files(header, &c_header)? {
         fs::write(folder.join(name), text)?;
-        let language = match name.rsplit('.').next() {
-            Some("f90") => FORTRAN,
-            Some("c") => C,
+        let (language, site_flags) = match name.rsplit('.').next() {
+            Some("f90") => (FORTRAN, &[][..]),
+            Some("c") => (C, &flags.compile[..]),
             _ => continue,
         };
         objects.push(Path::new(name).with_extension("o"));
-        run(Command::new(language.compiler_path()).current_dir(folder).args(["-c", "-fPIC", "-I.", name]))?;
+        run(Command::new(language.compiler_path())
+            .current_dir(folder)
+            .args(["-c", "-O1", "-fPIC", "-I.", name])
+            .args(site_flags))?;
     }
     run(Command::new("ar").current_dir(folder).args(["rcs", &format!("lib{LIBRARY}.a")]).args(objects))?;
     Ok(())

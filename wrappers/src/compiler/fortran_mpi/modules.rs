@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use typeart_mpi_table::{Kind, Procedure, Returns, procedures};
+use typeart_mpi_table::{Form, Kind, Parameter, Procedure, Returns, Width, procedures};
 
+use super::forwarders::{converts_large_form, definition, specific_name};
 use super::headers::{CHeader, FortranHeader};
-use super::interfaces::{Binding, body, forwarder};
+use super::interfaces::{Binding, body};
 
 /// Valid in both fixed and free form.
 const SIZEOF_INTERFACE: &str = "      interface MPI_Sizeof
@@ -61,26 +62,47 @@ impl Site<'_> {
         })
     }
 
+    /// The overloads of a procedure in `mpi_f08`. A large form needs MPICH's handles, and a kind to be told apart by.
+    fn forms(&self, procedure: &Procedure) -> impl Iterator<Item = Form> {
+        let widens = |parameter: &Parameter| {
+            matches!(parameter.kind, Kind::Integer(integer)
+                if integer.width(Form::Plain) == Width::Int && integer.width(Form::Large) != Width::Int)
+        };
+        let has_large = self.c.declares("MPICH_NAME")
+            && self.c.declares(&format!("{}_c", procedure.name))
+            && procedure.fortran_parameters(Form::Plain).any(widens)
+            && converts_large_form(procedure);
+        procedure.forms().filter(move |&form| form == Form::Plain || has_large)
+    }
+
     fn interfaces(&self, binding: Binding) -> String {
         let interface = |procedure: &Procedure| {
             let name = procedure.name;
-            if binding == Binding::F08 && procedure.returns == Returns::ErrorCode {
-                format!(
-                    "interface {name}\n{}end interface\nprocedure({name}_f08) :: P{name}_f08\n\
-                     interface P{name}\nprocedure P{name}_f08\nend interface\n",
-                    body(procedure, &format!("{name}_f08"), binding)
-                )
-            } else {
-                format!("interface\n{}end interface\nprocedure({name}) :: P{name}\n", body(procedure, name, binding))
+            if binding == Binding::F90 || procedure.returns != Returns::ErrorCode {
+                let body = body(procedure, name, binding, Form::Plain);
+                return format!("interface\n{body}end interface\nprocedure({name}) :: P{name}\n");
             }
+            let overload = |form| {
+                let specific = specific_name("", procedure, form);
+                format!(
+                    "interface {name}\n{}end interface\nprocedure({specific}) :: P{specific}\n\
+                     interface P{name}\nprocedure P{specific}\nend interface\n",
+                    body(procedure, &specific, binding, form)
+                )
+            };
+            self.forms(procedure).map(overload).collect()
         };
         self.procedures(binding).map(interface).collect()
     }
 
     fn forwarders(&self) -> String {
-        let with_error = self.procedures(Binding::F08).filter(|procedure| procedure.returns == Returns::ErrorCode);
-        let both = |procedure| ["", "P"].map(|prefix| forwarder(procedure, &format!("{prefix}{}", procedure.name)));
-        std::iter::once("static _Thread_local int ignored;\n".into()).chain(with_error.flat_map(both)).collect()
+        let mut text = String::from(include_str!("forwarders.c"));
+        for procedure in self.procedures(Binding::F08).filter(|procedure| procedure.returns == Returns::ErrorCode) {
+            text.extend(
+                self.forms(procedure).flat_map(|form| ["", "P"].map(|prefix| definition(prefix, procedure, form))),
+            );
+        }
+        text
     }
 
     /// Continuation lines that hide `mpif.h`'s integer handles, and the typed constants that replace them.

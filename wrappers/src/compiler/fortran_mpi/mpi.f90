@@ -18,3 +18,11 @@ module mpi
   implicit none
 !{interfaces}
 end module
+
+subroutine typeart_mpi_sentinels(bottom, in_place, status_ignore)
+  use typeart_mpi_base
+  integer(MPI_ADDRESS_KIND), intent(out) :: bottom, in_place, status_ignore
+  bottom = loc(MPI_BOTTOM)
+  in_place = loc(MPI_IN_PLACE)
+  status_ignore = loc(MPI_STATUS_IGNORE)
+end subroutine

@@ -115,7 +115,7 @@ impl<'ctx> Value<'ctx> {
         }
     }
 
-    /// The integer in the metadata of `kind` on an instruction or a global variable.
+    /// The integer that opens the metadata of `kind` on an instruction or a global variable.
     pub fn tag(self, kind: u32) -> Option<u64> {
         // SAFETY: each getter is given a value of its class; the entries are freed once, after their last use.
         let node = unsafe {
@@ -133,7 +133,7 @@ impl<'ctx> Value<'ctx> {
             }
         };
         // SAFETY: `node` is a metadata node, and the index is in range.
-        unsafe { (!node.is_null() && LLVMGetNumOperands(node) == 1).then(|| Self::wrap(LLVMGetOperand(node, 0)))? }?
+        unsafe { (!node.is_null() && LLVMGetNumOperands(node) > 0).then(|| Self::wrap(LLVMGetOperand(node, 0)))? }?
             .integer()
     }
 }

@@ -270,6 +270,8 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
 
     fn tag(&mut self, kind: SiteKind, ty: Option<&Type>, site: Site<'_>) -> MetadataValue<'ctx> {
         let site = self.add_site(kind, ty, site);
-        self.emitter.context.metadata_node(&[self.emitter.size(site).into()])
+        // LLVM's C API would turn a node that holds only a constant into that constant, which is not a node.
+        let context = self.emitter.context;
+        context.metadata_node(&[self.emitter.size(site).into(), context.metadata_string("site").into()])
     }
 }

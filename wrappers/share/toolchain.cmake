@@ -6,15 +6,32 @@
 
 get_filename_component(_typeart_prefix "${CMAKE_CURRENT_LIST_DIR}/../.." ABSOLUTE)
 
-option(TYPEART_CALL_FILTER "Track only the variables that may reach MPI" ON)
-if(TYPEART_CALL_FILTER)
-  set(_typeart_filter --typeart-call-filter)
-else()
-  set(_typeart_filter)
+# The macro turns the call filter on. Unlike a flag, it does not upset other tools that read the compile commands.
+set(CMAKE_C_COMPILER "${_typeart_prefix}/bin/typeart-clang" -DTYPEART_FILTER_BY_DEFAULT)
+set(CMAKE_CXX_COMPILER "${_typeart_prefix}/bin/typeart-clang++" -DTYPEART_FILTER_BY_DEFAULT)
+set(CMAKE_Fortran_COMPILER "${_typeart_prefix}/bin/typeart-flang" -DTYPEART_FILTER_BY_DEFAULT)
+
+# Older versions of CMake know Flang, but few of its flags.
+if(CMAKE_VERSION VERSION_LESS 3.28)
+  set(CMAKE_Fortran_FLAGS_DEBUG_INIT -g)
+  set(CMAKE_Fortran_FLAGS_RELEASE_INIT -O3)
+  set(CMAKE_Fortran_FLAGS_RELWITHDEBINFO_INIT "-O2 -g")
+  set(CMAKE_Fortran_FLAGS_MINSIZEREL_INIT -O2)
+  set(CMAKE_Fortran_COMPILE_OPTIONS_PIC -fPIC)
+  set(CMAKE_Fortran_COMPILE_OPTIONS_PIE -fPIE)
 endif()
-set(CMAKE_C_COMPILER "${_typeart_prefix}/bin/typeart-clang" ${_typeart_filter})
-set(CMAKE_CXX_COMPILER "${_typeart_prefix}/bin/typeart-clang++" ${_typeart_filter})
-set(CMAKE_Fortran_COMPILER "${_typeart_prefix}/bin/typeart-flang" ${_typeart_filter})
+
+# CMake would look for LLVM's tools beside the wrappers.
+if(NOT CMAKE_C_COMPILER_AR)
+  execute_process(COMMAND "${_typeart_prefix}/bin/typeart-clang" -print-prog-name=clang
+                  OUTPUT_VARIABLE _typeart_llvm OUTPUT_STRIP_TRAILING_WHITESPACE)
+  get_filename_component(_typeart_llvm "${_typeart_llvm}" DIRECTORY)
+  foreach(_typeart_language C CXX Fortran)
+    set(CMAKE_${_typeart_language}_COMPILER_AR "${_typeart_llvm}/llvm-ar" CACHE FILEPATH "LLVM's archiver")
+    set(CMAKE_${_typeart_language}_COMPILER_RANLIB "${_typeart_llvm}/llvm-ranlib" CACHE FILEPATH "LLVM's ranlib")
+  endforeach()
+  find_program(CMAKE_CXX_COMPILER_CLANG_SCAN_DEPS clang-scan-deps PATHS "${_typeart_llvm}" NO_DEFAULT_PATH)
+endif()
 
 # CMake's variables choose the MPI, and else the wrappers' own.
 macro(_typeart_choose_mpi variable environment_variable)

@@ -34,6 +34,15 @@ namespace {
 
 constexpr unsigned default_dwarf_version = 5;
 
+void report(CompilerInstance &compiler, const char *message) {
+  DiagnosticsEngine &diagnostics = compiler.getDiagnostics();
+  diagnostics.Report(diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << message;
+}
+
+bool is_supported(const llvm::Triple &target) {
+  return target.isArch64Bit() && target.isLittleEndian() && !target.isX32();
+}
+
 // Holds the declarations back from Clang's code generator until `wants_them` has seen the whole unit.
 // A unit that leaves the source route is therefore parsed, and diagnosed, only once.
 class HoldingConsumer : public MultiplexConsumer {
@@ -84,16 +93,19 @@ public:
     JobFacts facts{arguments.data(), arguments.size(), language == Language::C,
                    compiler.getLangOpts().isSignedOverflowDefined(), options.hasReducedDebugInfo()};
     // LLVM IR has no source types. If we made it (`-save-temps`), its stack tags still wait for the optimiser.
-    bool has_source = language != Language::LLVM_IR;
-    if (has_source) {
+    // Code for an accelerator cannot call the runtime.
+    instruments = language != Language::LLVM_IR && !compiler.getLangOpts().isTargetDevice();
+    if (instruments) {
+      if (!is_supported(llvm::Triple(compiler.getTargetOpts().Triple)))
+        report(compiler, "typeart supports only 64-bit little-endian targets");
       plan = hooks.begin(hooks.state, &facts);
       // Without AddressSanitizer this only gives lifetime markers at -O0, which tell where a variable's scope ends.
       options.SanitizeAddressUseAfterScope |= !compiler.getLangOpts().Sanitize.has(SanitizerKind::Address);
       force_debug_info(options);
     }
-    options.PassBuilderCallbacks.push_back([this, has_source](llvm::PassBuilder &builder) {
+    options.PassBuilderCallbacks.push_back([this](llvm::PassBuilder &builder) {
       // This runs before any pass, and also where no pass will run.
-      if (has_source)
+      if (instruments)
         fill_module(*getCodeGenerator()->GetModule());
       call_when_optimized(builder, hooks);
     });
@@ -103,8 +115,8 @@ public:
 private:
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &compiler, StringRef file) override {
     std::unique_ptr<ASTConsumer> generator = CodeGenAction::CreateASTConsumer(compiler, file);
-    if (!generator)
-      return nullptr;
+    if (!generator || !instruments)
+      return generator;
     std::vector<std::unique_ptr<ASTConsumer>> hosted;
     hosted.push_back(typeart_hosted_marker(compiler, plan.marks_arithmetic));
     hosted.push_back(std::move(generator));
@@ -149,13 +161,13 @@ private:
   }
 
   bool hook_succeeded(CompilerInstance &compiler) {
-    DiagnosticsEngine &diagnostics = compiler.getDiagnostics();
     if (const char *message = hooks.take_error(hooks.state))
-      diagnostics.Report(diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << message;
-    return !diagnostics.hasErrorOccurred();
+      report(compiler, message);
+    return !compiler.getDiagnostics().hasErrorOccurred();
   }
 
   const Hooks &hooks;
+  bool instruments = false;
   Plan plan{};
   debug::DebugInfoKind requested_debug_info = debug::NoDebugInfo;
   std::unique_ptr<llvm::Module> translated;

@@ -54,6 +54,7 @@ impl Compilation {
     pub fn for_flang() -> Result<Self, Error> {
         let mut compilation = Self::for_wrapper()?;
         compilation.wants_full_debug_info = env::var_os(FULL_DEBUG_INFO_VARIABLE).is_none_or(|value| value == "true");
+        compilation.settings.traps.signed_shifts_wrap = env::args_os().any(|argument| argument == "-fwrapv");
         compilation.take_hosted_route(NOT_C.into())?;
         Ok(compilation)
     }

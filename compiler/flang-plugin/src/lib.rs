@@ -31,6 +31,10 @@ pub extern "C" fn plugin_info() -> PluginInfo {
 }
 
 extern "C" fn register(pass_builder: NonNull<c_void>) {
+    // Code for an accelerator cannot call the runtime.
+    if std::env::args_os().any(|argument| argument == "-fopenmp-is-target-device") {
+        return;
+    }
     match Compilation::for_flang() {
         // SAFETY: LLVM passes its `PassBuilder`.
         Ok(hooks) => unsafe { typeart_clang::hook_pipeline(pass_builder, hooks) },

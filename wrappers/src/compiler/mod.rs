@@ -27,6 +27,9 @@ use arguments::Arguments;
 use language::{FORTRAN, Language};
 use show::Question;
 
+/// How CMake's toolchain file gives a plain wrapper the default of the MPI wrappers.
+const FILTER_BY_DEFAULT: &str = "-DTYPEART_FILTER_BY_DEFAULT";
+
 pub fn main() -> ExitCode {
     let mut words = env::args_os();
     let program = words.next().unwrap_or_default();
@@ -104,7 +107,8 @@ impl Call {
 
     fn compile(mut self) -> Result<ExitCode> {
         let options = Options::resolve(&self.arguments.ours)?;
-        self.arguments.ours.push(flag("call-filter", options.call_filter.unwrap_or(self.for_mpi).to_string()));
+        let filters_by_default = self.for_mpi || self.arguments.has(&[FILTER_BY_DEFAULT]);
+        self.arguments.ours.push(flag("call-filter", options.call_filter.unwrap_or(filters_by_default).to_string()));
         if let Some(form) = options.emit.filter(|_| !self.arguments.has(&["-E", "-M", "-MM"])) {
             self.emit_instead(form, &options);
         }

@@ -58,6 +58,6 @@ fn through_c(symbol: &str, function: &str, parameters: &[&Parameter], form: Form
     let formal: String = (0..parameters.len()).map(|index| format!("void *a{index}, ")).collect();
     let call = format!("{function}({})", parameters.iter().enumerate().map(argument).collect::<Vec<_>>().join(", "));
     format!(
-        "#pragma weak {function}\n{HIDDEN} void {symbol}_({formal}int *error) {{ if (error) *error = {call}; else {call}; }}\n"
+        "#pragma weak {function}\n{HIDDEN} void {symbol}_({formal}int *error) {{ if (error) *error = {call}; else [[clang::nomerge]] {call}; }}\n"
     )
 }

@@ -228,6 +228,7 @@ fn track_event(event: HostedStmt) -> Track {
         HostedStmt::Constructed { address, bytes, element } => Track::Construct { address, bytes, element },
         HostedStmt::Allocated { descriptor, element, name } => Track::Descriptor { descriptor, element, name },
         HostedStmt::Obtained { address, bytes, element, name } => Track::Heap { address, bytes, element, name },
+        HostedStmt::Released { address } => Track::Free { address },
     }
 }
 

@@ -27,4 +27,6 @@ pub enum HostedStmt {
     Allocated { descriptor: Expr, element: Option<TypeId>, name: Option<String> },
     /// Code that the compiler generated has taken a block from the heap, for the variable `name`.
     Obtained { address: Expr, bytes: Expr, element: Option<TypeId>, name: Option<String> },
+    /// A block that was `Obtained` is about to go back, and not through a deallocator.
+    Released { address: Expr },
 }

@@ -14,6 +14,7 @@ impl Verifier<'_> {
             HostedStmt::Constructed { address, bytes, element } => (address, Some(bytes), Some(*element)),
             HostedStmt::Allocated { descriptor, element, name: _ } => (descriptor, None, *element),
             HostedStmt::Obtained { address, bytes, element, name: _ } => (address, Some(bytes), *element),
+            HostedStmt::Released { address } => (address, None, None),
         };
         self.operand("an address", address, Class::Pointer)?;
         bytes.map_or(Ok(()), |bytes| self.operand("a size", bytes, Class::Size))?;

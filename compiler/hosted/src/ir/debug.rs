@@ -185,6 +185,11 @@ impl<'ctx> Node<'ctx> {
         self.list(6)
     }
 
+    /// Whether an array is reached through a descriptor.
+    pub fn is_described(self) -> bool {
+        self.tag() == Tag::Array && self.operand(11).is_some()
+    }
+
     /// Of one of an array's dimensions, if it is fixed.
     pub fn length(self) -> Option<u64> {
         u64::try_from(self.operand(0)?.integer()?).ok()

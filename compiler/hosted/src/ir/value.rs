@@ -347,6 +347,11 @@ impl<'ctx> BasicBlock<'ctx> {
         unsafe { Value::list(LLVMGetFirstInstruction(self.0), LLVMGetNextInstruction) }
     }
 
+    pub fn is_entry(self) -> bool {
+        // SAFETY: it accepts any block of a function.
+        unsafe { LLVMGetPreviousBasicBlock(self.0) }.is_null()
+    }
+
     pub fn terminator(self) -> Option<Value<'ctx>> {
         // SAFETY: it accepts any block.
         Value::wrap(unsafe { LLVMGetBasicBlockTerminator(self.0) })

@@ -25,6 +25,12 @@ pub(super) struct State<'ctx> {
     pub element_count: Option<Value<'ctx>>,
     /// Flang generated the whole function, such as the one behind `**`.
     pub is_generated: bool,
+    /// The function is the body of an OpenMP task.
+    pub is_task: bool,
+    /// The addresses of that task's private variables.
+    pub task_privates: Vec<Value<'ctx>>,
+    /// The line that the function starts at.
+    start: Location,
     labels: FxHashMap<BasicBlock<'ctx>, SymbolId>,
     phis: FxHashMap<Value<'ctx>, SymbolId>,
 }
@@ -33,7 +39,13 @@ impl<'ctx> Lifter<'_, 'ctx> {
     pub(super) fn lift_function(&mut self, function: Value<'ctx>) {
         let symbol = self.global(function);
         let location = self.unit.symbols[symbol].location;
-        self.body = State { location, is_generated: function.name().starts_with("__mlir_"), ..State::default() };
+        self.body = State {
+            location,
+            start: location,
+            is_generated: function.name().starts_with("__mlir_"),
+            is_task: function.name().starts_with(".omp_outlined."),
+            ..State::default()
+        };
         let parameters = function.parameters().map(|parameter| self.parameter(parameter)).collect();
         let mut labels = Vec::new();
         let mut continuation = None;
@@ -76,7 +88,8 @@ impl<'ctx> Lifter<'_, 'ctx> {
 
     pub(super) fn declare(&mut self, storage: Value<'ctx>, variable: Variable, length: Option<Expr>) {
         let Variable { name, ty, origin, constant, location } = variable;
-        let location = if location.line == 0 { self.body.location } else { location };
+        // OpenMP's private copies have no line of their own.
+        let location = [location, self.body.location].into_iter().find(|it| it.line != 0).unwrap_or(self.body.start);
         let kind = SymbolKind::Local(Local { origin, constant, ..Local::default() });
         let variable = self.unit.symbols.add(Symbol { name, ty, kind, location });
         self.body.block.symbols.push(variable);

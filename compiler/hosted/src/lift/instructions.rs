@@ -23,10 +23,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 return;
             }
             Some(LLVMPHI) => Some(self.opaque("phi", Vec::new(), ty)),
-            Some(LLVMLoad) => {
-                let address = self.operand_at(instruction, 0);
-                Some(self.place(address, ty).load(&self.unit.types))
-            }
+            Some(LLVMLoad) => return self.load(instruction, ty),
             Some(LLVMStore) => self.store(instruction),
             Some(LLVMGetElementPtr) => self.element_address(instruction),
             Some(LLVMSelect) => self.select(instruction, ty),
@@ -84,6 +81,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
     }
 
     fn exit(&mut self, instruction: Value<'ctx>) {
+        self.release_task_privates();
         let value = instruction.operand(0).map(|value| {
             let (expr, ty) = (self.operand(value), self.value_type(value.ty()));
             self.fit(expr, ty)
@@ -101,6 +99,15 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 let pointer = self.unit.types.pointer_to(ty);
                 Place::deref(self.fit(Expr { kind, ..address }, pointer), ty)
             }
+        }
+    }
+
+    fn load(&mut self, load: Value<'ctx>, ty: TypeId) {
+        let address = self.operand_at(load, 0);
+        let value = self.place(address, ty).load(&self.unit.types);
+        self.define(load, Expr { location: self.body.location, ..value });
+        if self.body.is_task {
+            self.obtain_task_private(load);
         }
     }
 

@@ -1,4 +1,4 @@
-//! OpenMP's parallel regions, as lambdas.
+//! OpenMP's tasks, and its parallel regions as lambdas.
 //!
 //! ```text
 //! __kmpc_fork_call(site, 2, region, &a, &n)    =>    [&a, &n](thread, team) { region(thread, team, a, n); }(?, ?)
@@ -11,7 +11,7 @@ use typeart_asr::*;
 
 use super::Lifter;
 use super::records::field;
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
 /// The two that the runtime supplies: the addresses of the thread's numbers.
 const THREAD_PARAMETERS: usize = 2;
@@ -47,6 +47,32 @@ impl<'ctx> Lifter<'_, 'ctx> {
         Some(
             self.expr(ExprKind::Call(Call { callee: Box::new(lambda), arguments, abi: None, keeps_line: false }), void),
         )
+    }
+
+    /// A task keeps its private variables in a block of OpenMP's runtime, and starts with a call that puts their
+    /// addresses into slots.
+    pub(super) fn obtain_task_private(&mut self, load: Value<'ctx>) -> Option<()> {
+        let slot = load.operand(0)?;
+        let variable = self.declared.behind(slot).filter(|_| slot.users().any(|user| user.callee().is_some()))?;
+        let is_only_accessed = |user: Value<'ctx>| {
+            user.is(Opcode::LLVMLoad) || user.operand(1) == Some(load) && user.is(Opcode::LLVMStore)
+        };
+        if !load.block()?.is_entry() || load.users().all(is_only_accessed) {
+            return None;
+        }
+        let ty = self.object_type(variable.base()?)?;
+        let (bytes, element) = (self.size(self.unit.types.size_of(ty)?), Some(self.unit.types.flatten(ty).0));
+        let (address, name) = (self.settled(load), Some(variable.name().into_owned()));
+        self.emit(StmtKind::Hosted(HostedStmt::Obtained { address, bytes, element, name }));
+        self.body.task_privates.push(load);
+        Some(())
+    }
+
+    pub(super) fn release_task_privates(&mut self) {
+        for private in self.body.task_privates.clone() {
+            let address = self.settled(private);
+            self.emit(StmtKind::Hosted(HostedStmt::Released { address }));
+        }
     }
 
     fn region_body(

@@ -12,8 +12,16 @@ use crate::ir::{Class, Declaration, IrType, Node, Opcode, Value};
 pub(super) struct Declared<'ctx> {
     /// For an `alloca`, a parameter, a global or any other address: the variables there.
     inside: FxHashMap<Value<'ctx>, Vec<Occupant<'ctx>>>,
-    /// What each debug expression adds to an address, if that is all it does.
-    offsets: FxHashMap<Node<'ctx>, Option<u64>>,
+    /// For a slot that holds the address of a variable: that variable.
+    behind: FxHashMap<Value<'ctx>, Node<'ctx>>,
+    steps: FxHashMap<Node<'ctx>, Option<Step>>,
+}
+
+/// The debug expressions that lead from an address to a variable.
+#[derive(Clone, Copy)]
+enum Step {
+    Add(u64),
+    Load,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,13 +48,18 @@ impl<'ctx> Declared<'ctx> {
     pub fn at(&self, storage: Value<'ctx>) -> &[Occupant<'ctx>] {
         self.inside.get(&storage).map_or(&[], Vec::as_slice)
     }
+
+    pub fn behind(&self, slot: Value<'ctx>) -> Option<Node<'ctx>> {
+        self.behind.get(&slot).copied()
+    }
 }
 
-fn constant_offset(expression: Node<'_>) -> Option<u64> {
+fn step_of(expression: Node<'_>) -> Option<Step> {
     let printed = expression.printed();
     match printed.rsplit_once('(')?.1.strip_suffix(')')? {
-        "" => Some(0),
-        operations => operations.strip_prefix("DW_OP_plus_uconst, ")?.parse().ok(),
+        "" => Some(Step::Add(0)),
+        "DW_OP_deref" => Some(Step::Load),
+        operations => operations.strip_prefix("DW_OP_plus_uconst, ")?.parse().ok().map(Step::Add),
     }
 }
 
@@ -55,10 +68,14 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let blocks = Value::functions(module).flat_map(Value::blocks);
         let carriers = Value::variables(module).chain(blocks.flat_map(|block| block.instructions()));
         for Declaration { variable, address, expression } in carriers.flat_map(Value::declarations) {
-            let added = *self.declared.offsets.entry(expression).or_insert_with(|| constant_offset(expression));
             let (storage, offset) = self.layout.base_and_offset(address);
-            if let Some(offset) = added.and_then(|added| added.checked_add_signed(offset)) {
-                self.declared.inside.entry(storage).or_default().push(Occupant { variable, offset });
+            match *self.declared.steps.entry(expression).or_insert_with(|| step_of(expression)) {
+                Some(Step::Add(added)) => {
+                    let occupant = added.checked_add_signed(offset).map(|offset| Occupant { variable, offset });
+                    self.declared.inside.entry(storage).or_default().extend(occupant);
+                }
+                Some(Step::Load) => _ = self.declared.behind.insert(address, variable),
+                None => {}
             }
         }
     }

@@ -49,11 +49,11 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let expr = self.plain_call(call, ty)?;
         self.define(call, expr);
         let owner = self.owner(target, Copies::To).or_else(|| self.owner(target, Copies::From));
-        let (name, declared) = owner.map_or((None, None), |owner| (Some(owner.name), owner.derived));
+        let (name, declared) = owner.map_or((None, None), |owner| (Some(owner.name), owner.table));
         // ALLOCATE with a type names it in a call of its own.
         let is_setup = |it: &Value| it.callee_name().contains("Derived") && it.operand(0) == Some(target);
         let setup = call.preceding().take(NEARBY).find(is_setup);
-        let element = setup.map_or(declared, |setup| self.derived_type(setup.operand(1)?));
+        let element = setup.map_or(declared, |setup| setup.operand(1)).and_then(|table| self.derived_type(table));
         self.emit(StmtKind::Hosted(HostedStmt::Allocated { descriptor, element, name }));
         Some(())
     }

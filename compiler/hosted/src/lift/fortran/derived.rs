@@ -64,6 +64,10 @@ impl<'ctx> DerivedTypes<'ctx> {
         found
     }
 
+    pub(super) fn table_named(&self, name: &str) -> Option<Value<'ctx>> {
+        *self.named.get(name)?
+    }
+
     /// `_QMgridTcellK8` has the table `_QMgridEXdtXcellX8`.
     pub(super) fn table_of(&self, ty: IrType<'ctx>) -> Option<Value<'ctx>> {
         let name = ty.struct_name()?;
@@ -77,9 +81,20 @@ impl<'ctx> DerivedTypes<'ctx> {
 pub(super) struct Component<'ctx>(Value<'ctx>);
 
 impl<'ctx> Component<'ctx> {
-    pub fn all(table: Value<'ctx>) -> impl Iterator<Item = Self> {
+    fn all(table: Value<'ctx>) -> impl Iterator<Item = Self> {
         let list = table.initialiser().and_then(|table| table.element(TYPE_COMPONENTS)?.initialiser());
         (0..).map_while(move |index| list?.element(&[index]).map(Self))
+    }
+
+    /// The one at this offset into an array of the table's type, and how far into it the offset is.
+    pub fn at(table: Value<'ctx>, offset: u64) -> Option<(Self, u64)> {
+        let offset = offset.checked_rem(size_in(table)?)?;
+        let before = Self::all(table).filter_map(|it| Some((it, offset.checked_sub(it.offset()?)?)));
+        before.min_by_key(|(_, inside)| *inside)
+    }
+
+    pub fn is_data(self) -> bool {
+        self.number(GENRE) == Some(GENRE_DATA)
     }
 
     fn number(self, path: &[u32]) -> Option<i64> {
@@ -90,7 +105,7 @@ impl<'ctx> Component<'ctx> {
         self.0.element(NAME)?.string()
     }
 
-    pub fn offset(self) -> Option<u64> {
+    fn offset(self) -> Option<u64> {
         self.number(OFFSET)?.try_into().ok()
     }
 
@@ -110,6 +125,10 @@ impl<'ctx> Component<'ctx> {
         let [lower, upper] = [0, 1].map(|side| explicit_value(bounds.element(&[dimension, side])?));
         Some(upper?.checked_sub(lower?)?.checked_add(1)?.try_into().unwrap_or(0))
     }
+}
+
+fn size_in(table: Value<'_>) -> Option<u64> {
+    table.initialiser()?.element(TYPE_SIZE)?.integer()?.try_into().ok()
 }
 
 fn explicit_value(value: Value<'_>) -> Option<i64> {
@@ -142,7 +161,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
     }
 
     pub(in crate::lift) fn derived_type_named(&mut self, name: &str) -> Option<TypeId> {
-        self.derived_type((*self.derived_types.named.get(name)?)?)
+        self.derived_type(self.derived_types.table_named(name)?)
     }
 
     pub(super) fn derived_type(&mut self, table: Value<'ctx>) -> Option<TypeId> {
@@ -154,8 +173,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
     }
 
     fn read_table(&mut self, table: Value<'ctx>) -> Option<TypeId> {
-        let data = table.initialiser()?;
-        let (name, size) = (data.element(TYPE_NAME)?.string()?, data.element(TYPE_SIZE)?.integer()?.try_into().ok()?);
+        let (name, size) = (table.initialiser()?.element(TYPE_NAME)?.string()?, size_in(table)?);
         let components: Vec<_> = Component::all(table).map(|it| Some((it.offset()?, it))).collect::<Option<_>>()?;
         let mut fields = Vec::new();
         for &(offset, component) in &components {
@@ -168,7 +186,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
     }
 
     fn component_type(&mut self, component: Component<'ctx>, room: u64) -> Option<TypeId> {
-        if component.number(GENRE)? != GENRE_DATA {
+        if !component.is_data() {
             return self.descriptor_type(room);
         }
         let mut ty = match component.category()? {

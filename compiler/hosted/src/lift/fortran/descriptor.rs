@@ -5,7 +5,7 @@ use std::iter::successors;
 use typeart_asr::*;
 
 use super::derived::{Category, Component};
-use crate::ir::{Class, IrType, Node, Opcode, Tag, Value};
+use crate::ir::{Class, IrType, Opcode, Tag, Value};
 use crate::lift::Lifter;
 
 const ELEMENT_BYTES: u32 = 1;
@@ -36,10 +36,35 @@ pub(super) fn finished(descriptor: Value<'_>) -> Value<'_> {
 }
 
 /// The variable or component that a descriptor belongs to.
-pub(super) struct Owner {
+pub(super) struct Owner<'ctx> {
     pub name: String,
-    /// Its elements' declared type, if that is a derived one. A descriptor tells any other by itself.
-    pub derived: Option<TypeId>,
+    /// Of its declared type, if that is a derived one. A descriptor tells any other type by itself.
+    pub table: Option<Value<'ctx>>,
+    /// Present while the address is not that of its descriptor, but lies so far into its data.
+    offset: Option<u64>,
+}
+
+impl<'ctx> Owner<'ctx> {
+    /// An address in an object of a derived type, which is `whole` or a part of it.
+    fn within(whole: Option<Self>, table: Value<'ctx>, offset: u64) -> Self {
+        let name = whole.map(|whole| whole.descend(|owner| owner.table == Some(table)).name).unwrap_or_default();
+        Self { name, table: Some(table), offset: Some(offset) }
+    }
+
+    fn innermost(self) -> Self {
+        self.descend(|_| false)
+    }
+
+    /// Goes into the components at the offset, down to a descriptor or to the one that is wanted.
+    fn descend(mut self, is_wanted: impl Fn(&Self) -> bool) -> Self {
+        while let Some((table, offset)) = self.table.zip(self.offset).filter(|_| !is_wanted(&self)) {
+            let Some((component, inside)) = Component::at(table, offset) else { return Self { table: None, ..self } };
+            let separator = if self.name.is_empty() { "" } else { "%" };
+            let name = format!("{}{separator}{}", self.name, component.name().unwrap_or_default());
+            self = Self { name, table: component.table(), offset: component.is_data().then_some(inside) };
+        }
+        self
+    }
 }
 
 /// Flang works on copies of descriptors.
@@ -76,16 +101,19 @@ impl<'ctx> Lifter<'_, 'ctx> {
         self.intrinsic_type(category, kind)
     }
 
-    pub(super) fn owner(&mut self, descriptor: Value<'ctx>, copies: Copies) -> Option<Owner> {
-        self.owner_within(descriptor, copies, LONGEST_TRAIL)
+    pub(super) fn owner(&self, descriptor: Value<'ctx>, copies: Copies) -> Option<Owner<'ctx>> {
+        self.owner_within(descriptor, copies, LONGEST_TRAIL).map(Owner::innermost)
     }
 
-    fn owner_within(&mut self, address: Value<'ctx>, copies: Copies, steps: u32) -> Option<Owner> {
+    fn owner_within(&self, address: Value<'ctx>, copies: Copies, steps: u32) -> Option<Owner<'ctx>> {
         let steps = steps.checked_sub(1)?;
-        if let Some(occupant) = self.declared.at(address).first().copied() {
-            let layers = successors(occupant.variable.base(), |layer| layer.base());
-            let derived = layers.last().filter(|ty: &Node| ty.tag() == Tag::Struct).and_then(|ty| self.source_type(ty));
-            return Some(Owner { name: occupant.variable.name().into_owned(), derived });
+        if let Some(variable) = self.declared.at(address).first().map(|occupant| occupant.variable) {
+            let layers: Vec<_> = successors(variable.base(), |layer| layer.base()).collect();
+            let derived = layers.last().filter(|ty| ty.tag() == Tag::Struct);
+            let is_descriptor = layers.iter().any(|layer| layer.tag() == Tag::Pointer || layer.is_described());
+            let stored = address.object_type().and_then(|ty| self.derived_types.table_of(ty.innermost()));
+            let table = stored.or_else(|| self.derived_types.table_named(&derived?.name()));
+            return Some(Owner { name: variable.name().into_owned(), table, offset: (!is_descriptor).then_some(0) });
         }
         match address.opcode()? {
             Opcode::LLVMAlloca => {
@@ -94,20 +122,21 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 let copy = moves.find(|copy| copy.operand(this_side) == Some(address))?;
                 self.owner_within(copy.operand(other_side)?, copies, steps)
             }
-            Opcode::LLVMLoad => self.owner_within(address.operand(0)?, Copies::From, steps),
+            Opcode::LLVMLoad => {
+                let whole = self.owner_within(address.operand(0)?, Copies::From, steps)?;
+                Some(Owner { offset: Some(0), ..whole.innermost() })
+            }
             Opcode::LLVMGetElementPtr => {
                 let whole = self.owner_within(address.operand(0)?, Copies::From, steps);
-                let Some(component) = self.component_at(address) else { return whole };
-                let name = whole.map(|whole| whole.name + "%").unwrap_or_default() + &component.name()?;
-                Some(Owner { name, derived: component.table().and_then(|table| self.derived_type(table)) })
+                let indexed = address.indexed_type()?;
+                let bytes = self.layout.constant_offset(address).and_then(|bytes| u64::try_from(bytes).ok());
+                match self.derived_types.table_of(indexed) {
+                    _ if is_descriptor(indexed) => whole,
+                    Some(table) => Some(Owner::within(whole, table, bytes.unwrap_or(0))),
+                    None => whole.map(|it| Owner { offset: it.offset.map(|at| at + bytes.unwrap_or(0)), ..it }),
+                }
             }
             _ => None,
         }
-    }
-
-    fn component_at(&self, address: Value<'ctx>) -> Option<Component<'ctx>> {
-        let table = self.derived_types.table_of(address.indexed_type()?).filter(|_| address.operand(2).is_some())?;
-        let offset = self.layout.constant_offset(address)?.try_into().ok();
-        Component::all(table).find(|component| component.offset() == offset)
     }
 }

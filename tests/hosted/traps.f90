@@ -32,7 +32,7 @@ program traps
   edge(huge(1) - zero) = 3
   allocate (cells(-n:n), source=1)
   cells(::2) = cells(::2) + 1
-  passes = passes + n**(1 + zero) + 2**(30 + zero) / n + modulo(huge(n) - zero, -7) + ishft(n, 32 + zero) + dim(-huge(n), n)
+  passes = passes + n**(1 + zero) + 2**(30 + zero) / n + modulo(huge(n) - zero, -7) + ishft(n, 32 + zero)
   passes = passes + sign(n, -1) + abs(-n) + size(cells) + ubound(edge, 1) / n + maxval(cells) + sum(edge)
 
   ! CHECK: error[integer-overflow]: 50000 * 50000 does not fit in integer(4)

@@ -19,7 +19,7 @@ PROFILE_DIR = $(if $(filter dev,$(PROFILE)),debug,release)
 OUT = $(CARGO_TARGET_DIR)/$(PROFILE_DIR)
 TREE = $(OUT)/tree
 
-PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin $(if $(wildcard typeart-rt/Cargo.toml),-p typeart-rt)
+PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p typeart-rt
 # The checker has no tests of its own, and scripts/build-checkers builds it once for each MPI.
 TESTED = --workspace --exclude typeart-mpi-checker
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
@@ -37,11 +37,11 @@ all:
 	install "$(OUT)/typeart-wrapper" "$(TREE)/bin/typeart-clang"
 	for name in $(WRAPPERS); do ln -s typeart-clang "$(TREE)/bin/typeart-$$name"; done
 	install -D -t "$(TREE)/libexec/typeart" "$(OUT)/typeart-compile" "$(OUT)/libtypeart_flang_plugin.so"
-	$(if $(wildcard typeart-rt/Cargo.toml),install -D -t "$(TREE)/lib" "$(OUT)/libtypeartRuntime.so")
-	$(if $(wildcard typeart-rt/include),cp -R typeart-rt/include "$(TREE)")
-	$(if $(wildcard wrappers/share/*),install -D -m 644 -t "$(TREE)/share/typeart" wrappers/share/*)
-	$(if $(wildcard wrappers/cmake/*),install -D -m 644 -t "$(TREE)/lib/cmake/typeart" wrappers/cmake/*)
-	$(if $(wildcard wrappers/pkgconfig/*),install -D -m 644 -t "$(TREE)/lib/pkgconfig" wrappers/pkgconfig/*)
+	install -D -t "$(TREE)/lib" "$(OUT)/libtypeartRuntime.so"
+	cp -R typeart-rt/include "$(TREE)"
+	install -D -m 644 -t "$(TREE)/share/typeart" wrappers/share/*
+	install -D -m 644 -t "$(TREE)/lib/cmake/typeart" wrappers/cmake/*
+	install -D -m 644 -t "$(TREE)/lib/pkgconfig" wrappers/pkgconfig/*
 	scripts/build-checkers $(PROFILE) "$(OUT)" "$(TREE)/lib"
 	install -D -m 644 -t "$(TREE)/share/typeart/demo" $(DEMO_FILES)
 	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs" LICENSE $(wildcard README.md)

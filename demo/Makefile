@@ -2,15 +2,16 @@
 # make run-demo_broken  checks the broken one, and succeeds if the fault is caught
 # make run-tool         runs the correct one with tool.c preloaded instead of the checker
 #
-# The toolchain's bin folder must be on PATH. TYPEART_MPICC=mpicc.mpich chooses another MPI than the default.
+# TYPEART_MPICC=mpicc.mpich chooses another MPI than the default.
 
-MPICC = typeart-mpicc
+# The toolchain on PATH, or else the one that was built in this checkout.
+BIN := $(if $(shell command -v typeart),,$(dir $(lastword $(wildcard ../target/*/tree/bin/typeart))))
+MPICC = $(BIN)typeart-mpicc
 CFLAGS = -O2 -Wall -Wextra
 PLAIN_MPICC = $(or $(TYPEART_MPICC),mpicc)
 MPIRUN = $(patsubst ./%,%,$(dir $(PLAIN_MPICC)))$(subst mpicc,mpirun,$(notdir $(PLAIN_MPICC)))
 RANKS = 2
 ERRORS_FOUND = 66
-VPATH := $(dir $(lastword $(MAKEFILE_LIST)))
 
 # Open MPI needs these to run as root or with fewer cores than ranks.
 export OMPI_ALLOW_RUN_AS_ROOT ?= 1
@@ -35,14 +36,14 @@ demo_broken: halo.c
 
 # A tool is not instrumented itself: it only needs the runtime's headers and library.
 libtool.so: tool.c
-	prefix=$$(typeart prefix) && $(PLAIN_MPICC) $(CFLAGS) -shared -fPIC $< -o $@ \
+	prefix=$$($(BIN)typeart prefix) && $(PLAIN_MPICC) $(CFLAGS) -shared -fPIC $< -o $@ \
 	  -I"$$prefix/include/typeart" -L"$$prefix/lib" -Wl,-rpath,"$$prefix/lib" -ltypeartRuntime
 
 run-demo: demo
-	typeart run -- $(MPIRUN) -np $(RANKS) ./demo
+	$(BIN)typeart run -- $(MPIRUN) -np $(RANKS) ./demo
 
 run-demo_broken: demo_broken
-	typeart run -- $(MPIRUN) -np $(RANKS) ./demo_broken; test $$? = $(ERRORS_FOUND)
+	$(BIN)typeart run -- $(MPIRUN) -np $(RANKS) ./demo_broken; test $$? = $(ERRORS_FOUND)
 
 run-tool: demo libtool.so
 	$(MPIRUN) -np $(RANKS) env LD_PRELOAD=./libtool.so ./demo

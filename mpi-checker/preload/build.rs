@@ -56,7 +56,8 @@ fn symbols(procedure: &Procedure, form: Form, declared: &HashSet<&str>) -> Vec<(
         return Vec::new();
     };
     let c_words = procedure.c_parameters(form).count();
-    let c = ["", "P"].map(|prefix| (format!("{prefix}{name}{suffix}"), "C", c_words));
+    let c =
+        [("", "C"), ("P", "Profiling")].map(|(prefix, binding)| (format!("{prefix}{name}{suffix}"), binding, c_words));
 
     // Behind the arguments come `ierror` and the length of each string.
     let strings = procedure.fortran_parameters(form).filter(|parameter| matches!(parameter.kind, Kind::String(_)));

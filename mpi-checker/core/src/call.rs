@@ -1,5 +1,6 @@
 //! A call's arguments. This is the only module that reads the program's memory.
 
+use crate::findings::Subject;
 use crate::{Constants, Handle};
 use typeart_mpi_table::{Form, Kind, Parameter, Procedure, Width};
 
@@ -46,6 +47,10 @@ impl Signature {
 }
 
 impl Argument {
+    pub fn index(self) -> u8 {
+        self.index
+    }
+
     pub fn name(self) -> &'static str {
         self.parameter.name
     }
@@ -54,12 +59,22 @@ impl Argument {
 /// Runs the intercepted procedure on the given words and returns its result.
 pub type Forward<'a> = &'a dyn Fn(&[usize]) -> usize;
 
+/// Who makes a call. [`Call`] explains the fields.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub site: usize,
+    pub frame: usize,
+    pub by_program: bool,
+}
+
 pub struct Call<'a> {
     pub signature: &'static Signature,
     /// The return address into the program.
     pub site: usize,
     /// The program's live stack frames lie above this address.
     pub frame: usize,
+    /// Otherwise MPI itself or one of its callbacks calls. That is not checked, but what it frees or completes is noted.
+    pub by_program: bool,
     words: &'a [usize],
     fortran_words: Option<&'a [usize]>,
     forward: Forward<'a>,
@@ -71,16 +86,21 @@ impl<'a> Call<'a> {
     /// what MPI does with it. The methods that read through one are used only for entries that MPI reads or writes.
     pub unsafe fn new(
         signature: &'static Signature,
-        (site, frame): (usize, usize),
+        Origin { site, frame, by_program }: Origin,
         words: &'a [usize],
         fortran_words: Option<&'a [usize]>,
         forward: Forward<'a>,
     ) -> Self {
-        Self { signature, site, frame, words, fortran_words, forward }
+        Self { signature, site, frame, by_program, words, fortran_words, forward }
     }
 
     pub fn name(&self) -> &'static str {
         &self.signature.name
+    }
+
+    /// `argument` is empty for the call as a whole.
+    pub fn subject(&self, argument: &'static str) -> Subject {
+        Subject { call: self.name(), argument, site: self.site }
     }
 
     pub fn address(&self, argument: Argument) -> usize {

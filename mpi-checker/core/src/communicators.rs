@@ -23,7 +23,8 @@ impl Checker {
     /// `None` if there is no valid communicator.
     pub fn group(&self, call: &Call, comm: Option<Argument>) -> Option<Group> {
         let comm = Some(call.handle(comm?)).filter(|&comm| comm != self.constants.comm_null && comm != Handle(0))?;
-        self.communicators.groups.get(comm, || self.library.group(comm))
+        let world = self.order.world().filter(|_| comm == self.constants.comm_world);
+        world.map(|world| world.group).or_else(|| self.communicators.groups.get(comm, || self.library.group(comm)))
     }
 
     /// `None` if the communicator has no topology.

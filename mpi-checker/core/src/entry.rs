@@ -5,8 +5,8 @@
 //! checked once, in the library's own interpretation, whichever binding and compiler made it.
 
 use crate::Library;
-use crate::call::{Call, Forward, succeeded};
-use crate::checker::{Caller, Checker};
+use crate::call::{Call, Forward, Origin, succeeded};
+use crate::checker::{Checker, Notes};
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -25,6 +25,8 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binding {
     C,
+    /// The `PMPI_` name.
+    Profiling,
     Fortran,
 }
 
@@ -32,14 +34,14 @@ pub enum Binding {
 enum Inside {
     Program,
     Fortran { entry: &'static Entry, site: usize, words: *const [usize] },
-    Mpi,
+    Mpi(&'static Entry),
     Checker,
 }
 
 #[derive(Clone, Copy)]
 struct Position {
     inside: Inside,
-    /// The stack frame of the interceptor that we are inside of.
+    /// The stack pointer at the intercepted call that we are inside of.
     frame: usize,
 }
 
@@ -56,7 +58,8 @@ impl Drop for Leave<'_> {
     }
 }
 
-/// Checks a call and runs it with `forward`, whose result it returns. `site` is the call's return address.
+/// Checks a call and runs it with `forward`, whose result it returns. `site` is the call's return address, and
+/// `frame` the caller's stack pointer.
 ///
 /// # Safety
 /// `words` are the arguments that the program passed to `entry`, and `forward` calls the library's own definition.
@@ -64,45 +67,50 @@ impl Drop for Leave<'_> {
 pub unsafe fn intercept(
     library: &'static dyn Library,
     entry: &'static Entry,
-    site: usize,
+    (site, frame): (usize, usize),
     words: &[usize],
     forward: Forward,
 ) -> usize {
     POSITION.with(|position| {
-        let frame = words.as_ptr().addr();
         let outer = position.get();
         // An error handler may have left the outer call by `longjmp`.
         let inside = if frame < outer.frame { outer.inside } else { Inside::Program };
         let _leave = Leave(position, Position { inside, ..outer });
         let enter = |inside| position.set(Position { inside, frame });
-        let (caller, origin, fortran_words) = match (inside, entry.binding) {
-            (Inside::Checker, _) | (Inside::Fortran { .. } | Inside::Mpi, Binding::Fortran) => return forward(words),
+        let own = |by_program| Origin { site, frame, by_program };
+        let (origin, fortran_words) = match (inside, entry.binding) {
+            (Inside::Checker, _) | (Inside::Fortran { .. } | Inside::Mpi(_), Binding::Fortran) => {
+                return forward(words);
+            }
+            // Another tool passes on the call that we have given it.
+            (Inside::Mpi(outer), Binding::Profiling)
+                if (outer.binding, outer.procedure) == (Binding::C, entry.procedure) =>
+            {
+                return forward(words);
+            }
             (Inside::Program, Binding::Fortran) => {
                 enter(Inside::Fortran { entry, site, words });
                 return forward(words);
             }
-            (Inside::Program, Binding::C) => (Caller::Program, (site, frame), None),
-            (Inside::Fortran { entry: called, site, words }, Binding::C) if called.procedure == entry.procedure => {
+            (Inside::Program, _) => (own(true), None),
+            (Inside::Fortran { entry: called, site, words }, _) if called.procedure == entry.procedure => {
                 // SAFETY: the words belong to the Fortran interceptor's frame, which is still above ours.
-                (Caller::Program, (site, outer.frame), (called.form == entry.form).then(|| unsafe { &*words }))
+                let words = (called.form == entry.form).then(|| unsafe { &*words });
+                (Origin { site, frame: outer.frame, by_program: true }, words)
             }
-            (Inside::Fortran { .. } | Inside::Mpi, Binding::C) => (Caller::Library, (site, frame), None),
+            (Inside::Fortran { .. } | Inside::Mpi(_), _) => (own(false), None),
         };
         enter(Inside::Checker);
-        let checked = guarded(|| {
-            let checker = Checker::get(library);
-            let plan = checker.plan(entry)?;
-            // SAFETY: by this function's contract, and the plan is that of `entry`.
-            let call = unsafe { Call::new(&plan.signature, origin, words, fortran_words, forward) };
-            let pending = checker.before(plan, &call, caller)?;
-            Some((checker, plan, call, pending))
-        });
-        enter(Inside::Mpi);
+        let checker = Checker::get(library);
+        let plan = checker.plan(entry);
+        // SAFETY: by this function's contract, and the plan is that of `entry`.
+        let call = unsafe { Call::new(&plan.signature, origin, words, fortran_words, forward) };
+        let mut notes = Notes::default();
+        let steps = guarded(|| plan.before(checker, &call, &mut notes)).unwrap_or_default();
+        enter(Inside::Mpi(entry));
         let result = forward(words);
-        if let Some((checker, plan, call, pending)) = checked.flatten() {
-            enter(Inside::Checker);
-            guarded(|| checker.after(plan, &call, pending, succeeded(result)));
-        }
+        enter(Inside::Checker);
+        guarded(|| steps.iter().rev().for_each(|step| step.after(checker, &call, &mut notes, succeeded(result))));
         result
     })
 }

@@ -14,7 +14,21 @@ pub struct Subject {
     pub site: usize,
 }
 
+pub trait WithHelp {
+    fn with_help(self, help: impl Into<String>) -> Self;
+}
+
+impl WithHelp for Finding {
+    fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
 impl Subject {
+    pub fn place(&self) -> Place {
+        Place::call(self.site)
+    }
+
     /// Faults with different allocations are told apart, because one helper may serve many callers.
     pub fn key(&self, check: Check, block: Option<&Block>) -> Key {
         let origin = block.map(|block| (block.description.name.get(), block.description.place.line));
@@ -25,12 +39,20 @@ impl Subject {
 impl Checker {
     /// Records a finding, and ends the job if the user asked for that.
     pub fn report(&self, key: Key, subject: Subject, describe: impl FnOnce() -> Finding) {
-        let complete =
-            || Finding { call: Some(subject.call.into()), argument: Some(subject.argument.into()), ..describe() };
+        let complete = || Finding {
+            call: Some(subject.call.into()),
+            argument: (!subject.argument.is_empty()).then(|| subject.argument.into()),
+            ..describe()
+        };
         if sink::report(key, complete) == Verdict::Halt {
             sink::flush();
             self.library.abort(ERRORS_FOUND);
         }
+    }
+
+    /// As [`Self::report`], where one argument of one call has only one fault of a kind.
+    pub fn fault(&self, check: Check, subject: Subject, describe: impl FnOnce() -> Finding) {
+        self.report(subject.key(check, None), subject, describe);
     }
 
     /// `` `cells` (`struct cell[200]`) ``.

@@ -1,7 +1,8 @@
 //! What the checks need from an MPI library.
 
-use crate::Arithmetic;
+use crate::{Arithmetic, Operator};
 use typeart_mpi_shapes::{Combiner, Contents, VendorCodes};
+use typeart_mpi_table::Handle as Kind;
 
 /// An MPI handle, be it an `int` or a pointer, sign-extended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -10,8 +11,11 @@ pub struct Handle(pub i64);
 /// Queries return `None` if MPI reports an error. None is asked about a null handle.
 pub trait Library: Sync {
     fn constants(&self) -> Constants;
+    fn world(&self) -> Option<World>;
     fn group(&self, comm: Handle) -> Option<Group>;
     fn neighbours(&self, comm: Handle, rank: i64) -> Option<Neighbours>;
+    /// Gathers two numbers from each of the `size` ranks of an intracommunicator, on all of them.
+    fn share(&self, comm: Handle, size: usize, own: [i64; 2]) -> Option<Vec<[i64; 2]>>;
     fn describe(&self, datatype: Handle) -> Option<Description>;
     /// Frees a derived datatype that [`Self::describe`] returned.
     fn release(&self, datatype: Handle);
@@ -34,18 +38,66 @@ pub struct Constants {
     pub statuses_ignore: usize,
     pub f_statuses_ignore: usize,
     pub proc_null: i64,
+    pub any_source: i64,
+    pub any_tag: i64,
     pub root: i64,
     pub mode_noprecede: i64,
     pub mode_nosucceed: i64,
     pub comm_world: Handle,
     pub comm_null: Handle,
     pub datatype_null: Handle,
+    pub errhandler_null: Handle,
+    pub file_null: Handle,
+    pub group_null: Handle,
+    pub group_empty: Handle,
+    pub info_null: Handle,
+    pub message_null: Handle,
     pub message_no_proc: Handle,
+    pub op_null: Handle,
+    pub session_null: Handle,
+    pub win_null: Handle,
     pub request_null: Handle,
-    pub no_op: Handle,
-    pub sum: Handle,
-    pub prod: Handle,
+    pub operators: [(Handle, &'static str, Operator); 14],
     pub codes: VendorCodes,
+}
+
+impl Constants {
+    pub(crate) fn null(&self, kind: Kind) -> Handle {
+        match kind {
+            Kind::Comm => self.comm_null,
+            Kind::Datatype => self.datatype_null,
+            Kind::Errhandler => self.errhandler_null,
+            Kind::File => self.file_null,
+            Kind::Group => self.group_null,
+            Kind::Info => self.info_null,
+            Kind::Message => self.message_null,
+            Kind::Op => self.op_null,
+            Kind::Request => self.request_null,
+            Kind::Session => self.session_null,
+            Kind::Win => self.win_null,
+        }
+    }
+
+    /// The name and kind of a predefined operator.
+    pub(crate) fn operator(&self, op: Handle) -> Option<(&'static str, Operator)> {
+        self.operators.iter().find(|(handle, ..)| *handle == op).map(|&(_, name, operator)| (name, operator))
+    }
+}
+
+/// What `MPI_Init` has set up.
+#[derive(Clone, Copy, Debug)]
+pub struct World {
+    pub group: Group,
+    pub highest_tag: i64,
+    pub thread_level: ThreadLevel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ThreadLevel {
+    /// `MPI_THREAD_SINGLE` or `MPI_THREAD_FUNNELED`.
+    MainOnly,
+    Serialized,
+    Multiple,
 }
 
 /// This process's place in a communicator.

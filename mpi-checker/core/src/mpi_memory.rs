@@ -3,19 +3,26 @@
 //! The compiler tracks such memory where the program receives it, but cannot see its address in `MPI_Win_free`.
 
 use crate::call::{Argument, Call, Signature};
-use crate::checker::Checker;
+use crate::checker::{Checker, Notes, Step, Steps};
 use crate::{Handle, lock};
 use rustc_hash::FxHashMap;
+use std::ops::ControlFlow::{self, Continue};
 use std::sync::Mutex;
 
-pub enum Plan {
+pub fn plan(signature: &Signature, steps: &mut Steps) {
+    if let Some(plan) = Plan::new(signature) {
+        steps.push(Box::new(plan));
+    }
+}
+
+enum Plan {
     AllocateWindow { base: Argument, window: Argument },
     FreeWindow { window: Argument },
     FreeMemory { base: Argument },
 }
 
 impl Plan {
-    pub fn new(signature: &Signature) -> Option<Self> {
+    fn new(signature: &Signature) -> Option<Self> {
         let argument = |name| signature.argument(name);
         Some(match signature.short_name() {
             "Win_allocate" | "Win_allocate_shared" => {
@@ -32,21 +39,27 @@ impl Plan {
 #[derive(Default)]
 pub struct MpiMemory(Mutex<FxHashMap<Handle, usize>>);
 
-impl MpiMemory {
-    pub fn before(&self, checker: &Checker, plan: &Plan, call: &Call) {
-        let base = match *plan {
-            Plan::AllocateWindow { .. } => None,
-            Plan::FreeWindow { window } => call.handle_at(window, 0).and_then(|window| lock(&self.0).remove(&window)),
-            Plan::FreeMemory { base } => Some(call.address(base)),
+impl Step for Plan {
+    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+        let base = match *self {
+            Self::AllocateWindow { .. } => None,
+            Self::FreeWindow { window } => {
+                call.handle_at(window, 0).and_then(|window| lock(&checker.mpi_memory.0).remove(&window))
+            }
+            Self::FreeMemory { base } => Some(call.address(base)),
         };
         if let Some(base) = base {
             checker.runtime.untrack(base);
         }
+        Continue(())
     }
 
-    pub fn after(&self, plan: &Plan, call: &Call) {
-        if let Plan::AllocateWindow { base, window } = *plan {
-            lock(&self.0).extend(call.handle_at(window, 0).zip(call.integer_at(base, 0).map(|base| base as usize)));
+    fn after(&self, checker: &Checker, call: &Call, _: &mut Notes, succeeded: bool) {
+        if let Self::AllocateWindow { base, window } = *self
+            && succeeded
+        {
+            lock(&checker.mpi_memory.0)
+                .extend(call.handle_at(window, 0).zip(call.integer_at(base, 0).map(|base| base as usize)));
         }
     }
 }

@@ -69,3 +69,33 @@ pub(crate) fn is_mapped(address: usize) -> bool {
     };
     result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
 }
+
+/// Identifies the calling thread among those that are running.
+pub(crate) fn thread() -> usize {
+    // SAFETY: this call has no precondition.
+    unsafe { libc::pthread_self() as usize }
+}
+
+/// # Safety
+/// The memory must be readable for as long as the result is used.
+pub(crate) unsafe fn bytes<'a>(address: usize, length: usize) -> &'a [u8] {
+    // SAFETY: by this function's contract.
+    unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), length) }
+}
+
+/// Exit handlers run in reverse order, and a preloaded library is set up before the program and even before the
+/// handler that runs the libraries' destructors. So ours comes after every chance to call `MPI_Finalize`.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static REGISTER_EXIT_HANDLER: extern "C" fn() = {
+    unsafe extern "C" {
+        safe fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+    }
+    extern "C" fn handle(status: c_int, _: *mut c_void) {
+        crate::order::at_last_exit(status);
+    }
+    extern "C" fn register() {
+        on_exit(handle, std::ptr::null_mut());
+    }
+    register
+};

@@ -5,14 +5,15 @@
 //! overflows depends on the order that the library chooses, and wraps back unharmed.
 
 use crate::call::{Argument, Call, Integers, Signature};
-use crate::checker::Checker;
+use crate::checker::{Checker, Notes, Step, Steps};
 use crate::findings::Subject;
-use crate::lifetime::RequestArguments;
-use crate::{Handle, lock};
+use crate::operations::RequestArguments;
+use crate::{Handle, Operator, lock};
 use rustc_hash::FxHashMap;
+use std::ops::ControlFlow::{self, Continue};
 use std::sync::{Mutex, OnceLock};
 use typeart_mpi_shapes::{Class, Element};
-use typeart_report::{Check, Finding};
+use typeart_report::{Check, Finding, sink};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
@@ -32,7 +33,13 @@ impl Arithmetic {
     }
 }
 
-pub enum Plan {
+pub fn plan(signature: &Signature, steps: &mut Steps) {
+    if let Some(plan) = Plan::new(signature).filter(|_| sink::settings().reductions) {
+        steps.push(Box::new(plan));
+    }
+}
+
+enum Plan {
     Reduce(Reduction),
     Start(RequestArguments),
     Free(RequestArguments),
@@ -41,7 +48,7 @@ pub enum Plan {
     Finalize,
 }
 
-pub struct Reduction {
+struct Reduction {
     family: Family,
     input: Argument,
     output: Argument,
@@ -64,7 +71,7 @@ enum Family {
 }
 
 impl Plan {
-    pub fn new(signature: &Signature) -> Option<Self> {
+    fn new(signature: &Signature) -> Option<Self> {
         let name = signature.short_name();
         match name {
             "Start" | "Startall" => RequestArguments::new(signature).map(Self::Start),
@@ -124,7 +131,7 @@ impl Reduction {
 }
 
 /// The widened twin of one reduction.
-struct Shadow {
+pub struct Shadow {
     subject: Subject,
     arithmetic: Arithmetic,
     element: Element,
@@ -137,19 +144,6 @@ struct Shadow {
 }
 
 #[derive(Default)]
-pub struct Pending {
-    /// It waits for the handle of the program's persistent request.
-    shadow: Option<Box<Shadow>>,
-    polls: bool,
-}
-
-impl Pending {
-    pub fn is_empty(&self) -> bool {
-        self.shadow.is_none() && !self.polls
-    }
-}
-
-#[derive(Default)]
 pub struct Reductions {
     /// The datatype and operator for sums, and for products.
     handles: [OnceLock<Option<(Handle, Handle)>>; 2],
@@ -158,44 +152,50 @@ pub struct Reductions {
     inactive: Mutex<FxHashMap<Handle, Shadow>>,
 }
 
-impl Reductions {
-    pub fn before(&self, checker: &Checker, plan: &Plan, call: &Call, pending: &mut Pending) {
-        match plan {
-            Plan::Reduce(reduction) => match self.launch(checker, reduction, call) {
-                Some(shadow) if reduction.persistent => pending.shadow = Some(Box::new(shadow)),
-                Some(shadow) if reduction.request.is_some() => lock(&self.running).push((None, shadow)),
+impl Step for Plan {
+    fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        let reductions = &checker.reductions;
+        match self {
+            Self::Reduce(reduction) if call.by_program => match reductions.launch(checker, reduction, call) {
+                Some(shadow) if reduction.persistent => notes.shadow = Some(Box::new(shadow)),
+                Some(shadow) if reduction.request.is_some() => lock(&reductions.running).push((None, shadow)),
                 Some(shadow) => shadow.judge(checker),
                 None => {}
             },
-            Plan::Start(requests) => requests.read(call).for_each(|request| self.restart(checker, request)),
-            Plan::Free(requests) => {
-                requests
-                    .read(call)
-                    .filter_map(|request| self.take(checker, request))
-                    .for_each(|shadow| checker.library.free_request(shadow.request));
+            Self::Start(requests) => requests.read(call).for_each(|request| reductions.restart(checker, request)),
+            Self::Free(requests) => {
+                for shadow in requests.read(call).filter_map(|request| reductions.take(checker, request)) {
+                    checker.library.free_request(shadow.request);
+                }
             }
-            Plan::Poll => pending.polls = !lock(&self.running).is_empty(),
-            Plan::Finalize => self.collect(checker, |_| Some(true)),
+            Self::Finalize => reductions.collect(checker, |_| Some(true)),
+            Self::Reduce(_) | Self::Poll => {}
         }
+        Continue(())
     }
 
-    pub fn after(&self, checker: &Checker, plan: &Plan, call: &Call, pending: Pending, succeeded: bool) {
-        if let (Plan::Reduce(Reduction { request: Some(request), .. }), Some(shadow), true) =
-            (plan, pending.shadow, succeeded)
-        {
-            lock(&self.inactive).extend(call.handle_at(*request, 0).map(|request| (request, *shadow)));
-        }
-        // Waiting could block for ranks that the program's own reduction did not need.
-        if pending.polls {
-            self.collect(checker, |_| Some(false));
+    fn after(&self, checker: &Checker, call: &Call, notes: &mut Notes, succeeded: bool) {
+        match (self, notes.shadow.take()) {
+            (Self::Reduce(Reduction { request: Some(request), .. }), Some(shadow)) if succeeded => {
+                lock(&checker.reductions.inactive)
+                    .extend(call.handle_at(*request, 0).map(|request| (request, *shadow)));
+            }
+            // Waiting could block for ranks that the program's own reduction did not need.
+            (Self::Poll, _) if call.by_program => checker.reductions.collect(checker, |_| Some(false)),
+            _ => {}
         }
     }
+}
 
+impl Reductions {
     /// Every rank decides alike here, since the standard makes them pass the same datatype and operator.
     fn launch(&self, checker: &Checker, plan: &Reduction, call: &Call) -> Option<Shadow> {
         let constants = &checker.constants;
-        let operators = [(constants.sum, Arithmetic::Sum), (constants.prod, Arithmetic::Product)];
-        let (_, arithmetic) = operators.into_iter().find(|&(op, _)| op == call.handle(plan.op))?;
+        let arithmetic = match constants.operator(call.handle(plan.op))? {
+            (_, Operator::Sum) => Arithmetic::Sum,
+            (_, Operator::Product) => Arithmetic::Product,
+            _ => return None,
+        };
         let datatype = checker.datatype(call.handle(plan.datatype)).filter(|datatype| datatype.is_predefined)?;
         let (_, element) = datatype.shape.as_ref()?.first();
         if element.class != Class::Signed || element.size > 8 || datatype.extent != i64::from(element.size) {
@@ -206,7 +206,7 @@ impl Reductions {
             (*self.handles[arithmetic as usize].get_or_init(|| checker.library.wide_reduction(arithmetic)))?;
         let source = if call.address(plan.input) == constants.in_place { plan.output } else { plan.input };
         let mut shadow = Shadow {
-            subject: Subject { call: call.name(), argument: plan.output.name(), site: call.site },
+            subject: call.subject(plan.output.name()),
             arithmetic,
             element,
             source: call.integers(source, element.size),

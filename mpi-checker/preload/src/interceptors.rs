@@ -2,8 +2,8 @@
 //!
 //! Every argument of an MPI procedure is an integer or a pointer, so on the 64-bit platforms that we support it takes
 //! one general register or stack slot. An interceptor can therefore treat all as words. Each symbol is a few
-//! instructions that put its number and its return address into two floating-point argument registers, which no MPI
-//! procedure uses, and jump to the entry point for that many words.
+//! instructions that put its return address, its number and the stack pointer into floating-point argument registers,
+//! which no MPI procedure uses, and jump to the entry point for that many words.
 
 use crate::library::Mpi;
 use crate::loader;
@@ -16,14 +16,14 @@ use typeart_mpi_table::Form;
 #[cfg(target_arch = "x86_64")]
 macro_rules! jump {
     ($index:literal, $enter:ident) => {
-        naked_asm!("movq xmm0, [rsp]", "mov r11d, {}", "movq xmm1, r11", "jmp {}", const $index, sym $enter)
+        naked_asm!("movq xmm0, [rsp]", "movq xmm2, rsp", "mov r11d, {}", "movq xmm1, r11", "jmp {}", const $index, sym $enter)
     };
 }
 
 #[cfg(target_arch = "aarch64")]
 macro_rules! jump {
     ($index:literal, $enter:ident) => {
-        naked_asm!("fmov d0, x30", "mov x16, #{}", "fmov d1, x16", "b {}", const $index, sym $enter)
+        naked_asm!("fmov d0, x30", "mov x16, sp", "fmov d2, x16", "mov x16, #{}", "fmov d1, x16", "b {}", const $index, sym $enter)
     };
 }
 
@@ -47,8 +47,8 @@ macro_rules! entry_points {
     ($($enter:ident($($word:ident)*);)*) => {$(
         /// An error handler may throw a C++ exception through this frame.
         #[allow(clippy::too_many_arguments, dead_code, reason = "the library's procedures decide which are needed")]
-        unsafe extern "C-unwind" fn $enter(site: f64, index: f64, $($word: usize),*) -> usize {
-            let index = index.to_bits() as usize;
+        unsafe extern "C-unwind" fn $enter(site: f64, index: f64, frame: f64, $($word: usize),*) -> usize {
+            let [site, index, frame] = [site, index, frame].map(|register| register.to_bits() as usize);
             let target = target(index);
             let forward = |words: &[usize]| {
                 let &[$($word),*] = words else { unreachable!("a call keeps its number of words") };
@@ -58,7 +58,7 @@ macro_rules! entry_points {
                 }
             };
             // SAFETY: these are the caller's arguments, and `forward` calls what the caller meant.
-            unsafe { intercept(&Mpi, &ENTRIES[index], site.to_bits() as usize, &[$($word),*], &forward) }
+            unsafe { intercept(&Mpi, &ENTRIES[index], (site, frame), &[$($word),*], &forward) }
         }
     )*};
 }

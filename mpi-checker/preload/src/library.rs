@@ -2,7 +2,9 @@
 
 use mpi::ffi;
 use std::ffi::{c_int, c_void};
-use typeart_mpi_core::{Arithmetic, Constants, Description, Group, Handle, Library, Neighbours};
+use typeart_mpi_core::{
+    Arithmetic, Constants, Description, Group, Handle, Library, Neighbours, Operator, ThreadLevel, World,
+};
 use typeart_mpi_shapes::VendorCodes;
 
 pub struct Mpi;
@@ -28,17 +30,41 @@ impl Library for Mpi {
                 statuses_ignore: ffi::RSMPI_STATUSES_IGNORE.addr(),
                 f_statuses_ignore: constant!(MPI_F_STATUSES_IGNORE) as usize,
                 proc_null: ffi::RSMPI_PROC_NULL.into(),
+                any_source: ffi::RSMPI_ANY_SOURCE.into(),
+                any_tag: ffi::RSMPI_ANY_TAG.into(),
                 root: constant!(MPI_ROOT),
                 mode_noprecede: constant!(MPI_MODE_NOPRECEDE),
                 mode_nosucceed: constant!(MPI_MODE_NOSUCCEED),
                 comm_world: Handle(ffi::RSMPI_COMM_WORLD.0 as i64),
                 comm_null: Handle(ffi::RSMPI_COMM_NULL.0 as i64),
                 datatype_null: Handle(ffi::RSMPI_DATATYPE_NULL.0 as i64),
+                errhandler_null: Handle(constant!(MPI_ERRHANDLER_NULL)),
+                file_null: Handle(ffi::RSMPI_FILE_NULL as i64),
+                group_null: Handle(ffi::RSMPI_GROUP_NULL.0 as i64),
+                group_empty: Handle(ffi::RSMPI_GROUP_EMPTY.0 as i64),
+                info_null: Handle(ffi::RSMPI_INFO_NULL.0 as i64),
+                op_null: Handle(constant!(MPI_OP_NULL)),
+                session_null: Handle(constant!(MPI_SESSION_NULL)),
+                win_null: Handle(ffi::RSMPI_WIN_NULL.0 as i64),
+                message_null: Handle(ffi::RSMPI_MESSAGE_NULL.0 as i64),
                 message_no_proc: Handle(ffi::RSMPI_MESSAGE_NO_PROC.0 as i64),
                 request_null: Handle(ffi::RSMPI_REQUEST_NULL.0 as i64),
-                no_op: Handle(constant!(MPI_NO_OP)),
-                sum: Handle(ffi::RSMPI_SUM.0 as i64),
-                prod: Handle(ffi::RSMPI_PROD.0 as i64),
+                operators: [
+                    (Handle(ffi::RSMPI_SUM.0 as i64), "MPI_SUM", Operator::Sum),
+                    (Handle(ffi::RSMPI_MAX.0 as i64), "MPI_MAX", Operator::Extreme),
+                    (Handle(ffi::RSMPI_MIN.0 as i64), "MPI_MIN", Operator::Extreme),
+                    (Handle(ffi::RSMPI_PROD.0 as i64), "MPI_PROD", Operator::Product),
+                    (Handle(ffi::RSMPI_LAND.0 as i64), "MPI_LAND", Operator::Logical),
+                    (Handle(ffi::RSMPI_LOR.0 as i64), "MPI_LOR", Operator::Logical),
+                    (Handle(ffi::RSMPI_LXOR.0 as i64), "MPI_LXOR", Operator::Logical),
+                    (Handle(ffi::RSMPI_BAND.0 as i64), "MPI_BAND", Operator::Bitwise),
+                    (Handle(ffi::RSMPI_BOR.0 as i64), "MPI_BOR", Operator::Bitwise),
+                    (Handle(ffi::RSMPI_BXOR.0 as i64), "MPI_BXOR", Operator::Bitwise),
+                    (Handle(constant!(MPI_MINLOC)), "MPI_MINLOC", Operator::Location),
+                    (Handle(constant!(MPI_MAXLOC)), "MPI_MAXLOC", Operator::Location),
+                    (Handle(constant!(MPI_REPLACE)), "MPI_REPLACE", Operator::Replace),
+                    (Handle(constant!(MPI_NO_OP)), "MPI_NO_OP", Operator::NoOp),
+                ],
                 codes: VendorCodes {
                     order_c: constant!(MPI_ORDER_C),
                     distribute_cyclic: constant!(MPI_DISTRIBUTE_CYCLIC),
@@ -47,6 +73,33 @@ impl Library for Mpi {
                 },
             }
         }
+    }
+
+    fn world(&self) -> Option<World> {
+        // SAFETY: MPI is initialised, and the attribute is a pointer to an `int` if it is there.
+        unsafe {
+            let (world, mut highest_tag) = (ffi::RSMPI_COMM_WORLD, std::ptr::null::<c_int>());
+            ask(|found| {
+                ffi::PMPI_Comm_get_attr(world, constant!(MPI_TAG_UB) as c_int, (&raw mut highest_tag).cast(), found)
+            })?;
+            let thread_level = match ask(|level| ffi::PMPI_Query_thread(level))? {
+                level if level == ffi::RSMPI_THREAD_MULTIPLE => ThreadLevel::Multiple,
+                level if level == ffi::RSMPI_THREAD_SERIALIZED => ThreadLevel::Serialized,
+                _ => ThreadLevel::MainOnly,
+            };
+            let highest_tag = highest_tag.as_ref().map_or(i64::MAX, |&tag| tag.into());
+            Some(World { group: self.group(Handle(world.0 as i64))?, highest_tag, thread_level })
+        }
+    }
+
+    fn share(&self, comm: Handle, size: usize, own: [i64; 2]) -> Option<Vec<[i64; 2]>> {
+        let mut all = vec![own; size];
+        // SAFETY: there is room for two numbers from each rank.
+        let code = unsafe {
+            let (comm, number) = (ffi::MPI_Comm(comm.0 as _), ffi::RSMPI_INT64_T);
+            ffi::PMPI_Allgather(own.as_ptr().cast(), 2, number, all.as_mut_ptr().cast(), 2, number, comm)
+        };
+        success(code).map(|()| all)
     }
 
     fn group(&self, comm: Handle) -> Option<Group> {

@@ -11,6 +11,20 @@ pub struct Datatype {
     pub shape: Option<Shape>,
     pub extent: i64,
     pub is_predefined: bool,
+    /// `None` for a derived or unknown datatype.
+    pub values: Option<Values>,
+}
+
+/// What a predefined datatype is to a reduction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Values {
+    /// Also bytes and characters.
+    Integers,
+    Reals,
+    Complex,
+    Truths,
+    /// A value and its location.
+    Pairs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,8 +65,10 @@ impl Datatype {
     /// A predefined datatype. One that is not known is taken as so many bytes.
     pub fn predefined(name: &str, size: i64, extent: i64) -> Self {
         let bytes = || Shape::sequence(Shape::element(Element::BYTE).repeated(size, 1));
-        let shape = predefined(name).and_then(|(name, makeup)| predefined_shape(name, makeup, size)).or_else(bytes);
-        Self { name: name.to_owned(), shape, extent, is_predefined: true }
+        let known = predefined(name);
+        let values = known.map(|(name, makeup)| values(name, makeup));
+        let shape = known.and_then(|(name, makeup)| predefined_shape(name, makeup, size)).or_else(bytes);
+        Self { name: name.to_owned(), shape, extent, is_predefined: true, values }
     }
 
     /// A derived datatype, or `None` if the arguments are not those of the combiner.
@@ -65,7 +81,7 @@ impl Datatype {
     ) -> Option<Self> {
         let arguments = contents.in_call_order(combiner)?;
         let shape = derived_shape(combiner, &arguments, old, codes)?;
-        Some(Self { name: derived_name(combiner, &arguments, old), shape, extent, is_predefined: false })
+        Some(Self { name: derived_name(combiner, &arguments, old), shape, extent, is_predefined: false, values: None })
     }
 
     /// `count` items, as a call's buffer holds them. `None` if that is no element.
@@ -75,6 +91,17 @@ impl Datatype {
 
     fn block(&self, count: i64, offset: i64) -> Option<Run> {
         Some(self.times(count)?.shifted(offset))
+    }
+}
+
+fn values(name: &str, makeup: Makeup) -> Values {
+    match makeup {
+        Makeup::WithIndex(_) => Values::Pairs,
+        Makeup::Equal(..) if name.starts_with("MPI_2") => Values::Pairs,
+        Makeup::Equal(Class::Real, 1) => Values::Reals,
+        Makeup::Equal(Class::Real, _) => Values::Complex,
+        Makeup::Equal(Class::Truth, _) => Values::Truths,
+        Makeup::Equal(..) => Values::Integers,
     }
 }
 

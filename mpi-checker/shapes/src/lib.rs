@@ -9,6 +9,7 @@
 mod datatype;
 mod element;
 pub mod explain;
+mod footprint;
 mod layout;
 mod matcher;
 mod memory;
@@ -16,8 +17,9 @@ mod memory;
 mod oracle;
 mod shape;
 
-pub use datatype::{Combiner, Contents, Datatype, VendorCodes};
+pub use datatype::{Combiner, Contents, Datatype, Values, VendorCodes};
 pub use element::{Class, Element, Fit};
+pub use footprint::{Footprint, Overlaps, Shared, TooScattered};
 pub use matcher::Clash;
 pub use memory::{Memory, View};
 pub use shape::{Run, Shape, Span};

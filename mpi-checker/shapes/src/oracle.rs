@@ -1,6 +1,6 @@
 //! The matcher's specification, element by element, and the property test that holds the matcher to it.
 
-use crate::{Clash, Class, Element, Fit, Memory, Run, Shape, VendorCodes, View};
+use crate::{Clash, Class, Element, Fit, Footprint, Memory, Overlaps, Run, Shape, VendorCodes, View};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
@@ -193,6 +193,25 @@ proptest! {
         let run = fitting_run(&views[0], &picks, count, stride.unwrap_or(views[0].element.size() as i64));
         let run = if backwards { Run { offset: run.item(count - 1), stride: -run.stride, ..run } } else { run };
         prop_assert_eq!(Memory::new(bytes as u64, views.clone()).clash(&run), naive_clash(bytes, &views, &run));
+    }
+
+    #[test]
+    fn overlaps_are_exact(one in any_run(), other in any_run(), distance in -40..40i64) {
+        let bytes = |run: &Run| {
+            let mut all: Vec<_> = elements(run).into_iter().flat_map(|(at, element)| at..at + element.bytes()).collect();
+            all.sort_unstable();
+            all
+        };
+        let mut overlaps = Overlaps::default();
+        // The second round is answered from memory.
+        for start in [1000, 5000] {
+            let (one, other) = (one.clone().shifted(start), other.clone().shifted(start + distance));
+            let (own, others) = (bytes(&one), bytes(&other));
+            let (one, other) = (Footprint::from(one), Footprint::from(other));
+            let shared = own.iter().copied().find(|byte| others.binary_search(byte).is_ok());
+            prop_assert_eq!(overlaps.between(&one, &other), Ok(shared));
+            prop_assert_eq!(overlaps.within(&one), Ok(own.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0])));
+        }
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! A type map as a tree of repetitions, whose size is that of the constructors' arguments.
 
 use crate::Element;
-use std::sync::Arc;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
 /// The bytes from `start` up to `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +14,10 @@ pub struct Span {
 impl Span {
     pub fn sized(start: i64, bytes: i64) -> Self {
         Self { start, end: start.saturating_add(bytes) }
+    }
+
+    pub fn length(self) -> i64 {
+        self.end.saturating_sub(self.start)
     }
 
     pub fn shifted(self, by: i64) -> Self {
@@ -48,6 +53,11 @@ struct Node {
     first: (i64, Element),
     uniform: bool,
     addressed: bool,
+    /// The elements cover the span without a gap or an overlap.
+    dense: bool,
+    /// Each run starts behind the one before it, so that no byte is touched twice.
+    ascending: bool,
+    pattern: OnceLock<u64>,
 }
 
 /// `count` copies of a shape, `stride` bytes apart. The count is at least 1.
@@ -62,7 +72,16 @@ pub struct Run {
 impl Shape {
     pub fn element(element: Element) -> Self {
         let span = Span::sized(0, element.bytes());
-        Self(Arc::new(Node { runs: Vec::new(), span, first: (0, element), uniform: true, addressed: false }))
+        Self(Arc::new(Node {
+            runs: Vec::new(),
+            span,
+            first: (0, element),
+            uniform: true,
+            addressed: false,
+            dense: true,
+            ascending: true,
+            pattern: OnceLock::new(),
+        }))
     }
 
     /// The runs one after another, or `None` if there is none.
@@ -85,7 +104,19 @@ impl Shape {
         let (offset, element) = runs[0].first();
         let on_grid = |run: &Run| run.first().0.wrapping_sub(offset) % element.bytes() == 0;
         let uniform = runs.iter().all(|run| run.uniform().is_some_and(|own| own.is_like(element)) && on_grid(run));
-        Some(Self(Arc::new(Node { runs, span, first: (offset, element), uniform, addressed })))
+        let gaps = || runs.windows(2).map(|pair| pair[1].span().start.saturating_sub(pair[0].span().end));
+        let dense = runs.iter().all(Run::is_dense) && gaps().all(|gap| gap == 0);
+        let ascending = runs.iter().all(Run::is_ascending) && gaps().all(|gap| gap >= 0);
+        Some(Self(Arc::new(Node {
+            runs,
+            span,
+            first: (offset, element),
+            uniform,
+            addressed,
+            dense,
+            ascending,
+            pattern: OnceLock::new(),
+        })))
     }
 
     /// `count` copies from offset 0 on, or `None` if that is no element.
@@ -111,6 +142,22 @@ impl Shape {
     /// The element, if all are alike and lie a multiple of their size apart.
     pub fn uniform(&self) -> Option<Element> {
         self.0.uniform.then_some(self.0.first.1)
+    }
+
+    pub(crate) fn is_dense(&self) -> bool {
+        self.0.dense
+    }
+
+    /// A hash of which bytes it touches, which is equal for datatypes that were built alike.
+    pub(crate) fn pattern(&self) -> u64 {
+        *self.0.pattern.get_or_init(|| {
+            let mut hasher = DefaultHasher::new();
+            self.span().end.hash(&mut hasher);
+            self.runs()
+                .iter()
+                .for_each(|run| (run.offset, run.count, run.stride, run.shape.pattern()).hash(&mut hasher));
+            hasher.finish()
+        })
     }
 
     /// Empty for a single element.
@@ -139,6 +186,14 @@ impl Run {
     /// The offset of a copy.
     pub(crate) fn item(&self, index: i64) -> i64 {
         self.offset.saturating_add(self.stride.saturating_mul(index))
+    }
+
+    pub(crate) fn is_dense(&self) -> bool {
+        self.shape.0.dense && (self.count == 1 || self.stride.saturating_abs() == self.shape.span().length())
+    }
+
+    pub(crate) fn is_ascending(&self) -> bool {
+        self.shape.0.ascending && (self.count == 1 || self.stride.saturating_abs() >= self.shape.span().length())
     }
 
     pub(crate) fn uniform(&self) -> Option<Element> {

@@ -5,12 +5,15 @@ use super::verdicts::{Match, Question};
 use crate::call::Call;
 use crate::checker::Checker;
 use crate::findings::{self, Subject};
-use crate::lifetime::{Held, HeldBuffers};
+use crate::objects::Need;
+use crate::operations::{Use, Uses};
 use crate::{Handle, process, runtime};
+use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 use typeart_mpi_shapes::explain::{self, Access, Extent, Verb};
-use typeart_mpi_shapes::{Clash, Datatype, Element, Fit, Run};
+use typeart_mpi_shapes::{Clash, Datatype, Element, Fit, Footprint, Run, Shape};
+use typeart_mpi_table::Handle as Kind;
 use typeart_report::{Check, Finding, sink};
 use typeart_rt_abi::{Block, Death};
 
@@ -23,6 +26,25 @@ pub enum Item {
     Integer(u8),
 }
 
+/// The block of a v- or w-collective for one peer.
+pub struct Share {
+    pub item: Item,
+    pub count: i64,
+    pub peer: usize,
+    pub displacement: i64,
+}
+
+/// What later steps need to know of a buffer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Retain {
+    Nothing,
+    /// Its footprint, if it might write a byte twice.
+    IfRepeating,
+    Footprint,
+    /// Its footprint and a watch on its allocations.
+    Watched,
+}
+
 pub struct Buffer<'a> {
     checker: &'a Checker,
     subject: Subject,
@@ -33,7 +55,9 @@ pub struct Buffer<'a> {
     home: Option<Block>,
     /// Further allocations that the datatype reaches.
     others: Vec<Block>,
-    has_data: bool,
+    /// `None` while there is no data to move.
+    footprint: Option<Footprint>,
+    has_invalid_datatype: bool,
     uses_home: bool,
     is_untracked: bool,
     is_raw: bool,
@@ -41,17 +65,33 @@ pub struct Buffer<'a> {
     has_warning: bool,
 }
 
+impl Checker {
+    fn item_datatype(&self, item: Item) -> Option<Arc<Datatype>> {
+        static OWN: LazyLock<[Arc<Datatype>; 3]> = LazyLock::new(|| {
+            [("MPI_BYTE", 1), ("MPI_INT", 4), ("MPI_AINT", 8)]
+                .map(|(name, size)| Arc::new(Datatype::predefined(name, size, size)))
+        });
+        match item {
+            Item::Datatype(handle) => self.datatype(handle),
+            Item::Byte => Some(OWN[0].clone()),
+            Item::Integer(4) => Some(OWN[1].clone()),
+            Item::Integer(_) => Some(OWN[2].clone()),
+        }
+    }
+}
+
 impl<'a> Buffer<'a> {
     pub fn new(checker: &'a Checker, call: &Call, argument: &'static str, address: usize, verb: Verb) -> Self {
         Self {
             checker,
-            subject: Subject { call: call.name(), argument, site: call.site },
+            subject: call.subject(argument),
             frame: call.frame,
             address,
             verb,
             home: None,
             others: Vec::new(),
-            has_data: false,
+            footprint: None,
+            has_invalid_datatype: false,
             uses_home: false,
             is_untracked: false,
             is_raw: false,
@@ -63,7 +103,7 @@ impl<'a> Buffer<'a> {
     /// The buffer is `count` items from its address on.
     #[inline]
     pub fn whole(&mut self, item: Item, count: i64, extent: Extent) {
-        if count <= 0 {
+        if !self.is_positive(count) {
             return;
         }
         self.home = self.checker.runtime.lookup(self.address);
@@ -76,7 +116,15 @@ impl<'a> Buffer<'a> {
             count,
         });
         match question.as_ref().and_then(Question::recall) {
-            Some(Match { is_raw }) => (self.has_data, self.uses_home, self.is_raw) = (true, true, is_raw),
+            Some(Match { is_raw, dense }) => {
+                (self.uses_home, self.is_raw) = (true, is_raw);
+                let sparse = || {
+                    Some(Footprint::Sparse(
+                        self.checker.item_datatype(item)?.times(count)?.shifted(self.address as i64),
+                    ))
+                };
+                self.footprint = dense.map(|span| Footprint::Dense(span.shifted(self.address as i64))).or_else(sparse);
+            }
             None => self.match_whole(item, count, extent, question),
         }
     }
@@ -85,75 +133,126 @@ impl<'a> Buffer<'a> {
     fn match_whole(&mut self, item: Item, count: i64, extent: Extent, question: Option<Question>) {
         let Some(datatype) = self.datatype(item) else { return };
         let Some(run) = datatype.times(count) else { return };
+        let dense = if let Footprint::Dense(span) = run.clone().into() { Some(span) } else { None };
+        self.footprint = Some(run.clone().shifted(self.address as i64).into());
         self.place(&datatype, run, extent, Reach::Whole);
         let is_plain_match = self.others.is_empty() && !(self.is_untracked || self.has_error || self.has_warning);
         if let Some(question) = question.filter(|_| is_plain_match) {
-            question.remember(Match { is_raw: self.is_raw });
+            question.remember(Match { is_raw: self.is_raw, dense });
         }
     }
 
-    /// The buffer has a block for one peer, `displacement` items or bytes from its address.
-    pub fn block(&mut self, item: Item, count: i64, peer: usize, displacement: i64, in_bytes: bool) {
-        if count <= 0 || self.has_error {
-            return;
+    /// The buffer has a block for each peer. Displacements count items, or bytes.
+    pub fn shares(&mut self, shares: impl Iterator<Item = Share>, in_bytes: bool) {
+        let mut blocks: Vec<(Share, Arc<Datatype>, Run)> = Vec::new();
+        for share in shares {
+            let known =
+                blocks.last().filter(|(last, ..)| last.item == share.item).map(|(_, datatype, _)| datatype.clone());
+            if self.is_positive(share.count)
+                && let Some(datatype) = known.or_else(|| self.datatype(share.item))
+                && let Some(run) = datatype.times(share.count)
+            {
+                let offset = share.displacement.saturating_mul(if in_bytes { 1 } else { datatype.extent });
+                blocks.push((share, datatype, run.shifted(offset)));
+            }
         }
-        let Some(datatype) = self.datatype(item) else { return };
-        let Some(run) = datatype.times(count) else { return };
-        if !self.has_data {
-            self.home = self.checker.runtime.lookup(self.address);
+        let all = Shape::sequence(blocks.iter().map(|(.., run)| run.clone()));
+        let Some(all) = all.and_then(|all| all.repeated(1, 0)) else { return };
+        self.footprint = Some(all.clone().shifted(self.address as i64).into());
+        self.home = self.checker.runtime.lookup(self.address);
+        // One match of all blocks settles the usual case. Otherwise each is placed and explained by itself.
+        let fits = |home: Block| {
+            self.checker.runtime.memory(&home).clash(&all.shifted((self.address - home.base) as i64)).is_none()
+        };
+        blocks.truncate(if self.home.is_some_and(fits) { 1 } else { blocks.len() });
+        for (Share { peer, displacement, .. }, datatype, run) in blocks {
+            if !self.has_error {
+                self.place(
+                    &datatype,
+                    run,
+                    Extent::Block { peer, displacement },
+                    if in_bytes { Reach::BytesAway } else { Reach::ItemsAway },
+                );
+            }
         }
-        let (unit, reach) = if in_bytes { (1, Reach::BytesAway) } else { (datatype.extent, Reach::ItemsAway) };
-        self.place(
-            &datatype,
-            run.shifted(displacement.saturating_mul(unit)),
-            Extent::Block { peer, displacement },
-            reach,
-        );
     }
 
-    /// Counts the buffer, notes its allocations in `held`, and says whether it is free of errors.
+    /// Counts the buffer, and says whether it has data to move.
     #[inline]
-    pub fn finish(mut self, held: Option<&mut HeldBuffers>) -> bool {
-        if !self.has_data {
-            return true;
+    pub fn finish(&mut self) -> bool {
+        if self.footprint.is_none() {
+            return false;
         }
-        let (checker, subject) = (self.checker, self.subject);
-        checker.counts.checked.fetch_add(1, Relaxed);
+        let counts = &self.checker.counts;
+        counts.checked.fetch_add(1, Relaxed);
         if self.is_untracked {
-            checker.counts.untracked.fetch_add(1, Relaxed);
-            sink::untracked(subject.site, subject.call);
+            counts.untracked.fetch_add(1, Relaxed);
+            sink::untracked(self.subject.site, self.subject.call);
         } else if self.is_raw {
-            checker.counts.raw.fetch_add(1, Relaxed);
+            counts.raw.fetch_add(1, Relaxed);
         }
-        let blocks = self.home.iter().filter(|_| self.uses_home).chain(&self.others);
         if self.verb == Verb::Writes
-            && let Some(constant) = blocks.clone().find(|block| block.description.constant)
+            && let Some(&constant) = { self.blocks().find(|block| block.description.constant) }
         {
-            self.report_constant(constant);
+            self.report_constant(&constant);
             self.has_error = true;
         }
-        if let Some(held) = held {
-            let watches = blocks.filter_map(|block| checker.runtime.watch(block.base));
-            held.extend(watches.map(|watch| Held { watch, subject, verb: self.verb }));
-        }
+        true
+    }
+
+    pub fn is_sound(&self) -> bool {
         !self.has_error
     }
 
-    fn datatype(&self, item: Item) -> Option<Arc<Datatype>> {
-        static OWN: LazyLock<[Arc<Datatype>; 3]> = LazyLock::new(|| {
-            [("MPI_BYTE", 1), ("MPI_INT", 4), ("MPI_AINT", 8)]
-                .map(|(name, size)| Arc::new(Datatype::predefined(name, size, size)))
-        });
-        match item {
-            Item::Datatype(handle) => self.checker.datatype(handle),
-            Item::Byte => Some(OWN[0].clone()),
-            Item::Integer(4) => Some(OWN[1].clone()),
-            Item::Integer(_) => Some(OWN[2].clone()),
+    pub fn has_invalid_datatype(&self) -> bool {
+        self.has_invalid_datatype
+    }
+
+    #[inline]
+    pub fn retain(&mut self, retain: Retain, uses: &mut Uses) {
+        let is_wanted = |footprint: &Footprint| match retain {
+            Retain::Nothing => false,
+            Retain::IfRepeating => self.verb == Verb::Writes && !footprint.is_plainly_single(),
+            Retain::Footprint | Retain::Watched => true,
+        };
+        if !self.footprint.as_ref().is_some_and(is_wanted) {
+            return;
         }
+        let watched = self.blocks().filter(|_| retain == Retain::Watched);
+        let watches: SmallVec<_> = watched.filter_map(|block| self.checker.runtime.watch(block.base)).collect();
+        let is_tracked = !self.is_untracked && watches.len() == self.blocks().count();
+        let footprint = self.footprint.take().filter(|_| !self.has_error);
+        uses.push(Use {
+            subject: self.subject,
+            verb: self.verb,
+            footprint,
+            watches,
+            is_tracked,
+            checksum: None,
+            serial: None,
+        });
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = &Block> {
+        self.home.iter().filter(|_| self.uses_home).chain(&self.others)
+    }
+
+    fn is_positive(&self, count: i64) -> bool {
+        if count < 0 {
+            self.report_negative(count);
+        }
+        count > 0
+    }
+
+    fn datatype(&mut self, item: Item) -> Option<Arc<Datatype>> {
+        if let Item::Datatype(handle) = item {
+            self.has_invalid_datatype |=
+                self.checker.validate(self.subject, Kind::Datatype, handle, Need::Usable).is_break();
+        }
+        (!self.has_invalid_datatype).then(|| self.checker.item_datatype(item))?
     }
 
     fn place(&mut self, datatype: &Datatype, run: Run, extent: Extent, reach: Reach) {
-        self.has_data = true;
         let takes_addresses = self.checker.takes_addresses.load(Relaxed);
         let locator = Locator { map: &self.checker.runtime, address: self.address, home: self.home, takes_addresses };
         for outcome in locator.locate(run, reach) {
@@ -214,6 +313,18 @@ impl<'a> Buffer<'a> {
             let memory = self.checker.runtime.memory(block);
             let finding = explain::finding(runtime::allocation(block, &memory), access, clash);
             Finding { related: findings::origin(block).into_iter().collect(), ..finding }
+        });
+    }
+
+    #[cold]
+    fn report_negative(&self, count: i64) {
+        let Subject { call, argument, .. } = self.subject;
+        self.checker.fault(Check::InvalidArgument, self.subject, || Finding {
+            help: Some("a count that has overflowed is often negative; --typeart-overflow finds where".into()),
+            ..Finding::new(
+                Check::InvalidArgument,
+                format!("{call} is given the negative count {count} for `{argument}`"),
+            )
         });
     }
 

@@ -4,11 +4,11 @@ mod buffer;
 mod locate;
 mod verdicts;
 
-use crate::Neighbours;
 use crate::call::{Argument, Call, Signature};
-use crate::checker::Checker;
-use crate::lifetime::HeldBuffers;
-use buffer::{Buffer, Item};
+use crate::checker::{Checker, Notes, Step, Steps};
+use crate::{Neighbours, Operator, operations};
+use buffer::{Buffer, Item, Retain, Share};
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_mpi_shapes::explain::{Extent, Verb};
@@ -31,16 +31,37 @@ impl Counts {
     }
 }
 
-pub struct Plan {
+pub fn plan(signature: &Signature, steps: &mut Steps) {
+    if matches!(signature.short_name(), "Get_address" | "Address") {
+        steps.push(Box::new(TakesAddress));
+    } else if let Some(plan) = Plan::new(signature) {
+        steps.push(Box::new(plan));
+    }
+}
+
+struct TakesAddress;
+
+impl Step for TakesAddress {
+    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+        checker.takes_addresses.fetch_or(call.by_program, Relaxed);
+        Continue(())
+    }
+}
+
+struct Plan {
     transfers: Vec<Transfer<Argument>>,
     /// Array arguments whose length is another argument, and that argument.
     arrays: Vec<(Argument, Argument)>,
     comm: Option<Argument>,
     root: Option<Argument>,
+    /// Whether the buffers stay in use after the call.
+    keeps: bool,
+    /// Whether they must not overlap others.
+    compares: bool,
 }
 
 impl Plan {
-    pub fn new(signature: &Signature) -> Option<Self> {
+    fn new(signature: &Signature) -> Option<Self> {
         let rules = signature.procedure.transfers().unwrap_or_default();
         let transfers: Vec<_> =
             rules.into_iter().filter_map(|rule| rule.resolve(|name| signature.argument(name))).collect();
@@ -51,26 +72,58 @@ impl Plan {
             _ => None,
         };
         let arrays: Vec<_> = signature.arguments.iter().filter_map(with_length).collect();
-        (!transfers.is_empty() || !arrays.is_empty()).then_some(Self { transfers, arrays, comm, root })
+        let (keeps, compares) = (operations::keeps_buffers(signature), operations::compares_buffers(signature));
+        (!transfers.is_empty() || !arrays.is_empty()).then_some(Self { transfers, arrays, comm, root, keeps, compares })
     }
 
-    /// Checks every buffer of the call, and adds the allocations that it uses to `held`.
-    pub fn check(&self, checker: &Checker, call: &Call, mut held: Option<&mut HeldBuffers>) {
+    fn retain(&self, checker: &Checker) -> Retain {
+        match (self.keeps, self.compares) {
+            (true, _) => Retain::Watched,
+            (false, true) if self.transfers.len() > 1 || checker.operations.has_footprints() => Retain::Footprint,
+            (false, true) => Retain::IfRepeating,
+            (false, false) => Retain::Nothing,
+        }
+    }
+}
+
+impl Step for Plan {
+    fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        if !call.by_program {
+            return Continue(());
+        }
         let context = Context { plan: self, checker, call };
         for &(array, length) in &self.arrays {
             context.check_array(array, call.integer(length));
         }
-        let mut last = "";
+        let mut last = None;
         for transfer in &self.transfers {
             // Of several rules for one buffer, the first that applies decides.
-            if transfer.buffer.name() != last && context.is_significant(transfer) == Some(true) {
-                last = transfer.buffer.name();
-                let mut buffer =
-                    Buffer::new(checker, call, last, call.address(transfer.buffer), context.verb(transfer));
+            if last != Some(transfer.buffer.index()) && context.is_significant(transfer) == Some(true) {
+                last = Some(transfer.buffer.index());
+                let (name, address) = (transfer.buffer.name(), call.address(transfer.buffer));
+                let mut buffer = Buffer::new(checker, call, name, address, context.verb(transfer));
                 context.walk(transfer, &mut buffer);
-                buffer.finish(held.as_deref_mut());
+                if buffer.has_invalid_datatype() {
+                    return Break(());
+                }
+                notes.has_data |= buffer.finish();
+                buffer.retain(self.retain(checker), &mut notes.uses);
             }
         }
+        Continue(())
+    }
+}
+
+impl Checker {
+    /// False if an array is known to have fewer entries.
+    pub fn has_room(&self, call: &Call, array: Argument, entries: i64) -> bool {
+        let (address, bytes) = match call.fortran_address(array) {
+            Some(address) => (address, 4),
+            None => (call.address(array), i64::from(array.bytes)),
+        };
+        self.runtime
+            .lookup(address)
+            .is_none_or(|block| entries.saturating_mul(bytes) <= (block.base + block.bytes - address) as i64)
     }
 }
 
@@ -117,7 +170,8 @@ impl Context<'_> {
             When::Always => true,
             When::Partner(rank) => call.integer(rank) != constants.proc_null,
             When::PartnerAndOperator(rank, op) => {
-                call.integer(rank) != constants.proc_null && call.handle(op) != constants.no_op
+                call.integer(rank) != constants.proc_null
+                    && !matches!(constants.operator(call.handle(op)), Some((_, Operator::NoOp)))
             }
             When::Message(message) => call.handle_at(message, 0)? != constants.message_no_proc,
             When::Root => self.is_root()?,
@@ -176,14 +230,18 @@ impl Context<'_> {
                     let blocks = partners.present().map(|peer| Some((peer, count, count.saturating_mul(peer as i64))));
                     return self.walk_blocks(transfer, blocks, buffer);
                 }
-                (count.saturating_mul(partners.len() as i64), Extent::Shares(partners.len() as i64))
+                (
+                    count.saturating_mul(if count < 0 { 1 } else { partners.len() as i64 }),
+                    Extent::Shares(partners.len() as i64),
+                )
             }
             Amount::Blocks(counts, displacements, peers) => {
                 let partners = self.partners(peers)?;
                 let datatypes =
                     if let Datatypes::Each(datatypes) = transfer.datatypes { Some(datatypes) } else { None };
                 let arrays = [counts, displacements].into_iter().chain(datatypes);
-                arrays.filter(|&array| !self.check_array(array, partners.len() as i64)).count().eq(&0).then_some(())?;
+                let faulty = arrays.filter(|&array| !self.check_array(array, partners.len() as i64)).count();
+                (faulty == 0).then_some(())?;
                 let block = |peer| Some((peer, call.integer_at(counts, peer)?, call.integer_at(displacements, peer)?));
                 return self.walk_blocks(transfer, partners.present().map(block), buffer);
             }
@@ -211,10 +269,11 @@ impl Context<'_> {
         buffer: &mut Buffer,
     ) -> Option<()> {
         let in_bytes = matches!(transfer.datatypes, Datatypes::Each(_));
-        for block in blocks {
+        let share = |block: Option<(usize, i64, i64)>| {
             let (peer, count, displacement) = block?;
-            buffer.block(self.item(transfer.datatypes, peer)?, count, peer, displacement, in_bytes);
-        }
+            Some(Share { item: self.item(transfer.datatypes, peer)?, count, peer, displacement })
+        };
+        buffer.shares(blocks.map_while(share), in_bytes);
         Some(())
     }
 
@@ -231,7 +290,8 @@ impl Context<'_> {
         };
         let verb = if array.parameter.intent == Intent::In { Verb::Reads } else { Verb::Writes };
         let mut buffer = Buffer::new(self.checker, call, array.name(), fortran.unwrap_or(call.address(array)), verb);
-        buffer.whole(item, entries.saturating_mul(per_entry.into()), Extent::Entries(entries));
-        buffer.finish(None)
+        buffer.whole(item, entries.max(0).saturating_mul(per_entry.into()), Extent::Entries(entries));
+        buffer.finish();
+        buffer.is_sound()
     }
 }

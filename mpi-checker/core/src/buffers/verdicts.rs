@@ -4,6 +4,7 @@ use super::buffer::Item;
 use rustc_hash::FxBuildHasher;
 use std::cell::RefCell;
 use std::hash::BuildHasher;
+use typeart_mpi_shapes::Span;
 
 /// Everything that a match depends on, so that no answer is ever stale.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,6 +20,8 @@ pub struct Question {
 #[derive(Clone, Copy)]
 pub struct Match {
     pub is_raw: bool,
+    /// From the buffer's address, if the datatype has no gaps.
+    pub dense: Option<Span>,
 }
 
 const SLOTS: usize = 512;

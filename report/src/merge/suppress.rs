@@ -162,14 +162,27 @@ impl Pattern {
         self.matches(path) || path.match_indices('/').any(|(index, _)| self.matches(&path[index + 1..]))
     }
 
-    /// A function matches with or without its parameters, its template arguments and Fortran's underscore.
+    /// A function matches by its full or its plain name, with or without its scope and Fortran's underscore.
     fn matches_function(&self, frame: &Frame) -> bool {
         frame.function.as_deref().is_some_and(|name| {
-            let plain = name.trim_start_matches("(anonymous namespace)::").split(['(', '<']).next().unwrap_or(name);
-            let without_result = plain.rsplit(' ').next().unwrap_or(plain);
-            [name, without_result, without_result.trim_end_matches('_')].iter().any(|name| self.matches(name))
+            let plain = plain_name(name);
+            let unscoped = plain.rsplit("::").next().unwrap_or(&plain);
+            [name, &plain, unscoped, unscoped.trim_end_matches('_')].iter().any(|name| self.matches(name))
         })
     }
+}
+
+/// `grid::Halo::send` for `void grid::Halo<float>::send(float*) const`.
+fn plain_name(function: &str) -> String {
+    let mut depth = 0u32;
+    let is_outside_brackets = |c: &char| {
+        let before = depth;
+        depth = if "<(".contains(*c) { depth + 1 } else { depth.saturating_sub(">)".contains(*c).into()) };
+        before == 0 && depth == 0
+    };
+    let bare: String = function.chars().filter(is_outside_brackets).collect();
+    let name = bare.split(' ').rfind(|word| !["const", "volatile", "&", "&&"].contains(word));
+    name.unwrap_or_default().trim_start_matches("::").to_owned()
 }
 
 fn is_field_like(text: &str, word: &str) -> bool {
@@ -210,7 +223,7 @@ mod tests {
         let here = Place::source("/src/net/halo.cpp", 41, 3);
         let stack = vec![
             frame("H5Dwrite", Place::default(), "/opt/lib/libhdf5.so.200"),
-            frame("void grid::send<float>(float*)", here.clone(), "/bin/app"),
+            frame("void grid::Halo<float>::send(float*) const", here.clone(), "/bin/app"),
             frame("main", Place::source("/src/main.cpp", 9, 1), "/bin/app"),
         ];
         Finding { place: Place { stack, ..here }, ..Finding::new(Check::BufferType, "") }
@@ -225,7 +238,8 @@ mod tests {
     fn rules_match_by_check_function_file_and_library() {
         let covering = [
             "buffer-type",
-            "buffer:grid::send",
+            "buffer:grid::Halo::send",
+            "buffer:send",
             "*:function:H5*",
             "leak,buffer-type:file:net/*.cpp",
             "buffer-type:halo.cpp:41",

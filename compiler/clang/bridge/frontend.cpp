@@ -32,7 +32,8 @@ std::unique_ptr<ASTConsumer> typeart_hosted_marker(CompilerInstance &, bool arit
 
 namespace {
 
-constexpr unsigned default_dwarf_version = 5;
+// For the line tables that nobody asked for: older assemblers, linkers and Valgrind complain about version 5.
+constexpr unsigned default_dwarf_version = 4;
 
 void report(CompilerInstance &compiler, const char *message) {
   DiagnosticsEngine &diagnostics = compiler.getDiagnostics();

@@ -26,7 +26,8 @@ pub struct Deallocator {
 
 pub(crate) fn read_allocators(list: &Yaml) -> Result<Vec<Allocator>, String> {
     read_entries(list, &["function", "size", "count", "result", "replaces"], |function, entry| {
-        let returns = entry.get("result").and_then(Yaml::as_str) == Some("return");
+        let returns =
+            entry.get("result").and_then(Yaml::as_str).is_some_and(|word| word.eq_ignore_ascii_case("return"));
         Ok(Allocator {
             function,
             size: argument(entry, "size")?.ok_or("`size` is missing")?,

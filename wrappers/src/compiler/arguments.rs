@@ -129,13 +129,17 @@ impl Arguments {
         !self.has(&["-E"]) && self.items.iter().any(|item| is_source(item) || item.value_of("-x").is_some())
     }
 
-    /// The last `-g` option with a level decides.
-    pub fn asks_for_full_debug_info(&self) -> bool {
-        let level = |item: &Item| match item.word.to_str()?.strip_prefix("-g")? {
+    /// Takes out the options that limit debug information, and tells whether the last `-g` option asked for all of it.
+    pub fn lift_debug_limits(&mut self) -> bool {
+        let is_full = |item: &Item| match item.word.to_str()?.strip_prefix("-g")? {
             "0" | "1" | "line-tables-only" | "line-directives-only" => Some(false),
             level => (["", "2", "3", "gdb"].contains(&level) || level.starts_with("dwarf")).then_some(true),
         };
-        self.items.iter().rev().find_map(level).unwrap_or(false)
+        let asked = self.items.iter().rev().find_map(is_full).unwrap_or(false);
+        if self.items.extract_if(.., |item| is_full(item) == Some(false)).count() > 0 {
+            self.passed = self.items.iter().flat_map(Item::words).collect();
+        }
+        asked
     }
 
     /// `cc -v` has nothing to link, and `cc a.h` makes a precompiled header; a library would change that.

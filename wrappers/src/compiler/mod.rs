@@ -83,8 +83,9 @@ impl Call {
 
     /// For a compiler cache: changes with everything outside the command line and the sources that changes the output.
     fn print_fingerprint(&self) -> Result<ExitCode> {
+        let options = Options { config: None, ..Options::resolve(&[])? };
         let mut hasher = DefaultHasher::new();
-        format!("{:?}", (is_switched_off(), Options::resolve(&[])?, self.mpi_flags()?)).hash(&mut hasher);
+        format!("{:?}", (is_switched_off(), options, self.mpi_flags()?)).hash(&mut hasher);
         for program in [self.tree.compiler(), self.language.compiler_path()] {
             hash_version(&program, &mut hasher);
         }
@@ -156,7 +157,7 @@ impl Call {
     }
 
     /// The plugin reads types from the debug information, and then drops what the user did not ask for.
-    fn flang(&self, added: &mut mpi::Flags) -> Result<Command> {
+    fn flang(&mut self, added: &mut mpi::Flags) -> Result<Command> {
         let plugin = self.tree.flang_plugin();
         ensure!(plugin.exists(), "{} is missing: install typeart again", plugin.display());
         let mut command = Command::new(self.language.compiler_path());
@@ -164,7 +165,7 @@ impl Call {
             added
                 .compile
                 .extend(["-g".into(), ["-fpass-plugin=".into(), plugin.into_os_string()].into_iter().collect()]);
-            command.env(FULL_DEBUG_INFO_VARIABLE, self.arguments.asks_for_full_debug_info().to_string());
+            command.env(FULL_DEBUG_INFO_VARIABLE, self.arguments.lift_debug_limits().to_string());
         }
         Ok(command)
     }

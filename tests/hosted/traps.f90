@@ -1,5 +1,5 @@
 ! Only the user's arithmetic traps: not that of loops, array shapes or intrinsic procedures.
-! RUN: typeart-flang %opt -fopenmp --typeart-overflow=signed,divide,shift,float-cast --typeart-overflow-recover %s -o program
+! RUN: typeart-flang %opt -fopenmp --typeart-overflow=signed,divide,shift,float-cast,truncation --typeart-overflow-recover %s -o program
 ! RUN: ./program 2>&1 | grep -v '^[0-9 ]*|' | FileCheck %s --implicit-check-not=error
 program traps
   implicit none
@@ -41,6 +41,9 @@ program traps
   wide = huge(wide) - zero
   ! CHECK: error[integer-overflow]: 9223372036854775807 + 50000 does not fit in integer(8)
   wide = wide + n
+  passes = int(wide)
+  ! CHECK: error[integer-truncation]: 50000 does not fit in integer(2)
+  small = n
   small = int(n / 2, 2)
   ! CHECK: error[integer-overflow]: 25000 + 25000 does not fit in integer(2)
   small = small + small

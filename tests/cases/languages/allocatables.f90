@@ -1,6 +1,7 @@
 ! Every way in which Fortran allocates, with the names that reports give.
 ! CHECK-DAG: `assigned`
 ! CHECK-DAG: `mesh%flags`
+! CHECK-DAG: `copy%flags`
 ! CHECK-DAG: type(particle)
 module model
   implicit none
@@ -28,7 +29,7 @@ program allocatables
   real, allocatable :: single
   character(len=:), allocatable :: text
   class(particle), allocatable :: any
-  type(domain) :: mesh
+  type(domain) :: mesh, copy
   call MPI_Init(e)
   w = MPI_COMM_WORLD
 
@@ -55,6 +56,9 @@ program allocatables
   call MPI_Bcast(mesh%flags, 3, MPI_INTEGER, 0, w, e) ! expect: buffer-type
   call MPI_Bcast(mesh%particles(2)%position, 3, MPI_DOUBLE_PRECISION, 0, w, e)
   call MPI_Bcast(mesh%particles(2)%id, 1, MPI_REAL, 0, w, e) ! expect: buffer-type
+  copy = mesh
+  call MPI_Bcast(copy%flags, 3, MPI_REAL, 0, w, e) ! expect: buffer-type
+  call MPI_Bcast(copy%particles(2)%id, 1, MPI_REAL, 0, w, e) ! expect: buffer-type
 
   allocate (ion :: any)
   select type (any)

@@ -1,11 +1,22 @@
 //! Changing IR, and handing values to and from inkwell.
 
-use inkwell::builder::Builder;
+use inkwell::builder::{Builder, BuilderError};
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
-use inkwell::values::{AsValueRef, BasicValueEnum, CallSiteValue, GlobalValue, InstructionValue};
+use inkwell::values::{
+    AsValueRef, BasicValueEnum, CallSiteValue, GlobalValue, InstructionValue, IntValue, PointerValue,
+};
 
 use super::{BasicBlock, Class, Value};
+
+pub(crate) fn offset_address<'ctx>(
+    builder: &Builder<'ctx>,
+    address: PointerValue<'ctx>,
+    bytes: IntValue<'ctx>,
+) -> Result<PointerValue<'ctx>, BuilderError> {
+    // SAFETY: one index is valid for any element type.
+    unsafe { builder.build_gep(address.get_type().get_context().i8_type(), address, &[bytes], "") }
+}
 
 impl<'ctx> Value<'ctx> {
     pub fn of(value: impl AsValueRef + 'ctx) -> Option<Self> {

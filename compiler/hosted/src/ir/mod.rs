@@ -9,6 +9,7 @@ mod types;
 mod value;
 
 pub(crate) use debug::{Declaration, Node, Tag};
+pub(crate) use edit::offset_address;
 pub(crate) use inkwell::llvm_sys::{LLVMIntPredicate as Predicate, LLVMOpcode as Opcode};
 pub(crate) use types::{Class, DataLayout, IrType};
 pub(crate) use value::{BasicBlock, Value};

@@ -133,6 +133,12 @@ impl<'ctx> DataLayout<'ctx> {
         unsafe { (LLVMTypeIsSized(ty.0) != 0 && is_fixed(ty)).then(|| LLVMABISizeOfType(self.0, ty.0)) }
     }
 
+    pub fn field_offset(self, record: IrType<'ctx>, index: u64) -> Option<u64> {
+        record.part(index).filter(|_| record.class() == Class::Struct).and(self.size(record))?;
+        // SAFETY: it is a struct with a size, which has that field.
+        Some(unsafe { LLVMOffsetOfElement(self.0, record.0, index as u32) })
+    }
+
     /// The bytes that a `getelementptr` adds, if its indices are constant.
     pub fn constant_offset(self, address: Value<'ctx>) -> Option<i64> {
         let mut ty = address.indexed_type()?;
@@ -143,11 +149,9 @@ impl<'ctx> DataLayout<'ctx> {
             if position > 0 {
                 ty = outer.part(index.cast_unsigned())?;
             }
-            let step = if position > 0 && outer.class() == Class::Struct {
-                // SAFETY: it is a struct with a size, which has that field.
-                unsafe { LLVMOffsetOfElement(self.0, outer.0, index as u32) }.cast_signed()
-            } else {
-                index.wrapping_mul(self.size(ty)?.cast_signed())
+            let step = match self.field_offset(outer, index.cast_unsigned()).filter(|_| position > 0) {
+                Some(field) => field.cast_signed(),
+                None => index.wrapping_mul(self.size(ty)?.cast_signed()),
             };
             offset = offset.wrapping_add(step);
         }

@@ -158,6 +158,10 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let is_narrowed = |role: &Role| role.has(Role::NARROWED_IMPLICITLY) || role.has(Role::NARROWED_EXPLICITLY);
         let own_role = Role::of(wide).filter(|role| !role.has(Role::RIGHT_OPERAND));
         let Some(role) = own_role.or_else(|| role_of_right_operand(wide)).filter(is_narrowed) else {
+            if self.is_fortran() && self.narrows_by_assignment(instruction) {
+                let operand = self.operand(wide);
+                return Some(self.convert(operand, ty, false));
+            }
             return self.conversion(instruction, None, ty);
         };
         let ty = self.integer(role.has(Role::NARROWED_TO_SIGNED), bits, IntegerFlavour::Plain)?;

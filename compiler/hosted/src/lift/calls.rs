@@ -145,7 +145,9 @@ impl<'ctx> Lifter<'_, 'ctx> {
             self.complete(element);
         }
         let (mut slot, pointer) = (self.operand(slot), self.unit.types.pointer_to(stored));
-        if slot.ty != pointer || !matches!(slot.kind, ExprKind::AddressOf(_)) {
+        let is_variable =
+            matches!(&slot.kind, ExprKind::AddressOf(place) if matches!(place.kind, PlaceKind::Variable(_)));
+        if slot.ty != pointer || !is_variable {
             let lifted = slot.lifted;
             slot = Expr { lifted, ..Place::deref(self.fit(slot, pointer), stored).address(&mut self.unit.types) };
         }

@@ -89,19 +89,6 @@ impl<'ctx> Lifter<'_, 'ctx> {
         self.emit(StmtKind::Return { value });
     }
 
-    /// What is at `address`, as a value of the type `ty` or of a source type that agrees with it.
-    fn place(&mut self, address: Expr, ty: TypeId) -> Place {
-        let pointee = self.unit.types.pointee(address.ty).filter(|&pointee| self.agree(pointee, ty));
-        match (pointee, address.kind) {
-            (Some(_), ExprKind::AddressOf(variable)) if matches!(variable.kind, PlaceKind::Variable(_)) => *variable,
-            (_, kind) => {
-                let ty = pointee.unwrap_or(ty);
-                let pointer = self.unit.types.pointer_to(ty);
-                Place::deref(self.fit(Expr { kind, ..address }, pointer), ty)
-            }
-        }
-    }
-
     fn load(&mut self, load: Value<'ctx>, ty: TypeId) {
         let address = self.operand_at(load, 0);
         let value = self.place(address, ty).load(&self.unit.types);
@@ -117,24 +104,6 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let target = self.place(address, ty);
         let value = self.fit(value, target.ty);
         Some(Expr { location: self.body.location, ..target.assign(value) })
-    }
-
-    fn element_address(&mut self, instruction: Value<'ctx>) -> Option<Expr> {
-        if instruction.ty().class() != Class::Pointer {
-            return None;
-        }
-        let ty = self.unit.types.signed(64);
-        let bytes = match self.layout.constant_offset(instruction) {
-            Some(bytes) => Expr::integer(bytes.into(), ty, self.body.location),
-            None => {
-                let indices: Vec<_> = instruction.operands().skip(1).filter(|index| !index.is_constant()).collect();
-                let indices = self.operands(indices.into_iter());
-                self.opaque("offset", indices, ty)
-            }
-        };
-        let base = self.operand_at(instruction, 0);
-        let address = self.moved(base, bytes);
-        Some(self.behind_cookie(instruction, address))
     }
 
     fn select(&mut self, select: Value<'ctx>, ty: TypeId) -> Option<Expr> {

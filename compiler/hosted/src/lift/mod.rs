@@ -7,6 +7,7 @@
 //! store ptr %q, ptr %field
 //! ```
 
+mod addresses;
 mod arithmetic;
 mod body;
 mod calls;
@@ -61,6 +62,8 @@ struct Lifter<'a, 'ctx> {
     value_types: value_types::ValueTypes<'ctx>,
     source_types: source_types::SourceTypes<'ctx>,
     derived_types: fortran::DerivedTypes<'ctx>,
+    /// Of the Fortran files that had to be read, in lower case.
+    source_lines: FxHashMap<FileId, Vec<String>>,
     body: body::State<'ctx>,
 }
 
@@ -85,6 +88,7 @@ impl<'a, 'ctx> Lifter<'a, 'ctx> {
             value_types: value_types::ValueTypes::new(&mut unit.types),
             source_types: source_types::SourceTypes::default(),
             derived_types: fortran::DerivedTypes::find(module, unit.settings.language),
+            source_lines: FxHashMap::default(),
             body: body::State::default(),
             unit,
         };

@@ -8,6 +8,7 @@ use inkwell::{AddressSpace, IntPredicate};
 use typeart_asr::*;
 
 use super::{Spliced, Splicer};
+use crate::ir::offset_address;
 
 /// Unwraps an operand, or gives up on the value that needs it.
 macro_rules! known {
@@ -39,6 +40,10 @@ impl<'ctx> Splicer<'_, 'ctx> {
             ExprKind::Block { result: Some(inner), .. } | ExprKind::Reinterpret(inner) => known!(self.value(inner)?),
             ExprKind::Load(place) => known!(self.load(place)?),
             ExprKind::AddressOf(place) | ExprKind::Decay(place) => known!(self.address(place)?).into(),
+            ExprKind::PointerOffset { pointer, index, backwards: false } if self.counts_bytes(expr.ty) => {
+                let (pointer, bytes) = (known!(self.pointer(pointer)?), known!(self.integer(index)?));
+                offset_address(&self.builder, pointer, bytes)?.into()
+            }
             ExprKind::Function(symbol) => self.function_address(*symbol).into(),
             ExprKind::Convert(Convert { operand, .. }) => known!(self.conversion(operand, expr.ty)?),
             ExprKind::IntegerOp { operator: IntegerOperator::Multiply, left, right, .. } => {
@@ -61,6 +66,10 @@ impl<'ctx> Splicer<'_, 'ctx> {
 
     pub(super) fn is_signed(&self, ty: TypeId) -> bool {
         self.unit.types.integer(ty).is_some_and(IntegerType::is_signed)
+    }
+
+    fn counts_bytes(&self, pointer: TypeId) -> bool {
+        self.unit.types.pointee(pointer).is_some_and(|pointee| self.unit.types[pointee] == Type::Void)
     }
 
     fn scalar_type(&self, ty: TypeId) -> Option<BasicTypeEnum<'ctx>> {

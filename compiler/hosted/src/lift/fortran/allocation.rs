@@ -2,7 +2,8 @@
 
 use typeart_asr::*;
 
-use super::descriptor::{ATTRIBUTE, Copies, field_of, finished, is_descriptor};
+use super::derived::Component;
+use super::descriptor::{Copies, field_of, finished, is_descriptor, is_scalar, stored_in, table_in};
 use crate::ir::{Class, Opcode, Value};
 use crate::lift::Lifter;
 
@@ -29,22 +30,28 @@ const ALLOCATING: [&str; 19] = [
     "Trim",
 ];
 
-/// The attribute of a descriptor that is neither allocatable nor a pointer.
-const OTHER: i64 = 0;
+/// Where a descriptor says what it belongs to, and what it says for an allocatable.
+const ATTRIBUTE_OFFSET: u64 = 22;
+const ALLOCATABLE: i128 = 2;
+
+/// How many instructions apart the calls of one ALLOCATE can be.
+const NEARBY: usize = 200;
 
 impl<'ctx> Lifter<'_, 'ctx> {
     /// Lifts the call if it allocates. Otherwise no operand has been taken.
     pub(in crate::lift) fn fortran_allocation(&mut self, call: Value<'ctx>, callee: &str, ty: TypeId) -> Option<()> {
         match callee.strip_prefix("_FortranA") {
-            Some(function) if ALLOCATING.contains(&function) => self.runtime_allocation(call, ty),
+            Some(function) if ALLOCATING.contains(&function) => {
+                self.runtime_allocation(call, function.starts_with("Assign"), ty)
+            }
             None if callee == "malloc" && ty == self.value_types.address => self.inline_allocation(call),
             None if callee == "__kmpc_threadprivate_cached" => self.thread_copy(call, ty),
             _ => None,
         }
     }
 
-    fn runtime_allocation(&mut self, call: Value<'ctx>, ty: TypeId) -> Option<()> {
-        let target = call.operand(0).filter(|&target| !is_view(target))?;
+    fn runtime_allocation(&mut self, call: Value<'ctx>, is_assignment: bool, ty: TypeId) -> Option<()> {
+        let target = call.operand(0)?;
         let descriptor = self.settled(target);
         let expr = self.plain_call(call, ty)?;
         self.define(call, expr);
@@ -54,8 +61,44 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let is_setup = |it: &Value| it.callee_name().contains("Derived") && it.operand(0) == Some(target);
         let setup = call.preceding().take(NEARBY).find(is_setup);
         let element = setup.map_or(declared, |setup| setup.operand(1)).and_then(|table| self.derived_type(table));
-        self.emit(StmtKind::Hosted(HostedStmt::Allocated { descriptor, element, name }));
+        let allocated = HostedStmt::Allocated { descriptor: descriptor.clone(), element, name };
+        if !is_assignment {
+            self.emit(StmtKind::Hosted(allocated));
+            return Some(());
+        }
+        // Any other target, such as a section or what a pointer points to, keeps its memory.
+        let byte = self.unit.types.signed(8);
+        let attribute = Box::new(self.read(descriptor.clone(), ATTRIBUTE_OFFSET, byte));
+        let allocatable = Box::new(Expr::integer(ALLOCATABLE, byte, self.body.location));
+        self.emit_if(ExprKind::IntegerCompare(Relation::Equal, attribute, allocatable), allocated);
+        self.copied_components(target, descriptor);
         Some(())
+    }
+
+    /// Assigning a scalar of a derived type allocates each of its allocatable components.
+    fn copied_components(&mut self, target: Value<'ctx>, descriptor: Expr) -> Option<()> {
+        let built = stored_in(target).filter(|&built| is_scalar(built))?;
+        let table = table_in(built)?;
+        let whole = field_of(built, 0).and_then(|address| self.name_of_object(address, table));
+        let object = self.read(descriptor, 0, self.value_types.address);
+        for (offset, path, table) in Component::allocatables(table) {
+            let descriptor = self.moved(object.clone(), self.size(offset));
+            let name = Some(whole.as_ref().map_or_else(|| path.clone(), |whole| format!("{whole}%{path}")));
+            let element = table.and_then(|table| self.derived_type(table));
+            self.emit(StmtKind::Hosted(HostedStmt::Allocated { descriptor, element, name }));
+        }
+        Some(())
+    }
+
+    /// A load that the module does not have.
+    fn read(&mut self, address: Expr, offset: u64, ty: TypeId) -> Expr {
+        let (address, pointer) = (self.moved(address, self.size(offset)), self.unit.types.pointer_to(ty));
+        Place::deref(self.fit(address, pointer), ty).load(&self.unit.types)
+    }
+
+    fn emit_if(&mut self, condition: ExprKind, event: HostedStmt) {
+        let then = Block::of(vec![Stmt { kind: StmtKind::Hosted(event), location: self.body.location }]);
+        self.emit(StmtKind::If { condition: self.expr(condition, self.value_types.bool), then, otherwise: None });
     }
 
     fn inline_allocation(&mut self, call: Value<'ctx>) -> Option<()> {
@@ -91,30 +134,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let original = self.fit(original, copy.ty);
         let differs = ExprKind::PointerCompare(Relation::NotEqual, Box::new(copy.clone()), Box::new(original));
         let element = Some(self.unit.types.flatten(whole).0);
-        let kind = StmtKind::Hosted(HostedStmt::Obtained { address: copy, bytes, element, name: Some(name) });
-        let then = Block::of(vec![Stmt { kind, location: self.body.location }]);
-        self.emit(StmtKind::If { condition: self.expr(differs, self.value_types.bool), then, otherwise: None });
+        self.emit_if(differs, HostedStmt::Obtained { address: copy, bytes, element, name: Some(name) });
         Some(())
     }
-}
-
-/// How many instructions apart the calls of one ALLOCATE can be.
-const NEARBY: usize = 200;
-
-/// Whether a descriptor was just built for memory that exists, such as a section on the left of an assignment.
-fn is_view(descriptor: Value<'_>) -> bool {
-    let is_view_value = |value: Value<'_>| {
-        let has_address = field_of(value, 0).is_some_and(|address| !address.is_zero());
-        has_address && field_of(value, ATTRIBUTE).and_then(Value::integer) == Some(OTHER)
-    };
-    let writes = |user: Value<'_>| match user.opcode() {
-        Some(Opcode::LLVMStore) => user.operand(0).is_some_and(is_view_value),
-        _ if user.callee_name().starts_with("llvm.memcpy") && user.operand(0) == Some(descriptor) => {
-            let source = user.operand(1).filter(|source| source.is(Opcode::LLVMAlloca));
-            let mut stores = source.into_iter().flat_map(Value::users).filter(|it| it.is(Opcode::LLVMStore));
-            stores.any(|store| store.operand(0).is_some_and(is_view_value))
-        }
-        _ => false,
-    };
-    descriptor.is(Opcode::LLVMAlloca) && descriptor.users().any(writes)
 }

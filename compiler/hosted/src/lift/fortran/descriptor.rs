@@ -9,8 +9,8 @@ use crate::ir::{Class, IrType, Opcode, Tag, Value};
 use crate::lift::Lifter;
 
 const ELEMENT_BYTES: u32 = 1;
+const RANK: u32 = 3;
 const TYPE_CODE: u32 = 4;
-pub(super) const ATTRIBUTE: u32 = 5;
 /// The dimensions, or of a scalar the addendum, which starts with the table of a derived type.
 const FIRST_OPTIONAL: u32 = 7;
 
@@ -27,6 +27,35 @@ pub(super) fn is_descriptor(ty: IrType<'_>) -> bool {
 pub(super) fn field_of(descriptor: Value<'_>, index: u32) -> Option<Value<'_>> {
     successors(Some(descriptor), |step| step.inserted_field().and(step.operand(0)))
         .find_map(|step| if step.inserted_field() == Some(index) { step.operand(1) } else { step.element(&[index]) })
+}
+
+pub(super) fn is_scalar(descriptor: Value<'_>) -> bool {
+    field_of(descriptor, RANK).is_some_and(Value::is_zero)
+}
+
+/// The table of a descriptor's derived type.
+pub(super) fn table_in(descriptor: Value<'_>) -> Option<Value<'_>> {
+    [FIRST_OPTIONAL, FIRST_OPTIONAL + 1]
+        .into_iter()
+        .filter_map(|index| field_of(descriptor, index))
+        .find(|it| it.is_variable())
+}
+
+/// The descriptor that was built for a slot, and stored there directly or through one other.
+pub(super) fn stored_in(slot: Value<'_>) -> Option<Value<'_>> {
+    fn only_write(slot: Value<'_>) -> Option<Value<'_>> {
+        let mut writes = slot.is(Opcode::LLVMAlloca).then(|| slot.users())?.filter_map(|user| match user.opcode() {
+            Some(Opcode::LLVMStore) => user.operand(0),
+            _ => user.operand(1).filter(|_| is_copy(user) && user.operand(0) == Some(slot)),
+        });
+        writes.next().filter(|_| writes.next().is_none())
+    }
+    let written = only_write(slot)?;
+    Some(only_write(written).unwrap_or(written)).filter(|value| is_descriptor(value.ty()))
+}
+
+fn is_copy(instruction: Value<'_>) -> bool {
+    instruction.callee_name().starts_with("llvm.memcpy")
 }
 
 /// The descriptor once all its fields are in.
@@ -91,8 +120,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
             code @ 43..=44 => (Character, 1 << (code - 42)),
             code @ 45..=49 => (Unsigned, 1 << (code - 45)),
             42 => {
-                let optional = [FIRST_OPTIONAL, FIRST_OPTIONAL + 1].map(|index| field_of(descriptor, index));
-                let ty = self.derived_type(optional.into_iter().flatten().find(|it| it.is_variable())?)?;
+                let ty = self.derived_type(table_in(descriptor)?)?;
                 let bytes = field_of(descriptor, ELEMENT_BYTES)?.integer()?.try_into().ok();
                 return Some(ty).filter(|&ty| self.unit.types.size_of(ty) == bytes);
             }
@@ -103,6 +131,11 @@ impl<'ctx> Lifter<'_, 'ctx> {
 
     pub(super) fn owner(&self, descriptor: Value<'ctx>, copies: Copies) -> Option<Owner<'ctx>> {
         self.owner_within(descriptor, copies, LONGEST_TRAIL).map(Owner::innermost)
+    }
+
+    /// Of the object of a derived type at `address`.
+    pub(super) fn name_of_object(&self, address: Value<'ctx>, table: Value<'ctx>) -> Option<String> {
+        Some(Owner::within(Some(self.owner_within(address, Copies::From, LONGEST_TRAIL)?), table, 0).name)
     }
 
     fn owner_within(&self, address: Value<'ctx>, copies: Copies, steps: u32) -> Option<Owner<'ctx>> {
@@ -118,7 +151,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
         match address.opcode()? {
             Opcode::LLVMAlloca => {
                 let (this_side, other_side) = if let Copies::From = copies { (0, 1) } else { (1, 0) };
-                let mut moves = address.users().filter(|user| user.callee_name().starts_with("llvm.memcpy"));
+                let mut moves = address.users().filter(|user| is_copy(*user));
                 let copy = moves.find(|copy| copy.operand(this_side) == Some(address))?;
                 self.owner_within(copy.operand(other_side)?, copies, steps)
             }

@@ -29,6 +29,8 @@ pub enum Record {
     Totals(Totals),
     /// So many findings were past the limit of different ones. Replaces an earlier number.
     Omitted { count: u64 },
+    /// The rank is ending in good order, so its counts are complete.
+    Flushed {},
 }
 
 /// What one rank has looked at so far.

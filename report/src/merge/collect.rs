@@ -32,6 +32,7 @@ pub struct Collector {
     summary: Summary,
     job_size: u32,
     damaged_journals: u32,
+    ranks_cut_off: u32,
 }
 
 /// One journal, with later records applied to earlier ones.
@@ -44,6 +45,7 @@ struct Process {
     totals: Option<Totals>,
     omitted: u64,
     is_damaged: bool,
+    is_flushed: bool,
 }
 
 impl Process {
@@ -80,6 +82,7 @@ impl Process {
             Record::StoodDown { checks, reason } => self.stood_down.push(StoodDown { checks, reason }),
             Record::Totals(totals) => self.totals = Some(totals),
             Record::Omitted { count } => self.omitted = count,
+            Record::Flushed {} => self.is_flushed = true,
         }
     }
 }
@@ -92,6 +95,7 @@ impl Collector {
         self.stood_down.extend(process.stood_down);
         self.job_size = self.job_size.max(process.job_size.unwrap_or(0));
         self.damaged_journals += u32::from(process.is_damaged);
+        self.ranks_cut_off += u32::from(process.job_size.is_some() && !process.is_flushed);
 
         let (summary, totals) = (&mut self.summary, process.totals.unwrap_or_default());
         summary.ranks += u32::from(process.job_size.is_some());
@@ -158,6 +162,12 @@ impl Collector {
         if ranks < self.job_size {
             let size = self.job_size;
             caveats.push(format!("only {ranks} of {size} ranks reported; can all hosts write to the report folder?"));
+        }
+        if self.ranks_cut_off > 0 {
+            let cut_off = self.ranks_cut_off;
+            caveats.push(format!(
+                "{cut_off} of {ranks} ranks did not end normally: no finding is lost, but counts are low"
+            ));
         }
         if self.damaged_journals > 0 {
             let journals = self.damaged_journals;

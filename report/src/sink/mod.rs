@@ -120,7 +120,8 @@ pub fn start_rank(rank: u32, size: u32, totals: fn() -> Totals) {
 /// Brings the counts and totals in the journal up to date. This happens by itself at `exit`; call it before ending
 /// the process in any other way.
 pub fn flush() {
-    process::keeping_errno(|| write_with_news(None));
+    let is_rank = RANK.get().is_some() && !FORKED.load(Ordering::Relaxed);
+    process::keeping_errno(|| write_with_news(is_rank.then_some(Record::Flushed {})));
 }
 
 /// The rank in `MPI_COMM_WORLD`: from [`start_rank`], or else as the launcher's environment has it.
@@ -201,10 +202,11 @@ impl State {
 fn write_with_news(record: Option<Record>) -> bool {
     let totals = RANK.get().filter(|_| !FORKED.load(Ordering::Relaxed)).map(|(_, totals)| totals());
     let written = with_state(|state| {
-        let mut records: Vec<_> = record.into_iter().chain(state.tally.take_news()).collect();
+        let mut records = state.tally.take_news();
         if std::mem::replace(&mut state.totals_written, totals) != totals {
             records.extend(totals.map(Record::Totals));
         }
+        records.extend(record);
         state.write(&records)
     });
     written.unwrap_or(false)

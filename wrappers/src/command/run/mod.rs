@@ -26,10 +26,10 @@ pub struct Options {
     /// Where report.json, report.sarif and report.html go; all hosts must be able to write there
     #[arg(long, value_name = "DIR", env = variable::REPORT_DIR, default_value = DEFAULT_DIR, value_hint = ValueHint::DirPath)]
     report_dir: PathBuf,
-    /// Checks or families of them, like `buffer,deadlock`; `no-leak` takes one away
+    /// Checks or families of them, like `buffer,leak`; `no-leak` takes one away
     #[arg(long, value_name = "LIST", env = variable::CHECKS, default_value = "all", allow_hyphen_values = true)]
     checks: CheckSet,
-    /// Make sends and collectives synchronise, to expose deadlocks that buffering hides
+    /// Reserved for deadlock detection, which this version lacks; has no effect
     #[arg(long)]
     strict: bool,
     /// Report signed integer overflow inside reductions and scans
@@ -50,7 +50,10 @@ pub struct Options {
 }
 
 fn list_of_checks() -> String {
-    let lines = Check::ALL.iter().map(|check| format!("\n  {:21}{}", check.name(), check.description()));
+    let lines = Check::ALL
+        .iter()
+        .filter(|check| !check.is_reserved())
+        .map(|check| format!("\n  {:21}{}", check.name(), check.description()));
     format!("Checks:{}", lines.collect::<String>())
 }
 
@@ -88,6 +91,10 @@ pub fn run(options: Options) -> Result<u8> {
         None => folder.begin(&settings.run_id, info)?,
     };
 
+    if task.as_ref().is_none_or(|task| task.rank == 0) {
+        warn_of_reserved(&settings);
+    }
+
     let may_hide_launcher = task.is_none().then_some(&run);
     let command = preload::command(&options.command, launcher, choice.checker.as_ref(), &settings, may_hide_launcher)?;
     let status = match job::run(command) {
@@ -97,6 +104,20 @@ pub fn run(options: Options) -> Result<u8> {
     match task {
         Some(task) => conclude_rank(&run, task.rank, &suppressions, &options.report_dir, status),
         None => conclude(&folder, &run, &suppressions, choice.expects_ranks, status),
+    }
+}
+
+/// Someone who asks for a check by name must not take its silence for an answer.
+fn warn_of_reserved(settings: &Settings) {
+    if settings.strict {
+        sink::warn(format_args!("--strict has no effect: this version does not look for deadlocks"));
+    }
+    let reserved = || Check::ALL.iter().filter(|check| check.is_reserved());
+    let chosen: Vec<_> =
+        reserved().filter(|&&check| settings.checks.contains(check)).map(|check| check.name()).collect();
+    // With all of them chosen, the list started from `all`.
+    if !chosen.is_empty() && chosen.len() < reserved().count() {
+        sink::warn(format_args!("this version does not check for {}", chosen.join(", ")));
     }
 }
 

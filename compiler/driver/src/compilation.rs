@@ -155,7 +155,7 @@ impl Hooks for Compilation {
     }
 
     fn instrument(&mut self, module: &Module) -> Result<(), Error> {
-        // With `-save-temps`, Flang's optimiser sees a unit twice.
+        // Flang also takes LLVM IR, which may be our own output.
         if !typeart_llvm_tracking::is_instrumented(module) {
             self.hosted_route(module)?;
         }

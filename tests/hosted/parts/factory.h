@@ -1,0 +1,3 @@
+#include <cstdlib>
+
+inline void *make_samples(int count) { return static_cast<float *>(std::calloc(count, sizeof(float))); }

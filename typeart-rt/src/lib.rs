@@ -10,7 +10,7 @@
 // The crate's name is the library's file name, which TypeART fixed.
 #![allow(non_snake_case)]
 // The unit tests leave out the entry points, which would replace the test harness's own `free`.
-#![cfg_attr(test, allow(dead_code))]
+#![cfg_attr(test, allow(dead_code, unused_imports))]
 
 mod deaths;
 #[cfg(not(test))]

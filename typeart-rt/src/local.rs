@@ -17,8 +17,9 @@ use crate::sys::back_off;
 use crate::sys::stack_bounds::StackBounds;
 use crate::thread::Thread;
 
-/// How long an interrupting reader waits for a writer, which may be the very call that it has interrupted.
-const PATIENCE: u32 = 130;
+/// How long an interrupting reader waits for a writer, which may be the very call that it has interrupted. A
+/// handler that took longer than its timer's period would never let that call finish.
+const PATIENCE: u32 = 32;
 
 /// All zeros must be its initial value, and it must stay small: it takes up static thread-local storage.
 pub struct Local {
@@ -36,8 +37,6 @@ pub struct Local {
     pub is_exiting: Cell<bool>,
     /// Set while the thread is in `dlsym`, which may call `free`.
     pub is_looking_up: Cell<bool>,
-    /// The stack pointer of the last call that changed the thread's first list of variables.
-    pub stack_written_at: Cell<usize>,
     /// The newest unit whose thread-local variables are recorded for this thread.
     pub thread_locals_seen: Cell<usize>,
 

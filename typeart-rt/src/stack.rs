@@ -46,13 +46,8 @@ fn frame_is_intact(variable: &Variable) -> bool {
 #[inline(always)]
 fn writer_for(local: &Local, address: usize) -> Option<Writer<'static>> {
     let [first, second] = &local.thread.get().filter(|_| local.bounds.get().contains(address))?.variables;
-    match first.writer() {
-        Some(writer) => {
-            local.stack_written_at.set(arch::stack_pointer());
-            Some(writer)
-        }
-        None => second.writer(),
-    }
+    let level = arch::stack_pointer();
+    if first.writer_level().is_none() { first } else { second }.writer(level)
 }
 
 #[inline(always)]
@@ -152,13 +147,8 @@ pub fn release(level: usize, return_address: usize) {
 /// A signal handler may have left by `siglongjmp` while its thread was in the runtime.
 fn recover_from_jump(local: &Local, level: usize) {
     local.forget_entry_below(level);
-    if let Some([first, second]) = local.thread.get().map(|thread| &thread.variables)
-        && first.writer().is_none()
-        && local.stack_written_at.get() < level
-    {
-        first.reset();
-        second.reset();
-    }
+    let lists = local.thread.get().into_iter().flat_map(|thread| &thread.variables);
+    lists.filter(|list| list.writer_level().is_some_and(|writer| writer < level)).for_each(VariableStack::reset);
 }
 
 /// False on the stack of a coroutine, even if that is a variable of this thread.
@@ -188,8 +178,14 @@ fn found_in(stack: &'static VariableStack, variable: Variable) -> Found {
 #[inline(always)]
 pub fn find_own(local: &Local, address: usize) -> Option<Found> {
     local.thread.get()?.variables.iter().find_map(|stack| {
-        // Only a signal handler can find its own thread writing, and for that there is no use in waiting.
-        stack.try_find(address)?.filter(frame_is_intact).map(|variable| found_in(stack, variable))
+        // A read fails if a signal handler has come between, or if we are in one that has interrupted the writer.
+        let found = loop {
+            match stack.try_find(address) {
+                None if stack.writer_level().is_none() => {}
+                attempt => break attempt.flatten(),
+            }
+        };
+        found.filter(frame_is_intact).map(|variable| found_in(stack, variable))
     })
 }
 

@@ -121,7 +121,9 @@ fn retire(thread: &'static Thread, ending: Ending) {
     STACKS.remove(thread.stack_base.swap(0, Ordering::Relaxed), |stack| stack.description == thread.index);
     for list in &thread.variables {
         // `pthread_exit` leaves frames behind.
-        while let Some(variable) = list.writer().and_then(|mut writer| writer.pop_below(usize::MAX)) {
+        while let Some(variable) =
+            list.writer(arch::stack_pointer()).and_then(|mut writer| writer.pop_below(usize::MAX))
+        {
             ending.ends(stack::record_of(variable));
         }
         list.reset();

@@ -135,3 +135,81 @@ pub fn apply(views: &[View], change: &Change, is_declared: bool) -> Vec<View> {
     }
     views
 }
+
+#[cfg(test)]
+mod tests {
+    use ViewKind::{Constructed, Declared, Held, Trailing};
+
+    use super::*;
+
+    const fn element(key: u32, size: usize, open_end: Option<OpenEnd>) -> Element {
+        Element { key: TypeKey(key), size, open_end }
+    }
+
+    const fn ending_in_doubles(flexible: bool) -> Option<OpenEnd> {
+        Some(OpenEnd { offset: 8, key: DOUBLE.key, size: 8, flexible })
+    }
+
+    const INT: &Element = &element(0, 4, None);
+    const DOUBLE: &Element = &element(1, 8, None);
+    const FLEXIBLE: &Element = &element(2, 8, ending_in_doubles(true));
+    const ONE_MORE: &Element = &element(3, 16, ending_in_doubles(false));
+    const END: usize = View::TO_THE_END;
+
+    type Brief = (ViewKind, usize, usize, &'static Element);
+
+    fn check(changes: &[Brief], expected: &[Brief]) {
+        let is_declared = changes[0].0 == Declared;
+        let views = changes.iter().fold(Vec::new(), |views, &(kind, offset, count, element)| {
+            let change = Change { kind, offset, count, element };
+            if is_known(&views, &change, is_declared) { views } else { apply(&views, &change, is_declared) }
+        });
+        let view = |&(kind, offset, count, element): &Brief| View {
+            offset,
+            count,
+            element_size: element.size,
+            element: element.key,
+            kind,
+        };
+        assert_eq!(views, expected.iter().map(view).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn only_a_new_type_or_phase_adds_a_view() {
+        let (first, shifted, other) = ((Held, 0, END, DOUBLE), (Held, 12, END, DOUBLE), (Held, 32, END, INT));
+        check(&[first, (Held, 80, END, DOUBLE), shifted, other, first], &[first, shifted, other]);
+    }
+
+    #[test]
+    fn a_trailing_array_takes_the_rest_of_a_heap_block() {
+        check(&[(Held, 16, END, FLEXIBLE); 2], &[(Held, 16, 1, FLEXIBLE), (Trailing, 24, END, DOUBLE)]);
+        check(&[(Held, 0, END, ONE_MORE)], &[(Held, 0, END, ONE_MORE), (Trailing, 8, END, DOUBLE)]);
+        check(&[(Declared, 0, END, ONE_MORE)], &[(Declared, 0, END, ONE_MORE)]);
+    }
+
+    #[test]
+    fn a_variable_takes_no_type_from_a_pointer() {
+        check(&[(Declared, 0, END, DOUBLE), (Held, 0, END, INT)], &[(Declared, 0, END, DOUBLE)]);
+    }
+
+    #[test]
+    fn constructing_the_elements_of_an_array_changes_nothing() {
+        check(
+            &[(Held, 0, END, DOUBLE), (Constructed, 0, 1, DOUBLE), (Constructed, 8, 1, DOUBLE)],
+            &[(Held, 0, END, DOUBLE)],
+        );
+    }
+
+    #[test]
+    fn an_object_replaces_those_that_it_covers() {
+        let objects = [(Constructed, 0, 1, INT), (Constructed, 8, 1, INT), (Constructed, 0, 1, DOUBLE)];
+        check(&objects, &objects[1..]);
+    }
+
+    #[test]
+    fn an_object_outlives_a_pointer_of_its_own_type_only() {
+        let object = (Constructed, 8, 1, DOUBLE);
+        check(&[object, (Held, 8, END, DOUBLE)], &[object]);
+        check(&[object, (Held, 0, END, INT)], &[(Held, 8, 1, DOUBLE), (Held, 0, END, INT)]);
+    }
+}

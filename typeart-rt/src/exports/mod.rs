@@ -4,5 +4,6 @@ mod callbacks;
 mod extended;
 mod generated;
 mod interposed;
+mod malloc;
 mod process;
 mod queries;

@@ -15,6 +15,7 @@ extern "C" fn on_load() {
     local::contain(|| {
         sys::keeping_errno(trace::read_environment);
         super::interposed::prepare();
+        super::malloc::prepare();
         // SAFETY: the handlers stay loaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child)) };
     });

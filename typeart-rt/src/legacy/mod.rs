@@ -86,11 +86,8 @@ fn folded(info: &'static TypeInfo) -> Option<Folded> {
     #[cold]
     fn fold(info: &'static TypeInfo) -> Option<&'static Folded> {
         let (element, _) = info.ty.innermost();
-        let (id, parts) = match element.shape() {
-            Shape::Scalar(scalar) => ids::fold(*scalar),
-            _ => registry::with(|registry| registry.catalog()?.fold(element))?,
-        };
-        info.folded.set(Box::leak(Box::new(Folded { id, size: element.size().checked_div(parts)? as usize })));
+        let (id, _) = registry::with(|registry| registry.catalog()?.fold(element))?;
+        info.folded.set(Box::leak(Box::new(Folded { id, size: element.size() as usize })));
         info.folded.get()
     }
     info.folded.get().or_else(|| local::enter(|_| fold(info))?).copied()

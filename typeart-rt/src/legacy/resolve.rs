@@ -66,7 +66,7 @@ fn position_in(view: &View, record: Record, address: usize) -> Result<Option<Pos
     let (Some(into_view), Some(left)) = (from_base.checked_sub(view.offset), end.checked_sub(from_base)) else {
         return Ok(None);
     };
-    let Folded { id, size } = type_info(view.element).and_then(folded).ok_or(Status::InvalidId)?;
+    let Folded { id, size } = type_info(view.element).and_then(folded).ok_or(Status::UnknownAddress)?;
     let (offset, count) = if size.is_power_of_two() {
         let offset = into_view & (size - 1);
         (offset, (left + offset) >> size.trailing_zeros())

@@ -2,6 +2,8 @@
 //!
 //! Their files name atomics only through `super`, so that `loom_tests` can compile them again with loom's.
 
+#[cfg(test)]
+mod loom_tests;
 mod published;
 mod seqlock;
 mod variables;

@@ -43,15 +43,12 @@ impl SeqLock {
         }
     }
 
-    /// For data with one writing thread, which then needs no atomic instruction. `None` if that thread is already
-    /// writing, which a signal handler can find.
+    /// For data with one writer, which then needs no atomic read-modify-write.
     #[inline(always)]
-    pub fn lock_as_owner(&self) -> Option<WriteGuard<'_>> {
-        let version = self.version.load(Ordering::Relaxed);
-        version.is_multiple_of(2).then(|| {
-            self.version.store(version + 1, Ordering::Relaxed);
-            self.guard(version)
-        })
+    pub fn lock_as_owner(&self) -> WriteGuard<'_> {
+        let even = self.version.load(Ordering::Relaxed) & !1;
+        self.version.store(even + 1, Ordering::Relaxed);
+        self.guard(even)
     }
 
     #[inline(always)]

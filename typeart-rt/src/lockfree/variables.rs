@@ -1,6 +1,8 @@
 //! The variables on one thread's stack. Only that thread changes the list; any thread may search it.
 
-use super::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::compiler_fence;
+
 use super::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use super::published::Published;
 use super::seqlock::{SeqLock, WriteGuard};
@@ -67,6 +69,8 @@ impl Slot {
 #[derive(Default)]
 pub struct VariableStack {
     lock: SeqLock,
+    /// The stack pointer of the writer at work, or 0.
+    writer_level: AtomicUsize,
     length: AtomicUsize,
     /// An outgrown array is never freed, as a reader may still be in it. Together they are smaller than the newest.
     slots: Published<Vec<Slot>>,
@@ -107,25 +111,41 @@ impl VariableStack {
             .is_some_and(|slot| slot.description.compare_exchange(old, new, Relaxed, Relaxed).is_ok())
     }
 
-    /// For the owner only. `None` in a signal handler that has interrupted another writer.
+    /// For the owner only, whose stack is at `level`. `None` in a signal handler that has interrupted another writer.
     #[inline(always)]
-    pub fn writer(&self) -> Option<Writer<'_>> {
-        self.lock.lock_as_owner().map(|guard| Writer { stack: self, _guard: guard })
+    pub fn writer(&self, level: usize) -> Option<Writer<'_>> {
+        self.writer_level().is_none().then(|| {
+            self.writer_level.store(level, Relaxed);
+            compiler_fence(SeqCst);
+            Writer { stack: self, guard: Some(self.lock.lock_as_owner()) }
+        })
+    }
+
+    /// For the owner only.
+    #[inline(always)]
+    pub fn writer_level(&self) -> Option<usize> {
+        Some(self.writer_level.load(Relaxed)).filter(|&level| level != 0)
     }
 
     /// Forgets everything, even if a writer was at work.
     pub fn reset(&self) {
-        let guard = self.lock.lock_as_owner();
+        let _writer = Writer { stack: self, guard: Some(self.lock.lock_as_owner()) };
         self.length.store(0, Relaxed);
-        if guard.is_none() {
-            self.lock.end_abandoned_write();
-        }
     }
 }
 
 pub struct Writer<'a> {
     stack: &'a VariableStack,
-    _guard: WriteGuard<'a>,
+    guard: Option<WriteGuard<'a>>,
+}
+
+impl Drop for Writer<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.guard = None;
+        compiler_fence(SeqCst);
+        self.stack.writer_level.store(0, Relaxed);
+    }
 }
 
 impl Writer<'_> {

@@ -9,6 +9,8 @@
 
 mod node;
 mod shard;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::ops::Range;

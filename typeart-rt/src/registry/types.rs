@@ -1,7 +1,7 @@
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
-use typeart_layout::{Scalar, Shape, Type, embedded};
+use typeart_layout::{Scalar, Shape, Type, embedded, ids};
 use typeart_rt_abi::TypeKey;
 
 use super::leak;
@@ -15,7 +15,7 @@ pub struct TypeInfo {
     pub element: Option<Element>,
     /// A `char` of any kind, or an array of them: holding a block as this says nothing about its contents.
     pub is_bytes: bool,
-    /// Set when the 1.x interface first needs it.
+    /// For records and vectors, set only when the 1.x interface first needs it.
     pub folded: Published<Folded>,
     encoded: OnceLock<Vec<u8>>,
 }
@@ -73,6 +73,10 @@ impl Types {
             folded: Published::new(),
             encoded: OnceLock::new(),
         });
+        if let Shape::Scalar(scalar) = *ty.innermost().0.shape() {
+            let (id, parts) = ids::fold(scalar);
+            info.folded.set(leak(Folded { id, size: scalar.size().checked_div(parts).unwrap_or(1) as usize }));
+        }
         place.set(info);
         self.count += 1;
         Some(info)

@@ -84,18 +84,22 @@ pub unsafe fn jump_target(buffer: *const usize) -> Option<usize> {
 }
 
 /// Exports `$name`, which takes `$count` arguments and jumps to `$body` with its return address as one more.
+/// Without the semicolon it defines one such function, and does not export it.
 #[cfg(not(test))]
 macro_rules! export_with_caller {
     ($($name:ident / $count:tt => $body:path;)*) => {$(
+        export_with_caller!(#[unsafe(no_mangle)] $name / $count => $body);
+    )*};
+    ($(#[$attribute:meta])* $name:ident / $count:tt => $body:path) => {
         #[unsafe(naked)]
-        #[unsafe(no_mangle)]
+        $(#[$attribute])*
         unsafe extern "C" fn $name() {
             #[cfg(target_arch = "x86_64")]
             std::arch::naked_asm!(concat!("mov ", export_with_caller!(@x86 $count), ", [rsp]"), "jmp {}", sym $body);
             #[cfg(target_arch = "aarch64")]
             std::arch::naked_asm!(concat!("mov x", $count, ", x30"), "b {}", sym $body);
         }
-    )*};
+    };
     (@x86 1) => { "rsi" };
     (@x86 2) => { "rdx" };
     (@x86 3) => { "rcx" };

@@ -2,8 +2,9 @@
 
 use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::keeping_errno;
+use super::{arch, keeping_errno};
 
 /// The definition that our own hides, or 0.
 pub fn next_definition(name: &CStr) -> usize {
@@ -40,4 +41,45 @@ pub fn is_in_executable(address: usize) -> bool {
     // SAFETY: `getauxval` has no preconditions.
     let headers = unsafe { libc::getauxval(libc::AT_PHDR) };
     module_of(address) == module_of(headers as usize)
+}
+
+/// The definition that ours hides.
+pub struct Next {
+    name: &'static CStr,
+    address: AtomicUsize,
+}
+
+impl Next {
+    pub const fn new(name: &'static CStr) -> Self {
+        Self { name, address: AtomicUsize::new(0) }
+    }
+
+    /// 0 while this thread is looking it up: `dlsym` may call `free`.
+    #[inline(always)]
+    pub fn get(&self) -> usize {
+        match self.address.load(Ordering::Relaxed) {
+            0 => self.look_up(),
+            address => address,
+        }
+    }
+
+    pub fn set(&self, address: usize) {
+        self.address.store(address, Ordering::Relaxed);
+    }
+
+    #[cold]
+    fn look_up(&self) -> usize {
+        let local = arch::local();
+        if local.is_looking_up.replace(true) {
+            return 0;
+        }
+        // If the program has libc ahead of us, nothing follows.
+        let address = match next_definition(self.name) {
+            0 => first_definition(self.name),
+            address => address,
+        };
+        self.set(address);
+        local.is_looking_up.set(false);
+        address
+    }
 }

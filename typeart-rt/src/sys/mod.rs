@@ -2,6 +2,7 @@
 
 pub mod allocator;
 pub mod arch;
+pub mod imports;
 pub mod loader;
 mod spinlock;
 pub mod stack_bounds;

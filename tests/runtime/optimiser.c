@@ -1,0 +1,47 @@
+// Tracking keeps no variable in memory that the optimiser can do without, and leaves tail calls alone.
+// RUN: typeart-clang -O2 %route -S -emit-llvm %s -o -
+
+void use(const void *);
+int next(int);
+
+static double factor = 3;
+static int sent[4];
+// CHECK-NOT: @factor
+// CHECK: @typeart.globals = {{.*}} [1 x {{.*}} @sent, i64 16
+
+static void add(double *sum, double term) { *sum += term; }
+
+// CHECK-LABEL: @in_registers(
+// CHECK-NOT: {{alloca|call void @__typeart}}
+double in_registers(double a, double b) {
+  double sum = 0;
+  add(&sum, a * factor);
+  add(&sum, b);
+  return sum;
+}
+
+// CHECK-LABEL: @only_indexed(
+// CHECK-NOT: call void @__typeart
+int only_indexed(int i, int j) {
+  int table[8] = {0};
+  table[i] = j;
+  return table[j];
+}
+
+// CHECK-LABEL: @passed_on(
+// CHECK: @llvm.lifetime.start
+// CHECK: @__typeart_stack_push({{.*}}, i64 24,
+// CHECK: @use(
+// CHECK: @__typeart_stack_pop
+// CHECK-NEXT: @llvm.lifetime.end
+// CHECK-NOT: @__typeart_stack_pop
+// CHECK: call i32 @next
+// CHECK-NEXT: ret
+int passed_on(void) {
+  {
+    double values[3];
+    use(values);
+  }
+  use(sent);
+  return next(1);
+}

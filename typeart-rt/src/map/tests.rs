@@ -1,0 +1,170 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+use std::thread;
+
+use fastrand::Rng;
+
+use super::{ADDRESS_LIMIT, AddressMap, DESCRIPTION_LIMIT, Record, TIERS};
+
+/// The rules of the module's documentation, on plain maps.
+#[derive(Default)]
+struct Model([BTreeMap<usize, Record>; 3]);
+
+impl Model {
+    fn insert(&mut self, record: Record) {
+        let tier = TIERS.iter().position(|tier| record.bytes <= tier.max_bytes).unwrap();
+        for finer in &mut self.0[..=tier] {
+            finer.extract_if(record.span(), |_, _| true).for_each(drop);
+        }
+        if let Some(overlapped) = Self::containing(&self.0[tier], record.base) {
+            self.0[tier].remove(&overlapped.base);
+        }
+        self.0[tier].insert(record.base, record);
+    }
+
+    fn containing(tier: &BTreeMap<usize, Record>, address: usize) -> Option<Record> {
+        tier.range(..=address).next_back().map(|(_, &record)| record).filter(|record| record.span().contains(&address))
+    }
+
+    fn find(&self, address: usize) -> Option<Record> {
+        self.0.iter().find_map(|tier| Self::containing(tier, address))
+    }
+
+    fn remove(&mut self, base: usize) -> Option<Record> {
+        self.0.iter_mut().find_map(|tier| tier.remove(&base))
+    }
+
+    fn drain(&mut self, range: Range<usize>) -> Vec<Record> {
+        let from_tier = |tier: &mut BTreeMap<usize, Record>| -> Vec<_> {
+            let starts: Vec<_> = tier.range(range.clone()).rev().map(|(&base, _)| base).collect();
+            starts.iter().filter_map(|base| tier.remove(base)).collect()
+        };
+        self.0.iter_mut().flat_map(from_tier).collect()
+    }
+}
+
+/// Random operations in `window`, first mostly adding records and then mostly removing them.
+fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>, max_size_bits: u32) {
+    const STEPS: usize = 60_000;
+    let (mut random, mut model, mut bases) = (Rng::with_seed(seed), Model::default(), vec![window.start]);
+    for step in 0..STEPS {
+        let address = random.usize(window.clone());
+        let known = random.usize(..bases.len());
+        match random.u32(..100) {
+            roll if roll < if step < STEPS / 2 { 60 } else { 10 } => {
+                let bits = random.u32(..=max_size_bits).min(random.u32(..=max_size_bits));
+                let record = Record::new(address, random.usize(..=1 << bits), random.u32(..DESCRIPTION_LIMIT));
+                assert!(map.insert(record));
+                model.insert(record);
+                bases.push(address);
+            }
+            ..90 => {
+                let base = if bases.len() > 1 { bases.swap_remove(known) } else { address };
+                assert_eq!(map.remove(base, |_| true), model.remove(base), "seed {seed}, step {step}");
+            }
+            ..99 => {
+                if let Some(old) = model.find(bases[known]) {
+                    let new = Record { description: random.u32(..DESCRIPTION_LIMIT), watched: random.bool(), ..old };
+                    assert_eq!(map.update(old, |_| Some(new)), Some(()));
+                    *model.0.iter_mut().find_map(|tier| tier.get_mut(&old.base).filter(|it| **it == old)).unwrap() =
+                        new;
+                }
+            }
+            _ => {
+                let (range, mut drained) = (address..address + random.usize(..4 << max_size_bits), Vec::new());
+                map.drain(range.clone(), |record| drained.push(record));
+                assert_eq!(drained, model.drain(range), "seed {seed}, step {step}");
+            }
+        }
+        let span = model.find(bases[random.usize(..bases.len())]).map_or(address..address + 1, |record| record.span());
+        for probe in [address, span.start - 1, span.start, span.end - 1, span.end] {
+            assert_eq!(map.find(probe), model.find(probe), "seed {seed}, step {step}");
+        }
+    }
+    let mut rest = Vec::new();
+    map.drain(0..usize::MAX, |record| rest.push(record));
+    assert_eq!(rest, model.drain(0..usize::MAX));
+}
+
+#[test]
+fn deep_trees_agree_with_the_model() {
+    static MAP: AddressMap = AddressMap::new();
+    compare_with_model(&MAP, 1, 0x1_0000..0x2_0000, 1);
+    compare_with_model(&MAP, 2, 0x1_8000..0x3_8000, 4);
+}
+
+#[test]
+fn tiers_and_their_borders_agree_with_the_model() {
+    static MAP: AddressMap = AddressMap::new();
+    let border = 1 << 32;
+    compare_with_model(&MAP, 3, border - (1 << 20)..border + (1 << 20), 13);
+    compare_with_model(&MAP, 4, border - (1 << 25)..border + (1 << 25), 22);
+}
+
+#[test]
+fn the_extremes_are_found_or_refused() {
+    static MAP: AddressMap = AddressMap::new();
+    let huge = Record::new((5 << 32) - 1, (1 << 40) - 1, 7);
+    let last = Record::new(ADDRESS_LIMIT - 8, 8, 9);
+    assert!(MAP.insert(huge) && MAP.insert(last));
+    assert_eq!(
+        [huge.base, huge.span().end - 1, huge.span().end].map(|at| MAP.find(at)),
+        [Some(huge), Some(huge), None]
+    );
+    assert_eq!([ADDRESS_LIMIT - 1, ADDRESS_LIMIT, usize::MAX].map(|at| MAP.find(at)), [Some(last), None, None]);
+    for (base, bytes) in [(0, 8), (8, 1 << 40), (ADDRESS_LIMIT - 4, 8), (usize::MAX, 0), (8, usize::MAX)] {
+        assert!(!MAP.insert(Record::new(base, bytes, 1)), "{base:#x}, {bytes} bytes");
+    }
+}
+
+#[test]
+fn a_stamp_ends_with_the_first_change() {
+    static MAP: AddressMap = AddressMap::new();
+    MAP.insert(Record::new(0x1000, 64, 1));
+    let (_, stamp) = MAP.find_small(0x1010).unwrap();
+    assert!(stamp.holds());
+    MAP.remove(0x1000, |_| true);
+    assert!(!stamp.holds());
+}
+
+/// All in one shard: two threads insert, a third removes their blocks, and a fourth reads the blocks between those.
+#[test]
+fn readers_never_see_a_change_in_progress() {
+    static MAP: AddressMap = AddressMap::new();
+    const BLOCKS: usize = 1300;
+    let block =
+        |index: usize, lane: usize| Record::new(0x1_0000 + index * 48 + lane * 16, 16, (index * 3 + lane) as u32);
+    (0..BLOCKS).step_by(50).for_each(|index| assert!(MAP.insert(block(index, 0))));
+    let (is_done, (sender, receiver)) = (AtomicBool::new(false), mpsc::channel());
+    thread::scope(|scope| {
+        for lane in [1, 2] {
+            let sender = sender.clone();
+            scope.spawn(move || {
+                for _ in 0..20 {
+                    let batch: Vec<_> = (0..BLOCKS).map(|index| block(index, lane)).collect();
+                    batch.iter().for_each(|&record| assert!(MAP.insert(record)));
+                    let (reply, removed) = mpsc::channel();
+                    sender.send((batch, reply)).unwrap();
+                    removed.recv().unwrap()
+                }
+            });
+        }
+        drop(sender);
+        scope.spawn(|| {
+            while !is_done.load(Ordering::Relaxed) {
+                (0..BLOCKS)
+                    .step_by(50)
+                    .for_each(|index| assert_eq!(MAP.find(block(index, 0).base + 15), Some(block(index, 0))));
+            }
+        });
+        let mut wrong = 0;
+        for (batch, reply) in receiver {
+            wrong += batch.iter().filter(|&&record| MAP.remove(record.base, |_| true) != Some(record)).count();
+            reply.send(()).unwrap();
+        }
+        is_done.store(true, Ordering::Relaxed);
+        assert_eq!(wrong, 0);
+    });
+}

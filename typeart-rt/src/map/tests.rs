@@ -64,7 +64,7 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
                 let base = if bases.len() > 1 { bases.swap_remove(known) } else { address };
                 assert_eq!(map.remove(base, |_| true), model.remove(base), "seed {seed}, step {step}");
             }
-            ..99 => {
+            90..99 => {
                 if let Some(old) = model.find(bases[known]) {
                     let new = Record { description: random.u32(..DESCRIPTION_LIMIT), watched: random.bool(), ..old };
                     assert_eq!(map.update(old, |_| Some(new)), Some(()));

@@ -23,7 +23,8 @@ use crate::manager::Context;
 const POINTER_BYTES: u64 = 8;
 
 pub(crate) fn run(unit: &mut Unit, _: &mut Context) -> Result<(), Error> {
-    if !unit.types.types.iter().any(|(_, ty)| matches!(ty, Type::Closure(_))) {
+    // A lifted unit is spliced back into code that has plain functions already.
+    if unit.settings.lifted || !unit.types.types.iter().any(|(_, ty)| matches!(ty, Type::Closure(_))) {
         return Ok(());
     }
     let (editor, functions) = Editor::split(unit);

@@ -37,7 +37,7 @@ const PASSES: &[Pass] = &[
     Pass { name: "stack", wanted: |settings| settings.stack, run: stack::run, keeps_flow: true },
     Pass { name: "holds", wanted: |settings| settings.heap, run: holds::run, keeps_flow: true },
     Pass { name: "heap", wanted: |settings| settings.heap, run: heap::run, keeps_flow: true },
-    Pass { name: "closures", wanted: |settings| !settings.lifted, run: closures::run, keeps_flow: false },
+    Pass { name: "closures", wanted: |_| true, run: closures::run, keeps_flow: false },
 ];
 
 fn tracks(settings: &Settings) -> bool {

@@ -14,8 +14,6 @@ pub struct Settings {
     pub allocators: Vec<Allocator>,
     pub deallocators: Vec<Deallocator>,
     pub traps: Traps,
-    /// The unit is spliced back into the code that it was lifted from, so its lambdas stay as they are.
-    pub lifted: bool,
 }
 
 impl Default for Settings {
@@ -30,7 +28,6 @@ impl Default for Settings {
             allocators: Vec::new(),
             deallocators: Vec::new(),
             traps: Traps::default(),
-            lifted: false,
         }
     }
 }

@@ -66,7 +66,6 @@ impl Compilation {
         if self.options.emit == Some(Emit::C) {
             return Err(format!("{reason} (only a unit on the source route can be printed as C)").into());
         }
-        self.settings.lifted = true;
         self.hosted_because = Some(reason);
         Ok(())
     }

@@ -62,6 +62,5 @@ pub fn settings(options: &Options) -> Settings {
             exempt_files: options.overflow_exempt_files.clone(),
             system_headers: options.overflow_system_headers,
         },
-        lifted: false,
     }
 }

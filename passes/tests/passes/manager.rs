@@ -18,8 +18,8 @@ fn the_settings_choose_the_passes() {
         ["api-calls", "global", "stack", "holds", "heap", "closures"]
     );
     let traps = Traps { divide: true, ..Traps::default() };
-    let untracked = Settings { heap: false, stack: false, global: false, lifted: true, traps, ..Settings::default() };
-    assert_eq!(passes_run(&untracked).unwrap(), ["overflow"]);
+    let untracked = Settings { heap: false, stack: false, global: false, traps, ..Settings::default() };
+    assert_eq!(passes_run(&untracked).unwrap(), ["overflow", "closures"]);
 }
 
 #[test]

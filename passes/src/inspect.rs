@@ -22,12 +22,17 @@ pub fn unconverted<'e>(types: &TypeTable, mut pointer: &'e Expr) -> &'e Expr {
     pointer
 }
 
-/// The pointer type that the source has converted this pointer from, and the one that it has converted it to.
-/// A reinterpretation only makes types agree, so it does not count.
-pub fn source_conversion(types: &TypeTable, mut pointer: &Expr) -> (TypeId, TypeId) {
+/// The pointer without the reinterpretations around it, which only make a lifted unit's types agree.
+pub fn as_written(mut pointer: &Expr) -> &Expr {
     while let ExprKind::Reinterpret(operand) = &pointer.kind {
         pointer = operand;
     }
+    pointer
+}
+
+/// The pointer type that the source has converted this pointer from, and the one that it has converted it to.
+pub fn source_conversion(types: &TypeTable, pointer: &Expr) -> (TypeId, TypeId) {
+    let mut pointer = as_written(pointer);
     let to = pointer.ty;
     while let ExprKind::Convert(Convert { operand, .. }) = &pointer.kind
         && is_pointer(types, operand.ty)

@@ -6,10 +6,11 @@
 use rustc_hash::FxHashSet;
 use typeart_asr::*;
 
+use super::retyping::converted_to;
 use crate::Layouts;
 use crate::api::TargetApi;
 use crate::edit::Editor;
-use crate::inspect::{conversion_operand, is_pointer, is_raw_pointer, unconverted, variable_of};
+use crate::inspect::{as_written, conversion_operand, is_pointer, is_raw_pointer, unconverted, variable_of};
 
 /// What a function's pointers say about headers.
 #[derive(Clone, Copy, Default)]
@@ -22,8 +23,10 @@ impl Headers {
     pub fn of(function: &FunctionDefinition, editor: &Editor, api: &TargetApi) -> Self {
         let types = &*editor.types;
         let Some(signature) = types.function(editor.symbols[function.symbol].ty) else { return Self::default() };
-        let is_raw_slot = |ty: &TypeId| types.pointee(*ty).is_some_and(|slot| is_raw_pointer(types, slot));
-        if !is_raw_pointer(types, signature.result) && !signature.parameters.iter().any(is_raw_slot) {
+        let may_be_slot = |ty: &TypeId| {
+            is_raw_pointer(types, *ty) || types.pointee(*ty).is_some_and(|slot| is_raw_pointer(types, slot))
+        };
+        if !is_raw_pointer(types, signature.result) && !signature.parameters.iter().any(may_be_slot) {
             return Self::default();
         }
         let mut scan = Scan { types, api, interior: FxHashSet::default(), hands_out: false, calls_api: false };
@@ -99,10 +102,13 @@ impl Scan<'_> {
     }
 
     fn note_store(&mut self, target: &Place, value: &Expr) {
-        match target.kind {
+        match &target.kind {
             _ if !self.is_interior(value) => {}
-            PlaceKind::Variable(variable) => _ = self.interior.insert(variable),
-            PlaceKind::Deref { .. } => self.hands_out |= is_raw_pointer(self.types, target.ty),
+            PlaceKind::Variable(variable) => _ = self.interior.insert(*variable),
+            // Behind a reinterpretation, a lifted unit stores to a member of any type.
+            PlaceKind::Deref { pointer, .. } if !matches!(pointer.kind, ExprKind::Reinterpret(_)) => {
+                self.hands_out |= is_raw_pointer(self.types, target.ty);
+            }
             _ => {}
         }
     }
@@ -118,7 +124,9 @@ impl<'a> Visitor<'a> for Scan<'_> {
                 self.interior.insert(*variable);
             }
             StmtKind::Return { value: Some(value) } => {
-                self.hands_out |= is_raw_pointer(self.types, value.ty) && self.is_interior(value);
+                // A lifted function returns `void *` whatever its source says.
+                let is_typed = converted_to(self.types, as_written(value)).is_some() || steps_back(as_written(value));
+                self.hands_out |= is_raw_pointer(self.types, value.ty) && !is_typed && self.is_interior(value);
             }
             _ => {}
         }

@@ -14,6 +14,7 @@ pub(crate) mod headers;
 mod invariant;
 mod retyping;
 
+use rustc_hash::FxHashMap;
 use typeart_asr::*;
 
 use self::headers::{Headers, is_bookkeeping, steps_back};
@@ -22,14 +23,23 @@ use self::retyping::{converted_to, copied_as, punned_as, stored_through};
 use crate::Error;
 use crate::edit::{Editor, only_if, track};
 use crate::heap::allocators::Allocators;
-use crate::inspect::{containers, is_inert, is_pointer, is_sealed, unconverted, unconverted_mut};
+use crate::inspect::{
+    as_written, containers, is_inert, is_pointer, is_raw_pointer, is_sealed, unconverted, unconverted_mut, variable_of,
+};
 use crate::manager::Context;
 
 pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
     let allocators = Allocators::find(unit, context.settings);
     let (editor, functions) = Editor::split(unit);
     let count = &mut context.statistics.holds;
-    let mut pass = InsertHolds { editor, allocators, headers: Headers::default(), hoisting: None, count };
+    let mut pass = InsertHolds {
+        editor,
+        allocators,
+        headers: Headers::default(),
+        hoisting: None,
+        temporaries: FxHashMap::default(),
+        count,
+    };
     for function in functions {
         pass.headers = Headers::of(function, &pass.editor, &context.api);
         pass.body(&mut function.body);
@@ -43,6 +53,8 @@ struct InsertHolds<'a> {
     headers: Headers,
     /// Present in code that every pass of a simple loop runs: that loop, and the holds that go in front of it.
     hoisting: Option<(SimpleLoop, Vec<Stmt>)>,
+    /// The conversions that a front end has put into temporaries, as with `memcpy`'s destination, which it returns.
+    temporaries: FxHashMap<SymbolId, Expr>,
     count: &'a mut usize,
 }
 
@@ -59,6 +71,10 @@ impl Rewriter for InsertHolds<'_> {
                     statements.push(Stmt { kind, location: stmt.location });
                     stmt.kind = StmtKind::Block(Block::of(statements));
                 }
+            }
+            StmtKind::Declare { variable, value: Some(Initialiser::Value(value)), length: None } => {
+                self.note_temporary(*variable, value);
+                self.expr(value);
             }
             _ => stmt.walk_mut(self),
         }
@@ -125,7 +141,7 @@ impl InsertHolds<'_> {
     fn header_before(&self, pointer: &Expr, moved: &Expr) -> Option<TypeId> {
         let types = &*self.editor.types;
         let is_step = steps_back(moved) && !matches!(unconverted(types, pointer).kind, ExprKind::Call(_));
-        is_step.then(|| converted_to(types, pointer))?.filter(|element| is_bookkeeping(types, *element))
+        is_step.then(|| converted_to(types, as_written(pointer)))?.filter(|element| is_bookkeeping(types, *element))
     }
 
     fn step_to_header(&mut self, moved: &mut Expr, header: TypeId) {
@@ -146,24 +162,54 @@ impl InsertHolds<'_> {
         }
     }
 
+    fn note_temporary(&mut self, variable: SymbolId, value: &Expr) {
+        let is_temporary =
+            matches!(self.editor.symbols[variable].kind, SymbolKind::Local(Local { origin: Origin::Temporary, .. }));
+        if is_temporary && is_raw_pointer(self.editor.types, value.ty) && matches!(value.kind, ExprKind::Convert(_)) {
+            self.temporaries.insert(variable, value.clone());
+        }
+    }
+
+    /// The argument, or what it stands for if it reads a front end's temporary.
+    fn in_source<'e>(&'e self, argument: &'e Expr) -> &'e Expr {
+        let ExprKind::Load(place) = &argument.kind else { return argument };
+        variable_of(place).and_then(|variable| self.temporaries.get(&variable)).unwrap_or(argument)
+    }
+
+    fn is_copy(&self, expr: &Expr) -> bool {
+        let ExprKind::Call(call) = &expr.kind else { return true };
+        call.direct_callee()
+            .is_some_and(|callee| matches!(self.editor.symbols[callee].link_name(), "memcpy" | "memmove"))
+    }
+
     /// A callee may store a pointer through an argument, and a copy may change its destination's type.
     fn call(&mut self, expr: &mut Expr) {
-        let (types, location) = (&*self.editor.types, expr.location);
-        let is_allocator = self.allocators.called_by(expr).is_some();
-        let copied = copied_as(&self.editor, expr);
-        let slots: Vec<_> = (arguments(expr).iter().enumerate())
-            .filter(|_| !is_allocator)
-            .filter_map(|(index, argument)| {
-                Some((index, stored_through(types, argument)?, named_pointer(types, argument)))
-            })
-            .collect();
+        let (types, is_copy) = (&*self.editor.types, self.is_copy(expr));
+        if self.allocators.called_by(expr).is_some() {
+            return expr.walk_mut(self);
+        }
+        let given = &*arguments(expr);
+        let copied = match given {
+            [destination, source, ..] if is_copy => copied_as(types, self.in_source(destination), source),
+            _ => None,
+        };
+        let slot = |(index, argument)| {
+            let argument = self.in_source(argument);
+            Some((index, stored_through(types, argument, is_copy && index == 0)?, named_pointer(types, argument)))
+        };
+        let slots: Vec<_> = given.iter().enumerate().filter_map(slot).collect();
         expr.walk_mut(self);
         if let Some(element) = copied {
             self.hold(&mut arguments(expr)[0], element, false);
         }
-        if slots.is_empty() {
-            return;
+        if !slots.is_empty() {
+            self.hold_after_call(expr, slots);
         }
+    }
+
+    /// Each slot is an argument's number, the type that its pointer points to, and a load of that if it has a name.
+    fn hold_after_call(&mut self, expr: &mut Expr, slots: Vec<(usize, TypeId, Option<Expr>)>) {
+        let location = expr.location;
         let mut before = Block::default();
         if let Some((last, ..)) = slots.iter().rfind(|(_, _, named)| named.is_none()) {
             match &mut expr.kind {

@@ -2,7 +2,6 @@
 
 use typeart_asr::*;
 
-use crate::edit::Editor;
 use crate::inspect::{
     container, containers, held_element, is_pointer, outermost, overlaps, source_conversion, unconverted,
 };
@@ -30,8 +29,12 @@ pub fn punned_as(types: &TypeTable, place: &Place) -> Option<TypeId> {
 }
 
 /// By letting a callee store a pointer whose type it does not see: `allocate((void **)&field)`.
-pub fn stored_through(types: &TypeTable, argument: &Expr) -> Option<TypeId> {
-    let (from, to) = source_conversion(types, argument);
+/// The destination of a copy always is such an argument, although a lifted unit shows no conversion there.
+pub fn stored_through(types: &TypeTable, argument: &Expr, is_destination: bool) -> Option<TypeId> {
+    let (from, to) = match is_destination {
+        true => (unconverted(types, argument).ty, argument.ty),
+        false => source_conversion(types, argument),
+    };
     let element = held_element(types, types.pointee(from)?)?;
     // An array of pointers that is passed as `void *` is data, or about to be freed.
     let is_one_pointer = matches!(unconverted(types, argument).kind, ExprKind::AddressOf(_));
@@ -39,16 +42,7 @@ pub fn stored_through(types: &TypeTable, argument: &Expr) -> Option<TypeId> {
 }
 
 /// By copying objects of another type into it, which C lets heap memory take on: `memcpy(doubles, ints, n)`.
-pub fn copied_as(editor: &Editor, call: &Expr) -> Option<TypeId> {
-    let types = &*editor.types;
-    let arguments = match &call.kind {
-        ExprKind::Intrinsic(Intrinsic::CopyMemory | Intrinsic::MoveMemory, arguments) => arguments,
-        ExprKind::Call(call) if matches!(editor.symbols[call.direct_callee()?].link_name(), "memcpy" | "memmove") => {
-            &call.arguments
-        }
-        _ => return None,
-    };
-    let [destination, source, ..] = &arguments[..] else { return None };
+pub fn copied_as(types: &TypeTable, destination: &Expr, source: &Expr) -> Option<TypeId> {
     let (destination, source) = (unconverted(types, destination), unconverted(types, source));
     let (old, new) = (held_element(types, destination.ty)?, held_element(types, source.ty)?);
     (!includes(types, old, new) && !points_into_variable(types, destination)).then_some(new)

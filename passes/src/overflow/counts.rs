@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_asr::*;
 
 use crate::api::mpi_procedure;
-use crate::inspect::{is_pointer, is_raw_pointer, unconverted};
+use crate::inspect::{held_element, is_pointer, unconverted};
 
 /// Casts, known by their address in the unit.
 #[derive(Default)]
@@ -74,19 +74,21 @@ impl Scan<'_> {
     }
 
     fn elements(&self, pointer: &Expr) -> Option<Holder> {
+        let types = &self.unit.types;
+        let pointer = unconverted(types, pointer);
         match &pointer.kind {
-            _ if is_raw_pointer(&self.unit.types, pointer.ty) => None,
-            ExprKind::Load(place) | ExprKind::AddressOf(place) | ExprKind::Decay(place) => self.holder(place),
             ExprKind::PointerOffset { pointer, .. } => self.elements(pointer),
+            ExprKind::Load(place) | ExprKind::AddressOf(place) | ExprKind::Decay(place) => {
+                types.integer(held_element(types, pointer.ty)?)?;
+                self.holder(place)
+            }
             _ => None,
         }
     }
 
     fn origins(&self, value: &Expr, origins: &mut Vec<Holder>) {
         match &value.kind {
-            _ if is_pointer(&self.unit.types, value.ty) => {
-                origins.extend(self.elements(unconverted(&self.unit.types, value)))
-            }
+            _ if is_pointer(&self.unit.types, value.ty) => origins.extend(self.elements(value)),
             _ if self.unit.types.integer(value.ty).is_none() => {}
             ExprKind::Load(place) => origins.extend(self.holder(place)),
             ExprKind::Call(call) => origins.extend(call.direct_callee().map(Holder::Result)),

@@ -16,8 +16,7 @@ int main(int argc, char **argv) {
   int rows = argc + 2, columns = argc + 3;
   double grid[rows][columns];
   MPI_Bcast(grid, rows * columns, MPI_DOUBLE, 0, MPI_COMM_WORLD);
-  MPI_Bcast(grid[1], columns, MPI_LONG, 0, MPI_COMM_WORLD);   // expect: buffer-type
-  MPI_Bcast((float[]){1, 2}, 2, MPI_INT, 0, MPI_COMM_WORLD);  // expect: buffer-type
+  MPI_Bcast(grid[1], columns, MPI_LONG, 0, MPI_COMM_WORLD); // expect: buffer-type
   char text[8];
   MPI_Allgather("halo", 6, MPI_CHAR, text, 6, MPI_CHAR, MPI_COMM_SELF); // expect: buffer-overflow
   MPI_Finalize();

@@ -42,5 +42,6 @@ int run_frontend_job(const char *const *arguments, size_t count, const Hooks &ho
 void move_contents(llvm::Module &from, llvm::Module &into);
 
 void call_when_optimized(llvm::PassBuilder &builder, const Hooks &hooks);
+void hoist_holds_before_vectorising(llvm::PassBuilder &builder);
 
 } // namespace typeart

@@ -20,6 +20,8 @@ pub(crate) enum Mark {
     /// So many objects of the type are constructed there. Without a count, the latest [`Role::ELEMENT_COUNT`] gives it.
     Constructed(Option<u64>),
     Destroyed,
+    /// The address is that of an object of the type, which has no name.
+    Object,
     Integer(Role),
 }
 
@@ -56,6 +58,7 @@ impl Mark {
             "held" => Self::Held,
             "typed" => Self::Typed,
             "constructed" => Self::Constructed((number != 0).then_some(number.cast_unsigned())),
+            "object" => Self::Object,
             "destroyed" => Self::Destroyed,
             _ => Self::Integer(Role(number)),
         })

@@ -23,6 +23,7 @@ end module
 program allocatables
   use mpi
   use model
+  use iso_c_binding
   implicit none
   integer :: e, w
   integer, allocatable :: assigned(:), first(:), moved(:)
@@ -30,6 +31,8 @@ program allocatables
   character(len=:), allocatable :: text
   class(particle), allocatable :: any
   type(domain) :: mesh, copy
+  type(c_ptr) :: block
+  real, pointer :: pinned(:)
   call MPI_Init(e)
   w = MPI_COMM_WORLD
 
@@ -66,5 +69,10 @@ program allocatables
     call MPI_Bcast(any%charge, 1, MPI_REAL, 0, w, e)
     call MPI_Bcast(any%charge, 1, MPI_INTEGER, 0, w, e) ! expect: buffer-type
   end select
+
+  call MPI_Alloc_mem(16_MPI_ADDRESS_KIND, MPI_INFO_NULL, block, e)
+  call c_f_pointer(block, pinned, [4])
+  call MPI_Bcast(pinned, 4, MPI_INTEGER, 0, w, e) ! expect: buffer-type
+  call MPI_Free_mem(pinned, e)
   call MPI_Finalize(e)
 end program

@@ -1,4 +1,4 @@
-// A block is reused under a type that no variable has: only casts tell.
+// Types that no variable has: only casts and compound literals tell.
 #include <mpi.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -24,6 +24,9 @@ int main(int argc, char **argv) {
   struct grid grid;
   allocate((void **)&grid.values, 32);
   MPI_Bcast(grid.values, 8, MPI_INT, 0, MPI_COMM_WORLD); // expect: buffer-type
+
+  MPI_Bcast((float[]){1, 2}, 2, MPI_INT, 0, MPI_COMM_WORLD); // expect: buffer-type
+  MPI_Bcast(&(long){1}, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD); // expect: buffer-type
   MPI_Finalize();
   return 0;
 }

@@ -10,14 +10,6 @@
 namespace typeart {
 namespace {
 
-bool isInLibrary(const Decl *declaration) {
-  const NamespaceDecl *outermost = nullptr;
-  for (const DeclContext *scope = declaration->getDeclContext(); scope; scope = scope->getParent())
-    if (auto *space = dyn_cast<NamespaceDecl>(scope))
-      outermost = space;
-  return outermost && (outermost->getName() == "std" || outermost->getName() == "__gnu_cxx");
-}
-
 class Marker : public ASTConsumer {
 public:
   Marker(ASTContext &context, bool withArithmetic)
@@ -103,6 +95,9 @@ private:
     bool inAllocator = owner->getIdentifier() && owner->getName() == "allocate";
     for (Stmt *node : nodes)
       pointers.mark(node, inLibrary, inAllocator);
+    if (auto *function = dyn_cast<FunctionDecl>(owner); function && !function->isConstexpr() && !inLibrary)
+      for (Stmt *node : nodes)
+        pointers.markUnnamedObjects(node);
     if (withArithmetic && !inLibrary)
       for (Stmt *node : llvm::reverse(nodes))
         arithmetic.mark(node);

@@ -36,6 +36,13 @@ public:
     return implicit(made(cast), pointer->getType(), CK_BitCast);
   }
 
+  // `*(T *)mark(&object)`
+  Expr *object(Expr *object) {
+    QualType type = object->getType();
+    Expr *address = unary(UO_AddrOf, object, context.getPointerType(type), VK_PRValue);
+    return unary(UO_Deref, pointer("object", address, type), type, object->getValueKind());
+  }
+
   Expr *integer(Expr *value, unsigned role) {
     QualType type = value->getType().getCanonicalType().getUnqualifiedType();
     return call("integer." + type.getAsString(), implicit(value, type, CK_NoOp), role);
@@ -52,6 +59,11 @@ private:
   Expr *made(Expr *node) {
     claim(node);
     return node;
+  }
+
+  Expr *unary(UnaryOperatorKind kind, Expr *operand, QualType type, ExprValueKind category) {
+    return made(UnaryOperator::Create(context, operand, kind, type, category, OK_Ordinary, operand->getExprLoc(), false,
+                                      FPOptionsOverride()));
   }
 
   Expr *call(StringRef name, Expr *operand, uint64_t number) {

@@ -5,6 +5,14 @@
 
 namespace typeart {
 
+inline bool isInLibrary(const Decl *declaration) {
+  const NamespaceDecl *outermost = nullptr;
+  for (const DeclContext *scope = declaration->getDeclContext(); scope; scope = scope->getParent())
+    if (auto *space = dyn_cast<NamespaceDecl>(scope))
+      outermost = space;
+  return outermost && (outermost->getName() == "std" || outermost->getName() == "__gnu_cxx");
+}
+
 class PointerMarker {
 public:
   PointerMarker(ASTContext &context, Marks &marks) : context(context), marks(marks) {}
@@ -24,7 +32,36 @@ public:
       markCall(call);
   }
 
+  // Debug information knows no compound literal and no temporary. Constant evaluation cannot see through this mark.
+  void markUnnamedObjects(Stmt *node) {
+    auto *address = dyn_cast<UnaryOperator>(node);
+    auto *decay = dyn_cast<ImplicitCastExpr>(node);
+    if ((address && address->getOpcode() == UO_AddrOf) || (decay && decay->getCastKind() == CK_ArrayToPointerDecay)) {
+      Stmt *&operand = *node->child_begin();
+      auto *literal = dyn_cast<CompoundLiteralExpr>(cast<Expr>(operand)->IgnoreParens());
+      if (literal && !literal->isFileScope() && isPlainData(literal) && marks.claim(literal))
+        operand = marks.object(literal);
+    } else if (auto *call = dyn_cast<CallExpr>(node); call && mayPassOn(call)) {
+      for (unsigned index = 0; index < call->getNumArgs(); index++) {
+        auto *temporary = dyn_cast<MaterializeTemporaryExpr>(call->getArg(index)->IgnoreParenNoopCasts(context));
+        if (temporary && isPlainData(call->getArg(index)) && marks.claim(temporary))
+          call->setArg(index, marks.object(call->getArg(index)));
+      }
+    }
+  }
+
 private:
+  bool isPlainData(const Expr *object) const {
+    QualType type = object->getType();
+    return object->isGLValue() && !type.hasAddressSpace() && !type->isPointerType() && objectType(type) == type &&
+           type.isTriviallyCopyableType(context);
+  }
+
+  static bool mayPassOn(const CallExpr *call) {
+    const FunctionDecl *callee = call->getDirectCallee();
+    return !isa<CXXOperatorCallExpr>(call) && !call->getBuiltinCallee() && !(callee && isInLibrary(callee));
+  }
+
   void markCast(CastExpr *cast, bool wanted) {
     CastKind kind = cast->getCastKind();
     Expr *operand = cast->getSubExpr();

@@ -88,11 +88,11 @@ impl<'ctx> Lifter<'_, 'ctx> {
         Some(self.expr(ExprKind::Intrinsic(operation, arguments), self.value_types.void))
     }
 
-    fn marked_type(&mut self, call: Value<'ctx>) -> Option<TypeId> {
+    pub(super) fn marked_type(&mut self, call: Value<'ctx>) -> Option<TypeId> {
         self.object_type(call.attachment(self.allocated_type)?)
     }
 
-    fn held_as(&mut self, address: Expr, element: TypeId) -> Expr {
+    pub(super) fn held_as(&mut self, address: Expr, element: TypeId) -> Expr {
         let pointer = self.unit.types.pointer_to(element);
         Expr { lifted: address.lifted, ..self.convert(address, pointer, true) }
     }
@@ -123,7 +123,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 self.constructed(marked, Some(1), object, self.value_types.raw);
                 self.same_address(call)
             }
-            (_, None) => self.same_address(call),
+            (Mark::Object, _) | (_, None) => self.same_address(call),
         };
         self.define(call, expr);
     }

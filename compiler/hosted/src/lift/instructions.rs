@@ -26,6 +26,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
             Some(LLVMLoad) => return self.load(instruction, ty),
             Some(LLVMStore) => self.store(instruction),
             Some(LLVMGetElementPtr) => self.element_address(instruction),
+            Some(LLVMIntToPtr) if self.is_fortran() => self.associated_address(instruction),
             Some(LLVMSelect) => self.select(instruction, ty),
             Some(LLVMInsertValue) => self.insertion(instruction, ty),
             Some(LLVMExtractValue) if ty == self.value_types.address => Some(self.same_address(instruction)),

@@ -7,6 +7,7 @@ use typeart_asr::*;
 use super::Lifter;
 use super::source_types::is_const;
 use crate::ir::{Class, Declaration, IrType, Node, Opcode, Value};
+use crate::marks::Mark;
 
 #[derive(Default)]
 pub(super) struct Declared<'ctx> {
@@ -98,8 +99,17 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 let raw = self.raw_storage(bytes);
                 self.named_variable(variable, raw)
             }
-            _ => Variable::unnamed(self.temporary_type(stored, bytes), Origin::Temporary),
+            _ => match self.unnamed_object(storage, bytes) {
+                Some(ty) => Variable::unnamed(ty, Origin::Literal),
+                None => Variable::unnamed(self.temporary_type(stored, bytes), Origin::Temporary),
+            },
         }
+    }
+
+    /// The type of a compound literal, or of a temporary that a callee gets a reference to.
+    fn unnamed_object(&mut self, storage: Value<'ctx>, bytes: u64) -> Option<TypeId> {
+        let mark = storage.users().find(|user| matches!(Mark::of(*user), Some(Mark::Object)))?;
+        self.marked_type(mark).filter(|&ty| self.unit.types.size_of(ty) == Some(bytes))
     }
 
     /// A static whose initialiser gives elements to a flexible array member.

@@ -3,7 +3,7 @@
 use typeart_asr::*;
 
 use super::derived::Component;
-use super::descriptor::{Copies, field_of, finished, is_descriptor, is_scalar, stored_in, table_in};
+use super::descriptor::{Copies, built_around, field_of, is_scalar, stored_in, table_in};
 use crate::ir::{Class, Opcode, Value};
 use crate::lift::Lifter;
 
@@ -108,9 +108,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
         self.define(call, self.opaque("malloc", Vec::new(), self.value_types.address));
         let address = self.settled(call);
 
-        let mut users =
-            call.users().flat_map(|user| if user.is(Opcode::LLVMPHI) { user.users().collect() } else { vec![user] });
-        let descriptor = users.find(|user| user.inserted_field() == Some(0) && is_descriptor(user.ty())).map(finished);
+        let descriptor = built_around(call);
         let element = match descriptor {
             Some(descriptor) => self.described_type(descriptor),
             None => call.users().find_map(|user| self.type_from_flang(user.indexed_type()?.innermost())),
@@ -119,6 +117,14 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let name = store.and_then(|store| self.owner(store.operand(1)?, Copies::To)).map(|owner| owner.name);
         self.emit(StmtKind::Hosted(HostedStmt::Obtained { address, bytes, element, name }));
         Some(())
+    }
+
+    /// `c_f_pointer` holds an address of C's in a pointer with a type, as a cast does.
+    pub(in crate::lift) fn associated_address(&mut self, conversion: Value<'ctx>) -> Option<Expr> {
+        let element = self.described_type(built_around(conversion)?)?;
+        let address = self.unmodelled(conversion, self.value_types.address);
+        let address = Expr { lifted: self.origins.number(conversion), ..address };
+        Some(self.held_as(address, element))
     }
 
     /// OpenMP's runtime keeps the other threads' copies of a `threadprivate` variable on the heap.

@@ -58,10 +58,11 @@ fn is_copy(instruction: Value<'_>) -> bool {
     instruction.callee_name().starts_with("llvm.memcpy")
 }
 
-/// The descriptor once all its fields are in.
-pub(super) fn finished(descriptor: Value<'_>) -> Value<'_> {
-    let steps = successors(Some(descriptor), |step| step.users().find(|user| user.inserted_field().is_some()));
-    steps.last().unwrap_or(descriptor)
+/// The descriptor that an address goes into, once all its fields are in.
+pub(super) fn built_around(address: Value<'_>) -> Option<Value<'_>> {
+    let behind_phis = address.users().filter(|user| user.is(Opcode::LLVMPHI)).flat_map(Value::users);
+    let first = address.users().chain(behind_phis).find(|it| it.inserted_field() == Some(0) && is_descriptor(it.ty()));
+    successors(first, |step| step.users().find(|user| user.inserted_field().is_some())).last()
 }
 
 /// The variable or component that a descriptor belongs to.

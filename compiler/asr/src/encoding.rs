@@ -94,7 +94,8 @@ fn decode_binary(contents: &[u8]) -> Result<Unit, DecodeError> {
 
 fn decode_json(contents: &[u8]) -> Result<Unit, DecodeError> {
     check_version(serde_json::from_slice::<Versioned<serde::de::IgnoredAny>>(contents)?.version)?;
-    let mut reader = serde_json::Deserializer::from_slice(contents);
+    // Reading a slice, it would count the lines anew for each level that an error passes.
+    let mut reader = serde_json::Deserializer::from_reader(contents);
     // The nodes count their own depth.
     reader.disable_recursion_limit();
     Ok(Versioned::deserialize(&mut reader)?.unit)

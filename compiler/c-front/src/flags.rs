@@ -7,7 +7,7 @@ use std::ffi::OsStr;
 
 /// Flags whose value is the next argument.
 const WITH_VALUE: &str = "
-    -x -o -triple -main-file-name -resource-dir -D -U -I -F -include -imacros -include-pch -isystem -iquote -idirafter
+    --std -x -o -triple -main-file-name -resource-dir -D -U -I -F -include -imacros -include-pch -isystem -iquote -idirafter
     -isysroot -iprefix -iwithprefix -iwithprefixbefore -iwithsysroot -internal-isystem -internal-externc-isystem
     -c-isystem -cxx-isystem -objc-isystem -objcxx-isystem -ivfsoverlay -working-directory -dependency-file -MT -MQ
     -header-include-file -ferror-limit -fdiagnostics-format -fdiagnostics-show-category -ftabstop
@@ -19,7 +19,8 @@ const WITH_VALUE: &str = "
 /// Preprocessing, dialects and diagnostics.
 const PARSING: &str = "
     -cc1 -v -w -W* -R* -D* -U* -I* -M* -H -std=* -pedantic* -ansi -undef -nostd* -nobuiltininc -pthread -sys-header-deps
-    -module-file-deps -fdiagnostics-* -fno-diagnostics-* -fcolor-diagnostics -fansi-escape-codes -fmessage-length=*
+    --std=* --pedantic* --ansi --warn-* --all-warnings --extra-warnings --no-warnings -isystem* -iquote* -idirafter*
+    -include* --include=* -module-file-deps -fdiagnostics-* -fno-diagnostics-* -fcolor-diagnostics -fansi-escape-codes -fmessage-length=*
     -fno-caret-diagnostics -fno-show-* -fno-spell-checking -fmacro-backtrace-limit=* -fbracket-depth* -fconstexpr-*
     -fgnuc-version=* -fgnu89-inline -fgnu-keywords -fno-gnu-keywords -ftrigraphs -fno-trigraphs -fdigraphs -fno-digraphs
     -fdollars-in-identifiers -fno-dollars-in-identifiers -fms-extensions -fdeclspec -fconst-strings -fno-signed-char

@@ -143,7 +143,7 @@ impl Importer {
                 self.unnamed_object(ty, value, Origin::Temporary, false).map(|object| self.load(object))
             }
             (_, []) => Ok(self.zero(ty)),
-            (Type::Vector { element, length }, lanes) if lanes[0].ty().kind() != "Vector" => {
+            (Type::Vector { element, length }, lanes) if !lanes.iter().any(|lane| lane.ty().is_vector()) => {
                 let mut lanes = lanes.iter().map(|&lane| self.value_as(lane, element)).collect::<Imported<Vec<_>>>()?;
                 lanes.resize(length as usize, self.zero(element));
                 Ok(self.make(ExprKind::VectorOf(lanes), ty))

@@ -112,7 +112,7 @@ impl Importer {
     fn subscript(&mut self, node: Node) -> Imported<Place> {
         let [left, right] = self.children(node)?;
         let (base, index) = if left.ty().integer_bits() == 0 { (left, right) } else { (right, left) };
-        if base.ty().kind() == "Vector" {
+        if base.ty().is_vector() {
             let (vector, index) = (self.place(base)?, self.index(index)?);
             let ty = self.unit.types.lane(vector.ty);
             return Ok(Place::new(PlaceKind::Lane(Box::new(vector), index), ty, self.here));

@@ -89,7 +89,7 @@ impl Importer {
             "IncompleteArray" | "VariableArray" => {
                 Type::Array { element: self.fixed_element(self.inner(ty)?)?, length: None }
             }
-            "Vector" => match u32::try_from(ty.length()) {
+            "Vector" | "ExtVector" if self.inner(ty)?.kind() != "Bool" => match u32::try_from(ty.length()) {
                 Ok(length) if length <= 1 << 16 => Type::Vector { element: self.inner_type(ty)?, length },
                 _ => return self.gap("a vector this long"),
             },

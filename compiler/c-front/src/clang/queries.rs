@@ -209,6 +209,12 @@ queries! { Node, "stmt":
     offset_steps -> Vec<OffsetStep>;
 }
 
+impl CType {
+    pub fn is_vector(self) -> bool {
+        matches!(self.kind(), "Vector" | "ExtVector")
+    }
+}
+
 impl Node {
     pub fn ty(self) -> CType {
         self.optional_type().expect("the node is an expression")

@@ -32,6 +32,9 @@ int main(void) {
   struct pair p = pair; odd = (struct odd){"ab"}; large = (struct large){{[3] = 4}};
   struct odd o = odd; struct large l = atomic_load(&large); I(p.b); I(o.bytes[1]); I(l.values[3]); I(sizeof odd);
   I(atomic_compare_exchange_strong(&pair, &p, ((struct pair){3, 4}))); I(atomic_compare_exchange_strong(&pair, &p, p)); I(p.a);
+  struct odd other_odd = {"xy"}; atomic_init(&odd, o); I(atomic_exchange(&odd, other_odd).bytes[0]); I(atomic_load(&odd).bytes[1]);
+  I(atomic_compare_exchange_strong(&odd, &o, o)); S(o.bytes); I(atomic_compare_exchange_strong(&odd, &o, ((struct odd){"z"})));
+  atomic_store(&odd, atomic_load(&odd)); o = odd; S(o.bytes); I(atomic_is_lock_free(&large));
   int list[8]; int *_Atomic cursor; atomic_init(&cursor, list);
   cursor++; ++cursor; cursor--; I(atomic_fetch_add(&cursor, 2) - list); I(atomic_exchange(&cursor, list) - list);
   I(atomic_fetch_xor_explicit(&counter, 3, V(memory_order_relaxed))); R(atomic_fetch_sub(&total, 1.5)); I(atomic_is_lock_free(&counter));

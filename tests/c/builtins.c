@@ -10,6 +10,9 @@
 
 #define CHECKED(operation, type, a, b) do { type r; I(__builtin_##operation##_overflow(V(a), V(b), &r)); I(r); } while (0)
 
+static void *context[5];
+static __attribute__((noinline)) void go_back(void) { __builtin_longjmp(context, 1); }
+
 int main(void) {
   unsigned x = V(0x00f0a000u); unsigned long y = V(0x0000f00000a00000ul);
   I(__builtin_clz(x)); I(__builtin_clzl(y)); I(__builtin_ctz(x)); I(__builtin_ctzll(y)); I(__builtin_popcountl(y));
@@ -30,7 +33,10 @@ int main(void) {
   if (__builtin_expect(x > 5, 0)) I(__builtin_expect_with_probability(x, 1, 0.5));
   __builtin_assume(x != 0); __builtin_prefetch(heap); __builtin_prefetch(heap, 1, 0); I(__builtin_assume_aligned(heap, 16) == heap);
   I(__builtin_frame_address(0) != 0); I(__builtin_return_address(0) != 0); I(__builtin_bit_cast(long, V(1.0))); I(__builtin_LINE());
-  S(__builtin_FUNCTION());
+  S(__builtin_FUNCTION()); I(__builtin_flt_rounds()); I(__builtin_align_up(V(13), 8)); I(__builtin_align_down(V(-13l), V(8)));
+  I(__builtin_align_up(heap + 1, 16) - heap); I(__builtin_is_aligned(heap + 4, 8)); __builtin___clear_cache(heap, heap + 4);
+  __builtin_nontemporal_store(5u, &carry); I(__builtin_nontemporal_load(&carry));
+  if (__builtin_setjmp(context)) S("back"); else go_back();
   if (!x) __builtin_unreachable();
   if (!y) __builtin_trap();
   free(heap);

@@ -25,6 +25,8 @@ SETTING(bool, is_executable, codegen().RelocationModel == llvm::Reloc::Static ||
 SETTING(bool, functions_are_interposed, language().SemanticInterposition || language().HalfNoSemanticInterposition)
 SETTING(bool, accesses_data_directly, codegen().DirectAccessExternalData)
 SETTING(bool, no_plt, codegen().NoPLT)
+SETTING(bool, probes_stack, codegen().StackClashProtector)
+SETTING(bool, no_jump_tables, codegen().NoUseJumpTables)
 SETTING(uint32_t, unwind_tables, codegen().UnwindTables)
 SETTING(uint32_t, function_alignment_log2, language().FunctionAlignment)
 SETTING(Text, stack_protector, named(language().getStackProtector(), {{LangOptions::SSPOn, "Arrays"}, {LangOptions::SSPStrong, "Strong"}, {LangOptions::SSPReq, "All"}}))

@@ -45,7 +45,7 @@ const GENERATING: &str = "
     -fdebug-compilation-dir=* -fdebug-prefix-map=* -pic-is-pie -fsemantic-interposition -fhalf-no-semantic-interposition
     -fno-plt -fdirect-access-external-data -fno-direct-access-external-data -fvisibility=* -ftls-model=* -fcommon
     -mframe-pointer=* -funwind-tables=* -fexceptions -mprefer-vector-width=* -mrecip=* -disable-red-zone
-    -fno-optimize-sibling-calls -mstackrealign -fno-inline* -finline-* -disable-O0-optnone -fno-builtin* -fno-math-builtin
+    -fcf-protection=* -fstack-clash-protection -fno-jump-tables -fno-optimize-sibling-calls -mstackrealign -fno-inline* -finline-* -disable-O0-optnone -fno-builtin* -fno-math-builtin
     -fwrapv -fwrapv-pointer -relaxed-aliasing -fno-delete-null-pointer-checks -fmath-errno -ffp-contract=*
     -fno-rounding-math -ffp-exception-behavior=ignore -ffast-math -ffinite-math-only -funsafe-math-optimizations
     -menable-no-infs -menable-no-nans -fapprox-func -fno-signed-zeros -mreassociate -freciprocal-math

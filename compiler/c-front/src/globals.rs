@@ -77,6 +77,17 @@ impl Importer {
         Ok(symbol)
     }
 
+    /// The address of a function that the source need not have declared.
+    pub(crate) fn library_function(&mut self, name: &str, signature: FunctionType) -> Expr {
+        let ty = self.unit.types.intern(Type::Function(signature));
+        let symbol = *self.globals.linked.entry(name.to_owned()).or_insert_with(|| {
+            let kind = SymbolKind::Function(Function::default());
+            self.unit.symbols.add(Symbol { name: name.to_owned(), ty, kind, location: self.here })
+        });
+        let (address, pointer) = (self.function_address(symbol), self.unit.types.pointer_to(ty));
+        self.force(address, pointer)
+    }
+
     fn global(&mut self, decl: Decl) -> Imported<SymbolId> {
         let decl = decl.most_recent();
         let weak_target = decl.attribute_text("Alias").filter(|_| decl.has_attribute("WeakRef"));

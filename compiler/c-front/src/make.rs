@@ -53,7 +53,10 @@ impl Importer {
 
     /// An expression that gives this value as often as it is cloned, once `block` has run.
     pub(crate) fn keep(&mut self, block: &mut Block, value: Expr) -> Expr {
-        if value.value.is_some() { value } else { block.keep(&mut self.unit.symbols, "kept", value) }
+        match value.value {
+            Some(constant) => Expr::literal(constant, value.ty, value.location),
+            None => block.keep(&mut self.unit.symbols, "kept", value),
+        }
     }
 
     /// `result`, after what [`Self::keep`] has put into `block`.

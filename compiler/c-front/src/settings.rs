@@ -68,6 +68,12 @@ fn function_options() -> Vec<FunctionOption> {
     if setting::unwind_tables() > 0 {
         options.push(FunctionOption::Known("uwtable".into(), setting::unwind_tables().into()));
     }
+    if setting::probes_stack() {
+        options.push(FunctionOption::Text("probe-stack".into(), "inline-asm".into()));
+    }
+    if setting::no_jump_tables() {
+        options.push(FunctionOption::Text("no-jump-tables".into(), "true".into()));
+    }
     let not_builtins = match setting::no_builtins() {
         true => vec!["no-builtins".to_owned()],
         false => setting::not_builtins().iter().map(|name| format!("no-builtin-{}", name.lossy())).collect(),

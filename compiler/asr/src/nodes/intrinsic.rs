@@ -65,6 +65,12 @@ pub enum Intrinsic {
     Breakpoint,
     /// () → `void`. Is never reached.
     Unreachable,
+    /// () → 32-bit integer: the current rounding direction, as `FLT_ROUNDS` numbers it.
+    RoundingMode,
+    /// (pointer to five words) → 32-bit integer: 0 now, and 1 when `RestoreContext` comes back here.
+    SaveContext,
+    /// (pointer that `SaveContext` filled) → `void`. Does not return.
+    RestoreContext,
 }
 
 /// C's function of that name, but it leaves `errno` alone. Arguments and result have one real type, except where noted.

@@ -49,7 +49,10 @@ fn malformed_text_is_refused_at_its_position() {
 #[test]
 fn other_forms_are_refused_with_the_cause() {
     assert_eq!(error(&BINARY[..40]).split_once(": ").unwrap().1, "damaged binary ASR: it ends too early");
-    assert_eq!(error([BINARY, b"x"].concat()), format!("byte {}: damaged binary ASR: more follows the unit's end", BINARY.len()));
+    assert_eq!(
+        error([BINARY, b"x"].concat()),
+        format!("byte {}: damaged binary ASR: more follows the unit's end", BINARY.len())
+    );
     assert!(error(b"\x89ASR\x07").contains("version 7"));
     assert!(error(r#"{"version": 3, "unit": {"new": []}}"#).contains("version 3"));
     assert!(error(r#"{"version": 1, "unit": {"new": []}}"#).contains("unknown field `new`"));

@@ -8,9 +8,11 @@ const HOLES: [&str; 8] = ["types", "records", "abis", "symbols", "data", "labels
 fn filled(fillings: &[(&str, &str)]) -> Unit {
     let mut text = TEMPLATE.to_owned();
     for &(hole, filling) in fillings {
-        let (hole, filling) = if hole == "expr" { ("body", format!("(evaluate {filling})")) } else { (hole, filling.into()) };
+        let (hole, filling) =
+            if hole == "expr" { ("body", format!("(evaluate {filling})")) } else { (hole, filling.into()) };
         assert!(HOLES.contains(&hole), "{hole} is no hole");
-        let filling = filling.replace('X', "(load (variable $x):%i32):%i32").replace('P', "(load (variable $p):%ptr):%ptr");
+        let filling =
+            filling.replace('X', "(load (variable $x):%i32):%i32").replace('P', "(load (variable $p):%ptr):%ptr");
         text = text.replace(&format!("<{hole}>"), &filling);
     }
     let text = HOLES.iter().fold(text, |text, hole| text.replace(&format!("<{hole}>"), ""));
@@ -43,7 +45,10 @@ fn each_broken_invariant_is_named() {
 
 #[test]
 fn a_violation_has_its_function_and_location() {
-    assert_eq!(message(&filled(&[("body", "break@7:3")])), "<unknown>:7:3: in `f`: `break` is not in the body of a loop or switch");
+    assert_eq!(
+        message(&filled(&[("body", "break@7:3")])),
+        "<unknown>:7:3: in `f`: `break` is not in the body of a loop or switch"
+    );
 }
 
 #[test]

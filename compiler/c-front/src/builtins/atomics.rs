@@ -23,6 +23,9 @@ impl Importer {
         let (children, name) = (node.children(), c11_name.or(full_name.strip_prefix("__atomic_")).unwrap_or_default());
         let &[pointer, second, ref operands @ ..] = children.as_slice() else { return self.gap(full_name) };
         let mut object = self.atomic_object(pointer)?;
+        if object.written.size() != self.inner(pointer.ty())?.size() {
+            return self.padded_atomic(name, object, second, operands, result);
+        }
         if name == "init" {
             let value = self.value_as(second, object.ty)?;
             return Ok(Place::deref(object.pointer, object.ty).assign(value));
@@ -95,9 +98,78 @@ impl Importer {
         Ok(self.finish(block, value))
     }
 
+    /// A C11 operation on a record that travels inside the wider integer `object.ty`.
+    fn padded_atomic(
+        &mut self,
+        name: &str,
+        object: Object,
+        second: Node,
+        operands: &[Node],
+        result: TypeId,
+    ) -> Imported<Expr> {
+        let (mut block, wide, record) = (Block::default(), object.ty, self.ty(object.written)?);
+        let inside = |this: &mut Self, number: &Expr| this.viewed_as(this.temporary(number.clone()), record);
+        let padded = |this: &mut Self, block: &mut Block, value: Expr| {
+            let zero = this.zero(wide);
+            let number = block.keep(&mut this.unit.symbols, "padded", zero);
+            block.statements.push(inside(this, &number).assign(value).into_stmt());
+            number
+        };
+        if name == "init" {
+            let value = self.value_as(second, record).map(|value| padded(self, &mut block, value))?;
+            let stored = self.access(AtomicOperation::Store, Ordering::Relaxed, object, [value]);
+            return Ok(self.finish(block, stored));
+        }
+        let ordering = self.ordering(&mut block, second)?;
+        let value = match *operands {
+            [] => self.access(AtomicOperation::Load, ordering, object, []),
+            [value] => {
+                let value = self.value_as(value, record).map(|value| padded(self, &mut block, value))?;
+                let operation = if name == "store" { AtomicOperation::Store } else { AtomicOperation::Exchange };
+                self.access(operation, ordering, object, [value])
+            }
+            [expected, on_failure, desired] => {
+                let expected =
+                    self.value(expected).map(|pointer| Place::deref(self.keep(&mut block, pointer), record))?;
+                let found = padded(self, &mut block, self.load(expected.clone()));
+                let on_failure = without_release(self.ordering(&mut block, on_failure)?);
+                let desired = self.value_as(desired, record).map(|value| padded(self, &mut block, value))?;
+                let operands = [self.address(self.temporary(found.clone())), desired];
+                let succeeds = self.access(
+                    AtomicOperation::CompareExchange { on_failure, weak: false },
+                    ordering,
+                    object,
+                    operands,
+                );
+                let found = inside(self, &found);
+                self.or(succeeds, self.sequence(expected.assign(self.load(found)), self.zero(self.common.bool)))
+            }
+            _ => return self.gap("this atomic operation on a record"),
+        };
+        let value =
+            if value.ty == wide { self.viewed_as(self.copy_of(value), record).load(&self.unit.types) } else { value };
+        let value = self.force(value, result);
+        Ok(self.finish(block, value))
+    }
+
+    /// Asks `libatomic`, as Clang does where the size alone does not tell.
+    fn lock_freedom(&mut self, arguments: &[Node]) -> Imported<Expr> {
+        let pointer = self.unit.types.pointer_to(self.common.void);
+        let parameters = vec![self.common.size, pointer];
+        let mut values = vec![self.zero(self.common.size), self.zero(pointer)];
+        for (value, &argument) in values.iter_mut().zip(arguments) {
+            *value = self.value_as(argument, value.ty)?;
+        }
+        let signature = FunctionType { result: self.common.bool, parameters, variadic: false };
+        let callee = Box::new(self.library_function("__atomic_is_lock_free", signature));
+        Ok(self
+            .make(ExprKind::Call(Call { callee, arguments: values, abi: None, keeps_line: false }), self.common.bool))
+    }
+
     pub(super) fn sync_builtin(&mut self, Use { name, arguments, result, .. }: Use) -> Imported<Option<Expr>> {
         let mut block = Block::default();
         let value = match (name, arguments) {
+            ("__atomic_is_lock_free" | "__c11_atomic_is_lock_free", _) => self.lock_freedom(arguments)?,
             ("__sync_synchronize", []) => self.fence(AtomicOperation::Fence, Ordering::Sequential),
             ("__atomic_thread_fence" | "__c11_atomic_thread_fence", &[order]) => {
                 self.ordering(&mut block, order).map(|ordering| self.fence(AtomicOperation::Fence, ordering))?
@@ -144,10 +216,11 @@ impl Importer {
     fn atomic_object(&mut self, pointer: Node) -> Imported<Object> {
         let pointee = self.inner(pointer.ty())?;
         let written = if pointee.kind() == "Atomic" { self.inner(pointee)? } else { pointee };
+        let (value, mut ty) = (self.value(pointer)?, self.ty(written)?);
+        // `_Atomic` has padded the type to a size that the machine can access at once.
         if written.size() != pointee.size() {
-            return self.gap("an atomic built-in on an object with padding");
+            ty = self.unit.types.unsigned(pointee.size() as u16 * 8);
         }
-        let (value, ty) = (self.value(pointer)?, self.ty(written)?);
         let mut object = Object { pointer: value, ty, written, volatile: pointee.is_volatile() };
         self.retype(&mut object, ty);
         Ok(object)

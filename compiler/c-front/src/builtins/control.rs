@@ -7,7 +7,7 @@ use crate::clang::{Node, setting};
 use crate::{Imported, Importer};
 
 impl Importer {
-    pub(super) fn control_builtin(&mut self, Use { name, arguments, result, .. }: Use) -> Imported<Option<Expr>> {
+    pub(super) fn control_builtin(&mut self, Use { name, decl, arguments, result }: Use) -> Imported<Option<Expr>> {
         Ok(Some(match (name, arguments) {
             ("expect", _) => self.expectation(arguments)?,
             ("expect_with_probability", [value, likely, _]) => self.expectation(&[*value, *likely])?,
@@ -23,6 +23,13 @@ impl Importer {
             ("trap", []) => self.void_intrinsic(Intrinsic::Trap, []),
             ("debugtrap", []) => self.void_intrinsic(Intrinsic::Breakpoint, []),
             ("unreachable", []) => self.void_intrinsic(Intrinsic::Unreachable, []),
+            ("setjmp", _) if decl.name().starts_with("__builtin_") => {
+                self.values::<1>(arguments).map(|words| self.intrinsic(Intrinsic::SaveContext, words.into(), result))?
+            }
+            ("longjmp", &[words, _]) if decl.name().starts_with("__builtin_") => {
+                self.value(words).map(|words| self.void_intrinsic(Intrinsic::RestoreContext, [words]))?
+            }
+            ("flt_rounds", []) => self.intrinsic(Intrinsic::RoundingMode, Vec::new(), result),
             ("readcyclecounter", []) => self.intrinsic(Intrinsic::ReadCycleCounter, Vec::new(), result),
             ("frame_address", &[up]) => {
                 self.number(up).map(|up| self.intrinsic(Intrinsic::FrameAddress(up), Vec::new(), result))?

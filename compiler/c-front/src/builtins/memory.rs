@@ -47,6 +47,15 @@ impl Importer {
                 let prefetch = Intrinsic::Prefetch { write: hint(0, 0)? != 0, locality: hint(1, 3)? };
                 self.void_intrinsic(prefetch, [pointer])
             }
+            ("align_up" | "align_down" | "is_aligned", _) => self.alignment(name, arguments)?,
+            // x86 keeps its instruction cache coherent by itself.
+            ("__clear_cache", _) => self.values(arguments).map(|[start, end]| self.sequence(start, end))?,
+            // Bypassing the cache is only a hint.
+            ("nontemporal_load", &[pointer]) => self.target(pointer).map(|place| self.load(place))?,
+            ("nontemporal_store", &[value, pointer]) => {
+                let target = self.target(pointer)?;
+                self.value_as(value, target.ty).map(|value| target.assign(value))?
+            }
             ("addressof", &[object]) => self.place(object).map(|place| self.address(place))?,
             _ => return Ok(None),
         }))
@@ -64,6 +73,29 @@ impl Importer {
         let target = self.keep(&mut block, target);
         block.statements.push(self.void_intrinsic(intrinsic, [target.clone(), source, size]).into_stmt());
         Ok(self.finish(block, target))
+    }
+
+    /// Of an integer or a pointer, to a power of two.
+    fn alignment(&mut self, name: &str, arguments: &[Node]) -> Imported<Expr> {
+        let ([value, align], mut block) = (self.values(arguments)?, Block::default());
+        let is_pointer = self.unit.types.pointee(value.ty).is_some();
+        let ty = if is_pointer { self.common.size } else { value.ty };
+        let (value, align) = (self.keep(&mut block, value), self.force(align, ty));
+        let number = self.force(value.clone(), ty);
+        let is_up = name == "align_up";
+        let start = if is_up { self.wrapping(IntegerOperator::Subtract, self.zero(ty), number) } else { number };
+        let mask = self.wrapping(IntegerOperator::Subtract, align, self.integer(1, ty));
+        let distance = self.wrapping(IntegerOperator::And, start, mask);
+        let result = if name == "is_aligned" {
+            self.compare(Relation::Equal, distance, self.zero(ty))
+        } else if is_pointer {
+            let bytes = self.unit.types.pointer_to(self.common.void);
+            let (bytes, distance) = (self.force(value, bytes), self.force(distance, self.common.long));
+            self.offset(bytes, distance, !is_up)
+        } else {
+            self.wrapping(if is_up { IntegerOperator::Add } else { IntegerOperator::Subtract }, value, distance)
+        };
+        Ok(self.finish(block, result))
     }
 
     fn stack_memory(&mut self, size: Node, align: u32, result: TypeId) -> Imported<Expr> {

@@ -66,6 +66,8 @@ pub mod setting {
         functions_are_interposed -> bool;
         accesses_data_directly -> bool;
         no_plt -> bool;
+        probes_stack -> bool;
+        no_jump_tables -> bool;
         unwind_tables -> u32;
         function_alignment_log2 -> u32;
         stack_protector -> &'static str;

@@ -54,6 +54,14 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
             }
             Intrinsic::ReturnAddress(depth) => return call_exactly("llvm.returnaddress", &[], &[ir.i32(depth)]),
             Intrinsic::ReadCycleCounter => return call_exactly("llvm.readcyclecounter", &[], &[]),
+            Intrinsic::RoundingMode => return call_exactly("llvm.get.rounding", &[], &[]),
+            Intrinsic::SaveContext => {
+                // The intrinsic stores only where to go on, in the second word.
+                let words = Address::new(values[0], 8);
+                ir.store(ir.intrinsic("llvm.frameaddress", &[ir.pointer_type()], &[ir.i32(0)]), words);
+                ir.store(ir.intrinsic("llvm.stacksave", &[ir.pointer_type()], &[]), ir.offset(words, 16));
+                return call_exactly("llvm.eh.sjlj.setjmp", &[], values);
+            }
 
             Intrinsic::Assume => _ = call_exactly("llvm.assume", &[], values),
             Intrinsic::Prefetch { write, locality } => {
@@ -67,6 +75,10 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
             Intrinsic::CopyArguments => _ = call("llvm.va_copy", &[]),
             Intrinsic::Trap => _ = call_exactly("llvm.trap", &[], &[]),
             Intrinsic::Breakpoint => _ = call_exactly("llvm.debugtrap", &[], &[]),
+            Intrinsic::RestoreContext => {
+                call_exactly("llvm.eh.sjlj.longjmp", &[], values);
+                self.flow.stop();
+            }
             Intrinsic::Unreachable => self.flow.stop(),
         }
         None

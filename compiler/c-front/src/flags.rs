@@ -37,7 +37,7 @@ const BACK_END: &str = "
     -mrelax-relocations=* -mnoexecstack -massembler-* -fno-verbose-asm -no-integrated-as -fbinutils-version=*
     -fdwarf2-cfi-asm -fno-dwarf-directory-asm --compress-debug-sections=* -flto* -fno-lto-unit -ffat-lto-objects
     -fveclib=* -fpass-plugin=* -ftime-report* -ftime-trace* -mcmodel=* -mlarge-data-threshold=* -falign-loops=*
-    -fno-ident -Qn -Qy -fcoverage-compilation-dir=* -fcoverage-prefix-map=* -object-file-name=* -fstack-size-section";
+    -enable-tlsdesc -fno-ident -Qn -Qy -fcoverage-compilation-dir=* -fcoverage-prefix-map=* -object-file-name=* -fstack-size-section";
 
 /// What the importer reads, by itself or as the attributes that Clang gives to functions.
 const GENERATING: &str = "

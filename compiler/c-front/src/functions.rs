@@ -50,6 +50,8 @@ impl Importer {
         traits.extend(is_not_library.then_some(FunctionTrait::NotLibrary));
         if is_defined {
             add_definition_traits(latest, &mut traits);
+        } else if setting::no_plt() {
+            traits.push(FunctionTrait::BoundEagerly);
         }
         let mut unique = Vec::new();
         for function_trait in traits {

@@ -52,6 +52,7 @@ impl<'a, 'ctx> UnitLowering<'a, 'ctx> {
                 FunctionTrait::Leaf => add("nocallback", 0),
                 FunctionTrait::Cold => add("cold", 0),
                 FunctionTrait::Hot => add("hot", 0),
+                FunctionTrait::BoundEagerly => add("nonlazybind", 0),
                 FunctionTrait::NotLibrary => add("nobuiltin", 0),
                 FunctionTrait::FreshResult => add_to_result("noalias"),
                 FunctionTrait::NonNullResult if !self.unit.settings.null_is_valid => add_to_result("nonnull"),

@@ -127,6 +127,8 @@ pub enum FunctionTrait {
     NoSanitize(String),
     /// The source's `annotate` attribute.
     Annotation(String),
+    /// The dynamic linker finds it when the program is loaded, not at the first call.
+    BoundEagerly,
 }
 
 #[node(copy)]

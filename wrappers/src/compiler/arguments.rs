@@ -75,7 +75,7 @@ impl Item {
         typeart_options::is_flag(flag).then_some(flag)
     }
 
-    fn output(&self) -> Option<&OsStr> {
+    pub fn output(&self) -> Option<&OsStr> {
         self.value_of("-o").or_else(|| self.value_of("--output=")).or_else(|| self.value_of("--output"))
     }
 }
@@ -108,11 +108,22 @@ impl Arguments {
         self.items.iter().rev().find_map(Item::output)
     }
 
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    /// Changes what is passed on, at the price of unfolding the response files.
+    pub fn edit(&mut self, change: impl FnOnce(&mut Vec<Item>)) {
+        change(&mut self.items);
+        self.passed = self.items.iter().flat_map(Item::words).collect();
+    }
+
     /// Replaces the options that say what to make, and where, by these.
     pub fn redirect(&mut self, options: &[&OsStr]) {
-        self.items.retain(|item| item.output().is_none() && !is_one_of(&item.word, &["-c", "-S", "-emit-llvm"]));
-        self.items.splice(..0, Item::read_all(options.iter().map(Into::into)));
-        self.passed = self.items.iter().flat_map(Item::words).collect();
+        self.edit(|items| {
+            items.retain(|item| item.output().is_none() && !is_one_of(&item.word, &["-c", "-S", "-emit-llvm"]));
+            items.splice(..0, Item::read_all(options.iter().map(Into::into)));
+        });
     }
 
     /// Whether nothing in the options stops the compiler before it has linked a program or a shared library.
@@ -136,8 +147,8 @@ impl Arguments {
             level => (["", "2", "3", "gdb"].contains(&level) || level.starts_with("dwarf")).then_some(true),
         };
         let asked = self.items.iter().rev().find_map(is_full).unwrap_or(false);
-        if self.items.extract_if(.., |item| is_full(item) == Some(false)).count() > 0 {
-            self.passed = self.items.iter().flat_map(Item::words).collect();
+        if self.items.iter().any(|item| is_full(item) == Some(false)) {
+            self.edit(|items| items.retain(|item| is_full(item) != Some(false)));
         }
         asked
     }

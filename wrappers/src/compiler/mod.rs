@@ -4,6 +4,7 @@
 //! or to Flang with our plugin.
 
 mod arguments;
+mod foreign_sources;
 mod fortran_mpi;
 pub mod language;
 pub mod mpi;
@@ -23,7 +24,7 @@ use anyhow::{Context, Result, ensure};
 use typeart_options::{Emit, FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, Options, TABLE, flag, join_flags};
 
 use crate::tree::Tree;
-use arguments::Arguments;
+use arguments::{Arguments, Item};
 use language::{FORTRAN, Language};
 use show::Question;
 
@@ -56,6 +57,7 @@ fn run(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
         Some(question) => call.answer(question),
         None if call.is_asked_for("help") => print(&help()),
         None if call.is_asked_for("fingerprint") => call.print_fingerprint(),
+        None if *language == FORTRAN && foreign_sources::any(&call.arguments) => call.compile_mixed(),
         None if is_switched_off() => call.compile_plainly(),
         None => call.compile(),
     }
@@ -106,6 +108,27 @@ impl Call {
         become_program(Command::new(self.language.compiler_path()).args(self.with_added(self.mpi_flags()?)))
     }
 
+    /// Calls this program again: as `typeart-clang` for each foreign source, and then in its own role for the rest.
+    fn compile_mixed(mut self) -> Result<ExitCode> {
+        let scratch = tempfile::tempdir()?;
+        let this = env::current_exe()?;
+        let mut mpi_flags = self.mpi_flags()?.compile;
+        mpi_flags.extend(self.for_mpi.then(|| FILTER_BY_DEFAULT.into()));
+        for arguments in foreign_sources::extract(&mut self.arguments, scratch.path()) {
+            let mut clang = Command::new(&this);
+            clang.arg0("typeart-clang").args(&self.arguments.ours).arg("-Qunused-arguments").args(arguments);
+            if let Some(failure) = failure_of(clang.args(&mpi_flags))? {
+                return Ok(failure);
+            }
+        }
+        if !self.arguments.items().iter().any(Item::is_input) {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let mut rest = Command::new(this);
+        rest.arg0(env::args_os().next().unwrap_or_default()).args(self.arguments.ours).args(self.arguments.passed);
+        Ok(failure_of(&mut rest)?.unwrap_or(ExitCode::SUCCESS))
+    }
+
     fn compile(mut self) -> Result<ExitCode> {
         let options = Options::resolve(&self.arguments.ours)?;
         let filters_by_default = self.for_mpi || self.arguments.has(&[FILTER_BY_DEFAULT]);
@@ -135,9 +158,8 @@ impl Call {
         let program = Path::new(self.arguments.output().unwrap_or("a.out".as_ref()));
         let modified = || program.metadata().ok().filter(Metadata::is_file)?.modified().ok();
         let before = modified();
-        let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        if !status.success() {
-            return Ok(ExitCode::from(status.code().unwrap_or(128 + status.signal().unwrap_or(0)) as u8));
+        if let Some(failure) = failure_of(command)? {
+            return Ok(failure);
         }
         // With `-###` or `-o /dev/null`, say, there is no new program.
         if modified().is_some_and(|now| Some(now) != before)
@@ -199,6 +221,13 @@ impl Call {
 
 fn hash_version(program: &Path, hasher: &mut DefaultHasher) {
     program.metadata().ok().map(|file| (file.len(), file.modified().ok())).hash(hasher);
+}
+
+/// Runs the command, and gives its status as a shell would, unless that is success.
+fn failure_of(command: &mut Command) -> Result<Option<ExitCode>> {
+    let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let code = status.code().unwrap_or(128 + status.signal().unwrap_or(0));
+    Ok((code != 0).then(|| ExitCode::from(code as u8)))
 }
 
 fn become_program(command: &mut Command) -> Result<ExitCode> {

@@ -4,13 +4,13 @@ use inkwell::llvm_sys::{
     LLVMFastMathAllowContract, LLVMFastMathAllowReassoc, LLVMFastMathAllowReciprocal, LLVMFastMathApproxFunc,
     LLVMFastMathNoInfs, LLVMFastMathNoNaNs, LLVMFastMathNoSignedZeros,
 };
-use inkwell::values::{InstructionOpcode as Op, InstructionValue};
+use inkwell::values::{BasicValue, InstructionOpcode as Op, InstructionValue};
 use inkwell::{FloatPredicate, IntPredicate};
 use typeart_asr::{
     Checks, Contraction, Expr, IntegerOperator, IntegerUnaryOperator, Overflow, RealOperator, Relation, Type,
 };
 
-use super::{Computed, FunctionLowering};
+use super::{Computed, FunctionLowering, UpdateValues};
 use crate::checks::{self, Checked, Operation};
 use crate::ir::{self, Value};
 use crate::spelling;
@@ -20,6 +20,23 @@ use crate::types::is_signed;
 struct Product<'ctx> {
     multiplication: InstructionValue<'ctx>,
     negation: Option<InstructionValue<'ctx>>,
+}
+
+impl<'ctx> Product<'ctx> {
+    fn includes(&self, value: Value<'ctx>) -> bool {
+        value.as_instruction_value().is_some_and(|it| it == self.multiplication || Some(it) == self.negation)
+    }
+
+    fn erase(self) {
+        if ir::is_unused(self.negation.unwrap_or(self.multiplication)) {
+            self.negation.into_iter().chain([self.multiplication]).for_each(ir::erase);
+        }
+    }
+}
+
+/// Removes a product that was fused wherever it was needed.
+pub(super) fn drop_if_fused(value: Value<'_>) {
+    unused_product(value).into_iter().for_each(Product::erase);
 }
 
 impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
@@ -134,15 +151,11 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
         }
         let fused = self.fast(self.ir.intrinsic("llvm.fmuladd", &[addend.get_type()], &[first, second, addend]));
 
-        // An update may name its operand again.
-        let outermost = product.negation.unwrap_or(product.multiplication);
-        let is_held = |held: Computed<'ctx>| match held {
-            Computed::Scalar(value) => [Some(outermost), Some(product.multiplication)]
-                .contains(&inkwell::values::BasicValue::as_instruction_value(&value)),
-            _ => false,
-        };
-        if ir::is_unused(outermost) && !self.updates.last().is_some_and(|update| is_held(update.operand)) {
-            product.negation.into_iter().chain([product.multiplication]).for_each(ir::erase);
+        // An update may name its operand again, and drops it itself.
+        let is_held =
+            |held: &UpdateValues<'ctx>| matches!(held.operand, Computed::Scalar(value) if product.includes(value));
+        if !self.updates.iter().any(is_held) {
+            product.erase();
         }
         fused
     }

@@ -100,7 +100,8 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
             return Computed::Nothing;
         };
         let size = self.size(ty);
-        let address = Address { pointer: values[0].scalar(), align: self.types.align_of(ty), volatile: *volatile };
+        let address =
+            Address { pointer: values[0].scalar(), align: self.object_align(&arguments[0], ty), volatile: *volatile };
         let cell = Cell { address, ty, size };
         let found = match *operation {
             AtomicOperation::Load => self.read_cell(cell, *ordering),
@@ -110,7 +111,7 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
                 return Computed::Nothing;
             }
             AtomicOperation::CompareExchange { on_failure, weak } => {
-                let expected = Address::new(values[1].scalar(), address.align);
+                let expected = Address::new(values[1].scalar(), self.types.align_of(ty));
                 return Computed::Scalar(self.compare_exchange(
                     cell,
                     expected,
@@ -125,6 +126,15 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
             AtomicOperation::Fence | AtomicOperation::SignalFence => unreachable!("a fence has no arguments"),
         };
         self.load(found)
+    }
+
+    /// An object of an atomic type may be more aligned than its values, which spares it libatomic.
+    fn object_align(&self, mut pointer: &Expr, ty: TypeId) -> u32 {
+        while let ExprKind::Convert(convert) = &pointer.kind {
+            pointer = &convert.operand;
+        }
+        let declared = self.types.pointee(pointer.ty).filter(|&object| self.types[object] == Type::Atomic(ty));
+        self.types.align_of(declared.unwrap_or(ty))
     }
 
     fn modify(

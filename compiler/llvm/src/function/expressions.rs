@@ -4,7 +4,7 @@ use inkwell::basic_block::BasicBlock;
 use typeart_asr::{Block, Constant, Expr, ExprKind, Place, Type, TypeId, Update};
 
 use super::places::Slot;
-use super::{Computed, FunctionLowering, UpdateValues};
+use super::{Computed, FunctionLowering, UpdateValues, arithmetic};
 use crate::ir::{self, Value};
 
 impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
@@ -178,6 +178,9 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
         let result = self.update_result(&update.result, UpdateValues { previous, operand });
         self.locate(expr.location);
         let stored = self.store(slot, result);
+        if let (Computed::Scalar(operand), true) = (operand, self.updates.is_empty()) {
+            arithmetic::drop_if_fused(operand);
+        }
         if update.yields_previous { previous } else { stored }
     }
 

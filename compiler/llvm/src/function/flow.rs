@@ -191,6 +191,9 @@ impl<'a, 'ctx> Flow<'a, 'ctx> {
 
     /// Notes a jump. Returns the position that it leaves to, before it enters the scopes around `to`.
     pub fn cross(&mut self, mut from: Position, mut to: Position) -> Position {
+        if to == Position::default() {
+            return to;
+        }
         while from != to {
             if self.cleanups[from.0].depth > self.cleanups[to.0].depth {
                 from = self.cleanups[from.0].parent;

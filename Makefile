@@ -3,6 +3,7 @@
 # make dist       packs that tree into a tarball and a .deb in target/dist
 # make demo       installs missing packages, builds, and shows a fault being caught
 # make test       installs missing packages, builds, and runs all tests
+# make bench      builds, and runs the benchmarks of docs/performance.md
 
 PREFIX ?= /usr/local
 PROFILE ?= release
@@ -25,7 +26,7 @@ TESTED = --workspace --exclude typeart-mpi-checker
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
 DEMO_FILES = $(addprefix demo/,Makefile CMakeLists.txt halo.c tool.c)
 
-.PHONY: all install dist demo test clean
+.PHONY: all install dist demo test bench clean
 .NOTPARALLEL:
 
 all:
@@ -73,6 +74,9 @@ test:
 	@scripts/packages install build test
 	$(MAKE) PROFILE=$(PROFILE) PACKAGES="$(TESTED) --all-targets"
 	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE) $(TESTED) --no-fail-fast
+
+bench: all
+	$(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-compiler -- "$(TREE)"
 
 clean:
 	$(CARGO) clean

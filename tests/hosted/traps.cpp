@@ -12,7 +12,7 @@ struct Flags {
 constexpr int twice(int number) { return number * 2; }
 static_assert(twice(2) == 4);
 
-__attribute__((no_sanitize("signed-integer-overflow"))) int exempt(int number) { return number * number; }
+__attribute__((no_sanitize("signed-integer-overflow"))) static int exempt(int number) { return number * number; }
 
 int main(int argc, char **) {
   int n = 50000 * argc, zero = argc - 1;
@@ -39,6 +39,12 @@ int main(int argc, char **) {
   int narrow = wide;
   // CHECK: error[integer-truncation]: 50000 does not fit in short
   row[0] += n;
+  unsigned char bytes[] = {127, 255};
+  bytes[zero]++;
+  // CHECK: error[integer-truncation]: 256 does not fit in unsigned char
+  bytes[argc]++;
+  // CHECK: error[integer-overflow]: -(1) does not fit in unsigned int
+  count = -count;
   // CHECK: error[integer-shift]
   int shifted = n << (32 * argc);
   // CHECK: error[integer-divide]

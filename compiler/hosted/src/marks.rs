@@ -22,6 +22,8 @@ pub(crate) enum Mark {
     Destroyed,
     /// The address is that of an object of the type, which has no name.
     Object,
+    /// The address is that of an integer of the type, narrower than `int`, that `++` or `--` changes.
+    Stepped,
     Integer(Role),
 }
 
@@ -39,6 +41,7 @@ impl Role {
     pub const NARROWED_EXPLICITLY: Self = Self(16);
     pub const NARROWED_TO_SIGNED: Self = Self(32);
     pub const ELEMENT_COUNT: Self = Self(64);
+    pub const NEGATED: Self = Self(128);
 
     pub fn has(self, part: Self) -> bool {
         self.0 & part.0 != 0
@@ -59,6 +62,7 @@ impl Mark {
             "typed" => Self::Typed,
             "constructed" => Self::Constructed((number != 0).then_some(number.cast_unsigned())),
             "object" => Self::Object,
+            "stepped" => Self::Stepped,
             "destroyed" => Self::Destroyed,
             _ => Self::Integer(Role(number)),
         })

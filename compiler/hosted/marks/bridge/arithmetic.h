@@ -10,11 +10,15 @@ public:
   ArithmeticMarker(ASTContext &context, Marks &marks) : context(context), marks(marks) {}
 
   // Operands must come before the nodes that use them.
-  void mark(Stmt *node) {
+  void mark(Stmt *node, bool inConstexpr) {
     if (auto *operation = dyn_cast<BinaryOperator>(node))
       markOperation(operation);
     else if (auto *cast = dyn_cast<CastExpr>(node); cast && cast->getCastKind() == CK_IntegralCast)
       markNarrowing(cast);
+    else if (auto *unary = dyn_cast<UnaryOperator>(node); unary && unary->getOpcode() == UO_Minus)
+      markNegation(unary);
+    else if (unary && unary->isIncrementDecrementOp() && !inConstexpr)
+      markNarrowStep(unary);
   }
 
   // `no_sanitize` shows in LLVM IR only while that sanitizer is on; an annotation always does.
@@ -45,6 +49,24 @@ private:
     if (update && context.getIntWidth(update->getType()) < context.getIntWidth(type))
       role |= NarrowedImplicitly | signRole(update->getType(), NarrowedToSigned);
     operation->setRHS(marks.integer(operation->getRHS(), role));
+  }
+
+  // A signed one has LLVM's `nsw`.
+  void markNegation(UnaryOperator *negation) {
+    Expr *operand = negation->getSubExpr();
+    QualType type = operand->getType();
+    if (isMarkable(type) && type->isUnsignedIntegerType() && !isConstant(operand) && marks.claim(negation))
+      negation->setSubExpr(marks.integer(operand, RightOperand | Negated));
+  }
+
+  // `++` on a `char` or `short` computes in `int` and narrows, but Clang generates one narrow addition.
+  void markNarrowStep(UnaryOperator *step) {
+    Expr *place = step->getSubExpr();
+    QualType type = place->getType();
+    if (isMarkable(type) && context.getIntWidth(type) < context.getIntWidth(context.IntTy) &&
+        place->getObjectKind() == OK_Ordinary && !type.hasAddressSpace() && !place->refersToGlobalRegisterVar() &&
+        marks.claim(step))
+      step->setSubExpr(marks.object("stepped", place));
   }
 
   void markNarrowing(CastExpr *cast) {

@@ -28,7 +28,7 @@ public:
       return;
     for (CXXMethodDecl *method : record->methods())
       if (method->doesThisDeclarationHaveABody())
-        postponed.push_back(method);
+        add(method);
     if (record->getNumVBases() > 0 && !isInLibrary(record))
       noteVirtualBases(record);
   }
@@ -54,7 +54,12 @@ private:
     } else if (auto *function = dyn_cast<FunctionDecl>(declaration)) {
       if (!function->doesThisDeclarationHaveABody())
         return;
-      if (!function->isTemplateInstantiation() && context.DeclMustBeEmitted(function))
+      // Clang notes a function's annotations when it first hears of it.
+      if (withArithmetic)
+        arithmetic.markExemptions(function);
+      // Asking for a member's linkage before its class has a name would fix the wrong one.
+      bool isInClass = function->getLexicalDeclContext()->isRecord();
+      if (!function->isTemplateInstantiation() && !isInClass && context.DeclMustBeEmitted(function))
         markFunction(function);
       else
         postponed.push_back(function);
@@ -79,8 +84,6 @@ private:
       for (CXXCtorInitializer *initialiser : constructor->inits())
         roots.push_back(initialiser->getInit());
     markCode(function, std::move(roots));
-    if (withArithmetic)
-      arithmetic.markExemptions(function);
   }
 
   void markCode(const NamedDecl *owner, SmallVector<Stmt *> unvisited) {
@@ -95,12 +98,14 @@ private:
     bool inAllocator = owner->getIdentifier() && owner->getName() == "allocate";
     for (Stmt *node : nodes)
       pointers.mark(node, inLibrary, inAllocator);
-    if (auto *function = dyn_cast<FunctionDecl>(owner); function && !function->isConstexpr() && !inLibrary)
+    auto *function = dyn_cast<FunctionDecl>(owner);
+    bool inConstexpr = !function || function->isConstexpr();
+    if (!inConstexpr && !inLibrary)
       for (Stmt *node : nodes)
         pointers.markUnnamedObjects(node);
     if (withArithmetic && !inLibrary)
       for (Stmt *node : llvm::reverse(nodes))
-        arithmetic.mark(node);
+        arithmetic.mark(node, inConstexpr);
   }
 
   void addEvaluatedParts(Stmt *node, SmallVectorImpl<Stmt *> &parts) {

@@ -19,6 +19,7 @@ enum Role : unsigned {
   NarrowedExplicitly = 16,
   NarrowedToSigned = 32,
   ElementCount = 64,
+  Negated = 128,
 };
 
 class Marks {
@@ -37,10 +38,10 @@ public:
   }
 
   // `*(T *)mark(&object)`
-  Expr *object(Expr *object) {
+  Expr *object(StringRef name, Expr *object) {
     QualType type = object->getType();
     Expr *address = unary(UO_AddrOf, object, context.getPointerType(type), VK_PRValue);
-    return unary(UO_Deref, pointer("object", address, type), type, object->getValueKind());
+    return unary(UO_Deref, pointer(name, address, type), type, object->getValueKind());
   }
 
   Expr *integer(Expr *value, unsigned role) {

@@ -40,12 +40,12 @@ public:
       Stmt *&operand = *node->child_begin();
       auto *literal = dyn_cast<CompoundLiteralExpr>(cast<Expr>(operand)->IgnoreParens());
       if (literal && !literal->isFileScope() && isPlainData(literal) && marks.claim(literal))
-        operand = marks.object(literal);
+        operand = marks.object("object", literal);
     } else if (auto *call = dyn_cast<CallExpr>(node); call && mayPassOn(call)) {
       for (unsigned index = 0; index < call->getNumArgs(); index++) {
         auto *temporary = dyn_cast<MaterializeTemporaryExpr>(call->getArg(index)->IgnoreParenNoopCasts(context));
         if (temporary && isPlainData(call->getArg(index)) && marks.claim(temporary))
-          call->setArg(index, marks.object(call->getArg(index)));
+          call->setArg(index, marks.object("object", call->getArg(index)));
       }
     }
   }

@@ -5,7 +5,7 @@ use typeart_asr::*;
 
 use super::Lifter;
 use crate::ir::{Opcode, Predicate, Value};
-use crate::marks::Role;
+use crate::marks::{Mark, Role};
 
 /// How the source reads an operation's integers.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +19,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
     pub(super) fn arithmetic(&mut self, instruction: Value<'ctx>, opcode: Opcode, ty: TypeId) -> Option<Expr> {
         use {IntegerOperator as Integer, Opcode::*, RealOperator as Real};
         match opcode {
-            LLVMAdd => self.integer_operation(instruction, Integer::Add, ty),
+            LLVMAdd => self.narrow_step(instruction).or_else(|| self.integer_operation(instruction, Integer::Add, ty)),
             LLVMSub => self.integer_operation(instruction, Integer::Subtract, ty),
             LLVMMul => self.integer_operation(instruction, Integer::Multiply, ty),
             LLVMSDiv | LLVMUDiv => self.integer_operation(instruction, Integer::Divide, ty),
@@ -61,21 +61,35 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let ty = self.integer(reading != Reading::Unsigned, bits, IntegerFlavour::Plain)?;
         let overflow = if let Reading::Signed(overflow) = reading { overflow } else { Overflow::Wraps };
         let (left, mut right) = self.pair(instruction);
-        let is_unmarked = role_of_right_operand(instruction).is_none();
+        let is_unary = role_of_right_operand(instruction).is_none_or(|role| role.has(Role::NEGATED));
         // `--` adds -1, which an unsigned type does not have.
-        if is_unmarked && operator == IntegerOperator::Add && right.integer_value() == Some(-1) {
+        if is_unary && operator == IntegerOperator::Add && right.integer_value() == Some(-1) {
             (operator, right) = (IntegerOperator::Subtract, Expr::integer(1, ty, right.location));
         }
         let is_shift = matches!(operator, IntegerOperator::ShiftLeft | IntegerOperator::ShiftRight);
         let (left, right) = (self.fit(left, ty), if is_shift { right } else { self.fit(right, ty) });
         let (left, right) = (Box::new(left), Box::new(right));
         let is_negation = operator == IntegerOperator::Subtract && left.integer_value() == Some(0);
-        let kind = if is_negation && is_unmarked {
+        let kind = if is_negation && is_unary {
             ExprKind::IntegerUnary { operator: IntegerUnaryOperator::Negate, operand: right, overflow, checks: None }
         } else {
             ExprKind::IntegerOp { operator, left, right, overflow, checks: None }
         };
         Some(self.expr(kind, ty))
+    }
+
+    /// `small++` as `small = small + 1`, which computes in `int`.
+    fn narrow_step(&mut self, step: Value<'ctx>) -> Option<Expr> {
+        let (load, amount) = (step.operand(0).filter(|it| it.is(Opcode::LLVMLoad))?, step.operand(1)?.integer()?);
+        let mark = load.operand(0).filter(|address| matches!(Mark::of(*address), Some(Mark::Stepped)))?;
+        let (loaded, int) = (self.value_type(load.ty()), self.unit.types.signed(32));
+        let narrow = self.marked_type(mark).filter(|&narrow| self.agree(narrow, loaded))?;
+        let value = self.operand(load);
+        let left = Box::new(self.fit(value, narrow).converted(int));
+        let right = Box::new(Expr::integer(amount.into(), int, self.body.location));
+        let (operator, overflow) = (IntegerOperator::Add, Overflow::Wraps);
+        let sum = self.expr(ExprKind::IntegerOp { operator, left, right, overflow, checks: None }, int);
+        Some(self.convert(sum, narrow, false))
     }
 
     /// Marks tell of operators with two operands. `++`, `--`, negation and the widest integers have none.

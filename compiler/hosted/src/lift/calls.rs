@@ -123,7 +123,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 self.constructed(marked, Some(1), object, self.value_types.raw);
                 self.same_address(call)
             }
-            (Mark::Object, _) | (_, None) => self.same_address(call),
+            (Mark::Object | Mark::Stepped, _) | (_, None) => self.same_address(call),
         };
         self.define(call, expr);
     }

@@ -50,6 +50,10 @@ impl<'ctx> Splicer<'_, 'ctx> {
                 let (left, right) = (known!(self.integer(left)?), known!(self.integer(right)?));
                 self.builder.build_int_mul(left, right, "")?.into()
             }
+            ExprKind::IntegerOp { operator: IntegerOperator::Add, left, right, .. } => {
+                let (left, right) = (known!(self.integer(left)?), known!(self.integer(right)?));
+                self.builder.build_int_add(left, right, "")?.into()
+            }
             ExprKind::IntegerCompare(relation, left, right) => {
                 let predicate = predicate(*relation, self.is_signed(left.ty));
                 let (left, right) = (known!(self.integer(left)?), known!(self.integer(right)?));

@@ -1,4 +1,3 @@
-// flags: --typeart-route=source
 #include <mpi.h>
 
 int main(int argc, char **argv) {

@@ -28,12 +28,14 @@ static int *literal = (int[]){4, 5, 6} + 1;
 static struct inner *linked = &(struct inner){{7}};
 static const struct inner model = {{3, 2, 1}, "m"};
 static struct inner copy = model;
+static const struct { struct outer outer; int : 3, bits : 4; } holder = {{{{1}, "h"}, {.letter = 'l'}, "held"}, 5};
+static struct outer chosen = 1 ? holder.outer : (struct outer){};
 static const char *self = (const char *)&self;
 
 int main(void) {
   OBJECTS(static);
   OBJECTS(auto);
-  I(literal[1]); I(linked->list[0]); BYTES(copy); I(self == (char *)&self); I(tentative[0]); S(__func__);
+  I(literal[1]); I(linked->list[0]); BYTES(copy); BYTES(chosen.inner); I(chosen.letter); S(chosen.text); I(self == (char *)&self); I(tentative[0]); S(__func__);
   int n = V(1), ordered[] = {n++, n++, [3] = n++}; BYTES(ordered);
   struct outer from_value = {.inner = copy, .number = n}; BYTES(from_value.inner); I(from_value.text == 0);
   for (int i = 0; i < 2; i++) { int *fresh = (int[2]){i}; I(fresh[0] + fresh[1]); fresh[1] = 100; }

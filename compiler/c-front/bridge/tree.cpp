@@ -44,7 +44,8 @@ struct Position {
   bool system;
 };
 
-// One scalar of a constant: an integer, a real, an address, or the distance between two labels.
+// One scalar of a constant: an integer, a real, an address, the distance between two labels, or the number of the parts
+// of an aggregate, which follow.
 struct Scalar {
   Text kind;
   uint64_t low, high;
@@ -167,6 +168,21 @@ static void flatten(const APValue &value, SmallVectorImpl<Scalar> &scalars) {
     scalars.append({real(value.getComplexFloatReal()), real(value.getComplexFloatImag())});
   } else if (value.isVector()) {
     for (unsigned lane = 0; lane < value.getVectorLength(); lane++) flatten(value.getVectorElt(lane), scalars);
+  } else if (value.isArray() || value.isStruct()) {
+    unsigned count = value.isArray() ? value.getArrayInitializedElts() : value.getStructNumFields();
+    size_t header = scalars.size(), parts = 0;
+    scalars.emplace_back();
+    for (unsigned index = 0; index < count; index++) {
+      size_t before = scalars.size();
+      // An unnamed bit-field has no value, and no field in ASR.
+      flatten(value.isArray() ? value.getArrayInitializedElt(index) : value.getStructField(index), scalars);
+      parts += scalars.size() != before;
+    }
+    scalars[header] = bits("Parts", llvm::APInt(64, parts));
+  } else if (value.isUnion()) {
+    scalars.push_back(bits("Parts", llvm::APInt(64, value.getUnionField() != nullptr)));
+    scalars.back().base_decl = value.getUnionField();
+    if (value.getUnionField()) flatten(value.getUnionValue(), scalars);
   } else if (value.isLValue()) {
     APValue::LValueBase base = value.getLValueBase();
     scalars.push_back(bits(base ? "Address" : "Integer", llvm::APInt(64, value.getLValueOffset().getQuantity())));

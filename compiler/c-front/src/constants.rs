@@ -23,6 +23,32 @@ impl Importer {
         self.literal(&node.folded(), ty)
     }
 
+    /// An array or record that is computed from other constants.
+    pub(crate) fn constant_aggregate(&mut self, node: Node, ty: TypeId) -> Imported<Initialiser> {
+        self.next_object(&mut node.constant().as_slice(), ty)
+    }
+
+    fn next_object(&mut self, scalars: &mut &[Scalar], ty: TypeId) -> Imported<Initialiser> {
+        let ty = self.unit.types.value_type(ty);
+        let count = match self.unit.types[ty] {
+            Type::Complex(_) => 2,
+            Type::Vector { length, .. } => length as usize,
+            _ => 1,
+        };
+        let value = match scalars.split_off(..count) {
+            Some([header]) if header.kind.word() == "Parts" => {
+                let member = header.base_decl.map(|member| self.field_index(member)).transpose()?;
+                let part = |index| Ok(Part { index, value: self.next_object(scalars, self.part_type(ty, index)?)? });
+                let parts =
+                    (member.map_or(0, u64::from)..).take(header.bits() as usize).map(part).collect::<Imported<_>>()?;
+                Some(Initialiser::Parts { base: None, parts })
+            }
+            Some(scalars) => self.literal(scalars, ty)?.map(Initialiser::Value),
+            None => None,
+        };
+        value.map_or_else(|| self.gap("this kind of constant"), Ok)
+    }
+
     fn literal(&mut self, scalars: &[Scalar], ty: TypeId) -> Imported<Option<Expr>> {
         let (element, count) = match self.unit.types[ty] {
             Type::Complex(part) => (part, 2),

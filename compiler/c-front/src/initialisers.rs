@@ -49,22 +49,20 @@ impl Importer {
             }
             _ => match this.source_of_copy(node, when).or_else(|| first_child().filter(|_| node.is_braced_whole())) {
                 Some(source) if this.same_shape(source, ty)? => this.fill(source, ty, when),
-                _ if when == When::AtRunTime && this.unit.types.record(ty).is_some() => {
-                    this.value_as(node, ty).map(Initialiser::Value)
-                }
-                _ => this.gap("this initialiser of an array or record"),
+                _ if when == When::Constant => this.constant_aggregate(node, ty),
+                _ if this.unit.types.record(ty).is_some() => this.value_as(node, ty).map(Initialiser::Value),
+                _ => this.gap("this initialiser of an array"),
             },
         })
     }
 
-    /// What an aggregate is a mere copy of: a compound literal's list or, for a static, another constant's.
+    /// What an aggregate is a mere copy of: a compound literal's list.
     fn source_of_copy(&self, node: Node, when: When) -> Option<Node> {
         let child = |node: Node| node.children().first().copied();
         match (node.kind(), node.operation()) {
             ("CompoundLiteralExpr", _) => child(node).filter(|_| when == When::Constant || !node.ty().is_volatile()),
             (_, "LValueToRValue") => self.source_of_copy(child(node)?.bare(), when),
             (_, "NoOp" | "NonAtomicToAtomic") => child(node),
-            ("DeclRefExpr", _) if when == When::Constant => node.decl()?.initialiser(),
             _ => None,
         }
     }
@@ -74,7 +72,7 @@ impl Importer {
         Ok(self.unit.types.record(ty).is_none() || self.value_type(source.ty())? == ty)
     }
 
-    fn part_type(&self, whole: TypeId, index: u64) -> Imported<TypeId> {
+    pub(crate) fn part_type(&self, whole: TypeId, index: u64) -> Imported<TypeId> {
         match self.unit.types[whole] {
             Type::Array { element, .. } => Ok(element),
             _ => self

@@ -52,8 +52,7 @@ impl Importer {
     pub(crate) fn statement_expression(&mut self, node: Node, ty: TypeId) -> Imported<Expr> {
         let [compound] = self.children(node)?;
         let mut inside = compound.children();
-        let last = inside.iter().rposition(|stmt| stmt.kind() != "NullStmt").filter(|_| ty != self.common.void);
-        let last = last.map(|last| inside.remove(last));
+        let last = inside.pop_if(|_| ty != self.common.void);
         let mut result = None;
         let block = self.compound(compound, |this, out| {
             inside.into_iter().try_for_each(|stmt| this.statement(stmt, out))?;

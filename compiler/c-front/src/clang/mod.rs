@@ -73,7 +73,7 @@ pub struct Position {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Scalar {
-    /// `Integer`, `Real`, `Address` or `LabelDistance`.
+    /// `Integer`, `Real`, `Address` or `LabelDistance`; or `Parts`, the number of an aggregate's parts that follow.
     pub kind: Text,
     low: u64,
     high: u64,

@@ -10,6 +10,9 @@ use std::ops::ControlFlow::{self, Continue};
 use typeart_mpi_table::{Integer, Intent, Kind};
 use typeart_report::{Check, Finding};
 
+/// The standard's lower limit for `MPI_TAG_UB`.
+const LEAST_TAG_BOUND: i64 = 32767;
+
 #[derive(Clone, Copy)]
 enum Rule {
     Destination,
@@ -31,7 +34,8 @@ pub fn plan(signature: &Signature, steps: &mut Steps) {
     let rules: Vec<_> =
         signature.arguments.iter().filter_map(|&argument| Some((argument, rule(signature, argument)?))).collect();
     if !rules.is_empty() && crate::is_selected(&[Check::InvalidArgument]) {
-        steps.push(Box::new(Rules { rules, comm: signature.argument("comm") }));
+        let has_ranks = rules.iter().any(|(_, rule)| matches!(rule, Rule::Destination | Rule::Source | Rule::Root));
+        steps.push(Box::new(Rules { rules, comm: signature.argument("comm").filter(|_| has_ranks) }));
     }
 }
 
@@ -69,8 +73,20 @@ fn rule(signature: &Signature, argument: Argument) -> Option<Rule> {
 
 impl Step for Rules {
     fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
-        if call.by_program {
-            for &(argument, rule) in &self.rules {
+        let ranks = checker
+            .group(call, self.comm.filter(|_| call.by_program))
+            .map_or(0, |group| group.remote_size.unwrap_or(group.size));
+        for &(argument, rule) in &self.rules {
+            // The values that pass at a glance. Wildcards, other constants and faults need a closer look.
+            let usual = match rule {
+                Rule::Destination | Rule::Source | Rule::Root => 0..ranks as i64,
+                Rule::Tag { .. } => 0..LEAST_TAG_BOUND + 1,
+                Rule::AtLeast(least) => least..i64::MAX,
+                Rule::Output | Rule::Status if call.address(argument) != 0 => continue,
+                Rule::Status if checker.constants.statuses_ignore == 0 => continue,
+                Rule::Output | Rule::Status | Rule::EachNonNegative { .. } => 0..0,
+            };
+            if !usual.contains(&call.integer(argument)) && call.by_program {
                 self.check(checker, call, argument, rule);
             }
         }
@@ -79,6 +95,7 @@ impl Step for Rules {
 }
 
 impl Rules {
+    #[inline(never)]
     fn check(&self, checker: &Checker, call: &Call, argument: Argument, rule: Rule) -> Option<()> {
         let (constants, value) = (&checker.constants, call.integer(argument));
         let out_of_range =

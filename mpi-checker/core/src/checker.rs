@@ -41,7 +41,7 @@ pub trait Step: Send + Sync {
     /// Breaks if the call is so wrong that later steps must not ask MPI about it.
     fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()>;
 
-    /// Runs if `before` ran and did not break, in reverse order.
+    /// Runs in reverse order if `before` did not break, but only if the call failed or some step asked to follow up.
     fn after(&self, _checker: &Checker, _call: &Call, _notes: &mut Notes, _succeeded: bool) {}
 }
 
@@ -63,6 +63,8 @@ const MODULES: [fn(&Signature, &mut Steps); 9] = [
 /// What steps leave for later steps of the same call.
 #[derive(Default)]
 pub struct Notes {
+    /// Whether any step has work to do after a successful call.
+    pub follow_up: bool,
     /// Whether any buffer has data to move.
     pub has_data: bool,
     /// The call's buffers, if they outlast it or could overlap another.
@@ -82,6 +84,7 @@ pub struct Plan {
 
 impl Plan {
     /// Returns the steps that ran to their end.
+    #[inline]
     pub fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> &[Box<dyn Step>] {
         let broken = self.steps.iter().position(|step| step.before(checker, call, notes).is_break());
         &self.steps[..broken.unwrap_or(self.steps.len())]
@@ -91,6 +94,7 @@ impl Plan {
 static CHECKER: OnceLock<Checker> = OnceLock::new();
 
 impl Checker {
+    #[inline]
     pub fn get(library: &'static dyn Library) -> &'static Self {
         CHECKER.get_or_init(|| Self {
             library,
@@ -115,6 +119,7 @@ impl Checker {
         CHECKER.get()
     }
 
+    #[inline]
     pub fn plan(&'static self, entry: &Entry) -> &'static Plan {
         let number = usize::from(entry.procedure);
         self.plans[number][usize::from(entry.form == Form::Large)].get_or_init(|| {

@@ -21,10 +21,18 @@ impl Communicators {
 
 impl Checker {
     /// `None` if there is no valid communicator.
+    #[inline]
     pub fn group(&self, call: &Call, comm: Option<Argument>) -> Option<Group> {
-        let comm = Some(call.handle(comm?)).filter(|&comm| comm != self.constants.comm_null && comm != Handle(0))?;
-        let world = self.order.world().filter(|_| comm == self.constants.comm_world);
-        world.map(|world| world.group).or_else(|| self.communicators.groups.get(comm, || self.library.group(comm)))
+        match (call.handle(comm?), self.order.world()) {
+            (comm, Some(world)) if comm == self.constants.comm_world => Some(world.group),
+            (comm, _) => self.other_group(comm),
+        }
+    }
+
+    #[inline(never)]
+    fn other_group(&self, comm: Handle) -> Option<Group> {
+        let is_valid = comm != self.constants.comm_null && comm != Handle(0);
+        self.communicators.groups.get(comm, || is_valid.then(|| self.library.group(comm))?)
     }
 
     /// `None` if the communicator has no topology.

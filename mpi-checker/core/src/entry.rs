@@ -33,9 +33,15 @@ pub enum Binding {
 #[derive(Clone, Copy)]
 enum Inside {
     Program,
-    Fortran { entry: &'static Entry, site: usize, words: *const [usize] },
+    Fortran(*const FortranCall<'static>),
     Mpi(&'static Entry),
     Checker,
+}
+
+struct FortranCall<'a> {
+    entry: &'static Entry,
+    site: usize,
+    words: &'a [usize],
 }
 
 #[derive(Clone, Copy)]
@@ -63,7 +69,6 @@ impl Drop for Leave<'_> {
 ///
 /// # Safety
 /// `words` are the arguments that the program passed to `entry`, and `forward` calls the library's own definition.
-#[inline]
 pub unsafe fn intercept(
     library: &'static dyn Library,
     entry: &'static Entry,
@@ -71,51 +76,55 @@ pub unsafe fn intercept(
     words: &[usize],
     forward: Forward,
 ) -> usize {
-    POSITION.with(|position| {
-        let outer = position.get();
-        // An error handler may have left the outer call by `longjmp`.
-        let inside = if frame < outer.frame { outer.inside } else { Inside::Program };
-        let _leave = Leave(position, Position { inside, ..outer });
-        let enter = |inside| position.set(Position { inside, frame });
-        let own = |by_program| Origin { site, frame, by_program };
-        let (origin, fortran_words) = match (inside, entry.binding) {
-            (Inside::Checker, _) | (Inside::Fortran { .. } | Inside::Mpi(_), Binding::Fortran) => {
-                return forward(words);
-            }
-            // Another tool passes on the call that we have given it.
-            (Inside::Mpi(outer), Binding::Profiling)
-                if (outer.binding, outer.procedure) == (Binding::C, entry.procedure) =>
-            {
-                return forward(words);
-            }
-            (Inside::Program, Binding::Fortran) => {
-                enter(Inside::Fortran { entry, site, words });
-                return forward(words);
-            }
-            (Inside::Program, _) => (own(true), None),
-            (Inside::Fortran { entry: called, site, words }, _) if called.procedure == entry.procedure => {
-                // SAFETY: the words belong to the Fortran interceptor's frame, which is still above ours.
-                let words = (called.form == entry.form).then(|| unsafe { &*words });
-                (Origin { site, frame: outer.frame, by_program: true }, words)
-            }
-            (Inside::Fortran { .. } | Inside::Mpi(_), _) => (own(false), None),
-        };
-        enter(Inside::Checker);
-        let checker = Checker::get(library);
-        let plan = checker.plan(entry);
-        // SAFETY: by this function's contract, and the plan is that of `entry`.
-        let call = unsafe { Call::new(&plan.signature, origin, words, fortran_words, forward) };
-        let mut notes = Notes::default();
-        let steps = guarded(|| plan.before(checker, &call, &mut notes)).unwrap_or_default();
-        enter(Inside::Mpi(entry));
-        let result = forward(words);
+    // SAFETY: the variable has no destructor, so it lasts as long as this thread.
+    let position = unsafe { &*POSITION.with(std::ptr::from_ref) };
+    let outer = position.get();
+    // An error handler may have left the outer call by `longjmp`.
+    let inside = if frame < outer.frame { outer.inside } else { Inside::Program };
+    let _leave = Leave(position, Position { inside, ..outer });
+    let enter = |inside| position.set(Position { inside, frame });
+    let (mut origin, mut fortran_words) = (Origin { site, frame, by_program: true }, None);
+    match (inside, entry.binding) {
+        (Inside::Program, Binding::C | Binding::Profiling) => {}
+        (Inside::Program, Binding::Fortran) => {
+            let call = FortranCall { entry, site, words };
+            enter(Inside::Fortran((&raw const call).cast()));
+            return forward(words);
+        }
+        (Inside::Checker, _) | (_, Binding::Fortran) => return forward(words),
+        // Another tool passes on the call that we have given it.
+        (Inside::Mpi(outer), Binding::Profiling)
+            if (outer.binding, outer.procedure) == (Binding::C, entry.procedure) =>
+        {
+            return forward(words);
+        }
+        (Inside::Mpi(_), _) => origin.by_program = false,
+        (Inside::Fortran(call), _) => {
+            // SAFETY: it lies in the Fortran interceptor's frame, which is still above ours.
+            let call = unsafe { &*call };
+            origin =
+                Origin { site: call.site, frame: outer.frame, by_program: call.entry.procedure == entry.procedure };
+            fortran_words = (origin.by_program && call.entry.form == entry.form).then_some(call.words);
+        }
+    }
+    enter(Inside::Checker);
+    let checker = Checker::get(library);
+    let plan = checker.plan(entry);
+    // SAFETY: by this function's contract, and the plan is that of `entry`.
+    let call = unsafe { Call::new(&plan.signature, origin, words, fortran_words, forward) };
+    let mut notes = Notes::default();
+    let steps = guarded(|| plan.before(checker, &call, &mut notes)).unwrap_or_default();
+    enter(Inside::Mpi(entry));
+    let result = forward(words);
+    if notes.follow_up || !succeeded(result) {
         enter(Inside::Checker);
         guarded(|| steps.iter().rev().for_each(|step| step.after(checker, &call, &mut notes, succeeded(result))));
-        result
-    })
+    }
+    result
 }
 
 /// A fault in the checker must not end the program. The panic's message has been printed.
+#[inline]
 fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }

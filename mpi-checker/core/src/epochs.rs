@@ -151,6 +151,7 @@ struct Creation {
 impl Step for Creation {
     /// The ranks tell each other their sizes first, since the creation might fail on only some of them.
     fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up = true;
         if let Some((size, unit)) = self.extent.filter(|_| call.by_program && crate::is_selected(&[Check::RmaRange]))
             && let Some(group) = checker.group(call, Some(self.comm)).filter(|group| group.remote_size.is_none())
         {
@@ -196,7 +197,8 @@ struct Range {
 }
 
 impl Step for Operation {
-    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+    fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up |= self.flag.is_some();
         let target = self.target.map(|target| call.integer(target));
         if target != Some(checker.constants.proc_null) {
             self.check(checker, call, target);

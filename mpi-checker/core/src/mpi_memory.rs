@@ -40,7 +40,8 @@ impl Plan {
 pub struct MpiMemory(Mutex<FxHashMap<Handle, usize>>);
 
 impl Step for Plan {
-    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+    fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up = true;
         let base = match *self {
             Self::AllocateWindow { .. } => None,
             Self::FreeWindow { window } => {

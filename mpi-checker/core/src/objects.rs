@@ -76,9 +76,10 @@ pub enum Need {
 
 impl Checker {
     /// Reports a handle that does not meet the need.
+    #[inline(never)]
     pub fn validate(&self, subject: Subject, kind: Kind, handle: Handle, need: Need) -> ControlFlow<()> {
         let is_null = handle == self.constants.null(kind);
-        if handle == self.constants.comm_world || (is_null && need == Need::AliveOrNull) {
+        if is_null && need == Need::AliveOrNull {
             return Continue(());
         }
         let (fault, help, related) = if is_null || handle == Handle(0) {
@@ -152,6 +153,22 @@ struct HandleArgument {
     role: Use,
 }
 
+/// The usual use, as a step of its own because nearly every call has one.
+struct Read {
+    argument: Argument,
+    kind: Kind,
+    need: Need,
+}
+
+impl Step for Read {
+    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+        match call.handle(self.argument) {
+            handle if handle == checker.constants.comm_world || !call.by_program => Continue(()),
+            handle => checker.validate(call.subject(self.argument.name()), self.kind, handle, self.need),
+        }
+    }
+}
+
 struct Finalize;
 
 pub fn plan(signature: &Signature, steps: &mut Steps) {
@@ -162,7 +179,10 @@ pub fn plan(signature: &Signature, steps: &mut Steps) {
         if let ParameterKind::Handle(kind) = argument.parameter.kind
             && let Some(role) = role(signature, argument, kind)
         {
-            steps.push(Box::new(HandleArgument { argument, kind, role }));
+            steps.push(match role {
+                Use::Reads(need) => Box::new(Read { argument, kind, need }),
+                _ => Box::new(HandleArgument { argument, kind, role }),
+            });
         }
     }
 }
@@ -207,7 +227,6 @@ impl HandleArgument {
     fn check(&self, checker: &Checker, call: &Call) -> ControlFlow<()> {
         let validate = |handle, need| checker.validate(call.subject(self.argument.name()), self.kind, handle, need);
         match self.role {
-            Use::Reads(need) => validate(call.handle(self.argument), need),
             Use::ReadsFor { target } if call.integer(target) != checker.constants.proc_null => {
                 validate(call.handle(self.argument), Need::Usable)
             }
@@ -216,13 +235,16 @@ impl HandleArgument {
                 self.entries(call, Some(length)).try_for_each(|handle| validate(handle, Need::Alive))
             }
             Use::Commits | Use::Frees => self.entries(call, None).try_for_each(|handle| validate(handle, Need::Alive)),
-            Use::ReadsFor { .. } | Use::ReadsEach { .. } | Use::Creates | Use::Lends { .. } => Continue(()),
+            Use::Reads(_) | Use::ReadsFor { .. } | Use::ReadsEach { .. } | Use::Creates | Use::Lends { .. } => {
+                Continue(())
+            }
         }
     }
 }
 
 impl Step for HandleArgument {
-    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+    fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up |= matches!(self.role, Use::Creates | Use::Commits | Use::Lends { .. });
         if call.by_program {
             self.check(checker, call)?;
         }
@@ -267,7 +289,8 @@ impl Step for HandleArgument {
 }
 
 impl Step for Finalize {
-    fn before(&self, _: &Checker, _: &Call, _: &mut Notes) -> ControlFlow<()> {
+    fn before(&self, _: &Checker, _: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up = true;
         Continue(())
     }
 

@@ -84,7 +84,8 @@ pub fn plan(signature: &Signature, steps: &mut Steps) {
 }
 
 impl Step for Role {
-    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+    fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up |= matches!(self, Self::Init | Self::SessionInit | Self::Finalize | Self::SessionFinalize);
         let order = &checker.order;
         let is_running = order.running.load(Relaxed) > 0;
         match self {
@@ -101,9 +102,9 @@ impl Step for Role {
             }
             _ if !is_running => report(checker, call, "is called before MPI_Init", "call MPI_Init first"),
             Self::Harmless => {}
-            Self::Ordinary => check_thread(checker, call),
+            Self::Ordinary => check_thread(checker, call, notes),
             Self::Finalize | Self::SessionFinalize => {
-                check_thread(checker, call);
+                check_thread(checker, call, notes);
                 sink::flush();
             }
         }
@@ -145,9 +146,11 @@ fn start(checker: &Checker, call: &Call, has_world: bool) {
     sink::start_rank(rank, size, || Checker::existing().map(Checker::totals).unwrap_or_default());
 }
 
-fn check_thread(checker: &Checker, call: &Call) {
+#[inline]
+fn check_thread(checker: &Checker, call: &Call, notes: &mut Notes) {
     let Some(start) = checker.order.sole_start() else { return };
     let thread = process::thread();
+    notes.follow_up |= start.world.thread_level == ThreadLevel::Serialized;
     match start.world.thread_level {
         ThreadLevel::MainOnly if thread != start.thread => {
             let help = "call MPI from the thread that initialised it, or ask MPI_Init_thread for a higher level";

@@ -154,6 +154,7 @@ pub struct Reductions {
 
 impl Step for Plan {
     fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up = true;
         let reductions = &checker.reductions;
         match self {
             Self::Reduce(reduction) if call.by_program => match reductions.launch(checker, reduction, call) {

@@ -52,6 +52,7 @@ impl Runtime {
         self.interface().is_some_and(|interface| (interface.instrumented_units)() > 0)
     }
 
+    #[inline]
     pub fn lookup(&self, address: usize) -> Option<Block> {
         let mut block = Block::default();
         (self.interface()?.lookup)(address, &mut block).then_some(block)

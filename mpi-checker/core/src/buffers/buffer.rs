@@ -18,7 +18,7 @@ use typeart_report::{Check, Finding, sink};
 use typeart_rt_abi::{Block, Death};
 
 /// What a count counts.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Item {
     Datatype(Handle),
     Byte,
@@ -107,14 +107,7 @@ impl<'a> Buffer<'a> {
             return;
         }
         self.home = self.checker.runtime.lookup(self.address);
-        let question = self.home.map(|home| Question {
-            description: runtime::identity(&home),
-            bytes: home.bytes,
-            offset: self.address - home.base,
-            item,
-            generation: self.checker.datatypes.generation(),
-            count,
-        });
+        let question = self.home.map(|home| Question::new(self.checker, &home, self.address, item, count));
         match question.as_ref().and_then(Question::recall) {
             Some(Match { is_raw, dense }) => {
                 (self.uses_home, self.is_raw) = (true, is_raw);

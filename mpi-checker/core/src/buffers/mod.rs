@@ -11,10 +11,12 @@ use buffer::{Buffer, Item, Retain, Share};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use typeart_mpi_shapes::Span;
 use typeart_mpi_shapes::explain::{Extent, Verb};
 use typeart_mpi_table::transfers::{Access, Amount, Datatypes, Peers, Transfer, When};
 use typeart_mpi_table::{Handle, Intent, Kind};
 use typeart_report::journal::Totals;
+use verdicts::{Match, Question};
 
 #[derive(Default)]
 pub struct Counts {
@@ -58,6 +60,8 @@ struct Plan {
     keeps: bool,
     /// Whether they must not overlap others.
     compares: bool,
+    /// Whether the call blocks, and has at most two buffers with one count each.
+    is_simple: bool,
 }
 
 impl Plan {
@@ -73,7 +77,21 @@ impl Plan {
         };
         let arrays: Vec<_> = signature.arguments.iter().filter_map(with_length).collect();
         let (keeps, compares) = (operations::keeps_buffers(signature), operations::compares_buffers(signature));
-        (!transfers.is_empty() || !arrays.is_empty()).then_some(Self { transfers, arrays, comm, root, keeps, compares })
+        let is_simple = !keeps
+            && arrays.is_empty()
+            && transfers.len() <= 2
+            && transfers
+                .iter()
+                .all(|rule| matches!((rule.amount, rule.datatypes), (Amount::Count(_), Datatypes::Single(_))));
+        (!transfers.is_empty() || !arrays.is_empty()).then_some(Self {
+            transfers,
+            arrays,
+            comm,
+            root,
+            keeps,
+            compares,
+            is_simple,
+        })
     }
 
     fn retain(&self, checker: &Checker) -> Retain {
@@ -92,6 +110,17 @@ impl Step for Plan {
             return Continue(());
         }
         let context = Context { plan: self, checker, call };
+        if self.is_simple && !checker.operations.has_footprints() && context.recall(notes).is_some() {
+            return Continue(());
+        }
+        self.check(&context, notes)
+    }
+}
+
+impl Plan {
+    #[inline(never)]
+    fn check(&self, context: &Context, notes: &mut Notes) -> ControlFlow<()> {
+        let Context { checker, call, .. } = *context;
         for &(array, length) in &self.arrays {
             context.check_array(array, call.integer(length));
         }
@@ -160,6 +189,38 @@ impl Partners {
 }
 
 impl Context<'_> {
+    /// Settles a simple call whose buffers are all remembered to match, have no gaps, and lie apart.
+    #[inline]
+    fn recall(&self, notes: &mut Notes) -> Option<()> {
+        let Self { checker, call, plan } = *self;
+        let (mut buffers, mut raw, mut previous) = (0, 0, Span::sized(0, 0));
+        for transfer in &plan.transfers {
+            let (Amount::Count(count), Datatypes::Single(datatype)) = (transfer.amount, transfer.datatypes) else {
+                return None;
+            };
+            if !self.is_significant(transfer)? {
+                continue;
+            }
+            let address = call.address(transfer.buffer);
+            let home = checker
+                .runtime
+                .lookup(address)
+                .filter(|home| !home.description.constant || transfer.access == Access::Read)?;
+            let question =
+                Question::new(checker, &home, address, Item::Datatype(call.handle(datatype)), call.integer(count));
+            let Match { is_raw, dense } = question.recall()?;
+            previous = Some(dense?.shifted(address as i64)).filter(|span| !span.overlaps(previous))?;
+            (buffers, raw) = (buffers + 1, raw + u64::from(is_raw));
+        }
+        checker.counts.checked.fetch_add(buffers, Relaxed);
+        if raw > 0 {
+            checker.counts.raw.fetch_add(raw, Relaxed);
+        }
+        notes.has_data = buffers > 0;
+        Some(())
+    }
+
+    #[inline(always)]
     fn is_significant(&self, transfer: &Transfer<Argument>) -> Option<bool> {
         let (call, constants) = (self.call, &self.checker.constants);
         let in_place = |buffer| call.address(buffer) == constants.in_place;

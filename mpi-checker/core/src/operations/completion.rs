@@ -86,6 +86,7 @@ impl Completion {
 
 impl Step for Completion {
     fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up |= matches!(self.action, Action::Poll { .. });
         // Polling a long array again and again must stay cheap, so there only what completes is verified.
         const MOST_TO_VERIFY_AHEAD: usize = 16;
         let (subject, null) = (call.subject(self.arguments.requests.name()), checker.constants.request_null);

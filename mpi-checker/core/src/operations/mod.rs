@@ -146,8 +146,11 @@ struct Comparison {
 
 impl Step for Comparison {
     fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        if notes.uses.is_empty() {
+            return Continue(());
+        }
         let against_pending = self.starts_now && checker.operations.has_footprints();
-        if !notes.uses.is_empty() && (against_pending || !overlap::are_plainly_apart(&notes.uses)) {
+        if against_pending || !overlap::are_plainly_apart(&notes.uses) {
             with_ledger(checker, call, |mut ledger| {
                 ledger.verifier.compare_among(&notes.uses);
                 if against_pending {
@@ -160,7 +163,8 @@ impl Step for Comparison {
 }
 
 impl Step for Holder {
-    fn before(&self, _: &Checker, _: &Call, _: &mut Notes) -> ControlFlow<()> {
+    fn before(&self, _: &Checker, _: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up = true;
         Continue(())
     }
 
@@ -193,7 +197,8 @@ enum Ending {
 }
 
 impl Step for Ending {
-    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+    fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up = true;
         with_ledger(checker, call, |mut ledger| match *self {
             Self::File(file) => {
                 ledger.verifier.finish(&mut ledger.files.remove(&call.handle(file)).unwrap_or_default())

@@ -39,5 +39,7 @@ program storage
   call MPI_Bcast(scratch, 4, MPI_INTEGER, 0, MPI_COMM_WORLD, e)
   call other_view()
   call MPI_Bcast(scratch, 4, MPI_LOGICAL, 0, MPI_COMM_WORLD, e) ! expect: buffer-type
+  call MPI_Reduce_local(e + 2, sizes, 1, MPI_INTEGER, MPI_SUM, e)
+  call MPI_Bcast(e + 2, 1, MPI_REAL, 0, MPI_COMM_SELF, e) ! expect: buffer-type
   call MPI_Finalize(e)
 end program

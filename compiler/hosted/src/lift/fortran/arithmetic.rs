@@ -13,7 +13,7 @@ use crate::lift::arithmetic::Reading;
 /// How far operands and results are followed.
 const REACH: usize = 4;
 
-fn is_arithmetic(value: Value<'_>) -> bool {
+pub(super) fn is_arithmetic(value: Value<'_>) -> bool {
     use Opcode::*;
     matches!(value.opcode(), Some(LLVMAdd | LLVMSub | LLVMMul | LLVMSDiv | LLVMSRem))
 }

@@ -90,7 +90,8 @@ impl<'ctx> Component<'ctx> {
     /// The one at this offset into an array of the table's type, and how far into it the offset is.
     pub fn at(table: Value<'ctx>, offset: u64) -> Option<(Self, u64)> {
         let offset = offset.checked_rem(size_in(table)?)?;
-        let before = Self::all(table).filter_map(|it| Some((it, offset.checked_sub(it.offset()?)?)));
+        let before =
+            Self::all(table).filter(|it| !it.is_empty()).filter_map(|it| Some((it, offset.checked_sub(it.offset()?)?)));
         before.min_by_key(|(_, inside)| *inside)
     }
 
@@ -109,6 +110,13 @@ impl<'ctx> Component<'ctx> {
             }
         }
         found
+    }
+
+    /// It takes no room, and its offset means nothing.
+    fn is_empty(self) -> bool {
+        let rank = self.number(RANK).and_then(|rank| u32::try_from(rank).ok()).unwrap_or(0);
+        let has_no_element = (0..rank).any(|dimension| self.extent(dimension) == Some(0));
+        self.is_data() && (has_no_element || self.table().and_then(size_in) == Some(0))
     }
 
     pub fn is_data(self) -> bool {

@@ -2,6 +2,7 @@
 
 use typeart_asr::*;
 
+use super::arithmetic::is_arithmetic;
 use super::descriptor::is_descriptor;
 use crate::ir::{Class, IrType, Node, Opcode, Tag, Value};
 use crate::lift::Lifter;
@@ -35,14 +36,28 @@ impl<'ctx> Lifter<'_, 'ctx> {
     /// The value of an expression that is passed as an argument, or storage that debug information leaves out.
     fn undeclared_variable(&mut self, storage: Value<'ctx>, stored: IrType<'ctx>, bytes: u64) -> Option<Variable> {
         let is_bytes = stored.array().is_some_and(|(element, _)| element.class() == Class::Integer(8));
+        if let (Class::Integer(_), true) = (stored.class(), storage.is(Opcode::LLVMAlloca)) {
+            return self.integer_argument(storage, stored, bytes);
+        }
         let is_tracked = match storage.is(Opcode::LLVMAlloca) {
-            // Single integers are counts, ranks and tags.
-            true => !is_descriptor(stored) && !matches!(stored.class(), Class::Integer(_) | Class::Pointer),
+            true => !is_descriptor(stored) && stored.class() != Class::Pointer,
             false => storage.name().starts_with("_QQro.") || is_bytes && !storage.is_read_only(),
         };
         let ty = is_tracked.then(|| self.type_from_flang(stored).unwrap_or_else(|| self.raw_storage(bytes)))?;
         let is_data = !stored.holds_pointer() || stored.innermost().struct_name().is_some();
         is_data.then(|| Variable::unnamed(ty, Origin::Literal))
+    }
+
+    /// A buffer comes first among the arguments; a single integer elsewhere is a count, a rank or a tag.
+    fn integer_argument(&mut self, storage: Value<'ctx>, stored: IrType<'ctx>, bytes: u64) -> Option<Variable> {
+        storage.users().find(|user| user.callee().is_some() && user.operand(0) == Some(storage))?;
+        // A LOGICAL is 0 or 1, or comes from a load, a call or a comparison.
+        let is_number =
+            |value: Value<'ctx>| is_arithmetic(value) || value.integer().is_some_and(|number| !matches!(number, 0 | 1));
+        let mut stores = storage.users().filter(|user| user.is(Opcode::LLVMStore));
+        let is_integer = bytes >= 4 && stores.any(|store| store.operand(0).is_some_and(is_number));
+        let ty = if is_integer { self.value_type(stored) } else { self.raw_storage(bytes) };
+        Some(Variable::unnamed(ty, Origin::Literal))
     }
 
     /// What LLVM's type says for certain. An integer may be a LOGICAL or a CHARACTER too.

@@ -52,6 +52,8 @@ int main(int argc, char **argv) {
   SEND(room(13), 1); // expect: buffer-overflow
   MPI_Type_free(&type);
 
+  MPI_Bcast(room(4) - 1, 4, MPI_INT, 0, MPI_COMM_SELF); // expect: buffer-overflow
+
   MPI_Datatype real, inner;
   MPI_Type_create_f90_real(15, MPI_UNDEFINED, &real);
   MPI_Type_dup(real, &type);

@@ -8,7 +8,7 @@ use crate::process;
 use crate::runtime::Runtime;
 use std::sync::Arc;
 use typeart_mpi_shapes::{Clash, Fit, Memory, Run};
-use typeart_rt_abi::Block;
+use typeart_rt_abi::{Block, ViewKind};
 
 /// The process's memory.
 pub trait Map {
@@ -80,7 +80,7 @@ impl<M: Map> Locator<'_, M> {
                 moved => (moved.or(Some(outcome)), Vec::new()),
             },
             None if may_scatter => (None, self.scattered(&run, None)),
-            None => (Some(self.where_it_starts(&run)), Vec::new()),
+            None => (Some(self.without_home(&run)), Vec::new()),
         };
         single.into_iter().chain(several)
     }
@@ -98,6 +98,20 @@ impl<M: Map> Locator<'_, M> {
     fn where_it_starts(&self, run: &Run) -> Outcome {
         let start = self.start(run);
         self.map.lookup(start).map_or(Outcome::Unknown(start), |block| self.against(block, run))
+    }
+
+    /// A buffer that starts just before an allocation and ends inside it is that allocation with a wrong offset.
+    fn without_home(&self, run: &Run) -> Outcome {
+        const JUST_BEFORE: usize = 64;
+        let outcome = self.where_it_starts(run);
+        let Outcome::Unknown(start) = outcome else { return outcome };
+        // An object may have been constructed in the middle of storage that we do not know.
+        let is_whole =
+            |block: &Block| block.description.views.get().iter().all(|view| view.kind != ViewKind::Constructed);
+        let entered = self.map.lookup(self.address.wrapping_add_signed(run.span().end as isize).wrapping_sub(1));
+        entered
+            .filter(|block| block.base.wrapping_sub(start) <= JUST_BEFORE && is_whole(block))
+            .map_or(outcome, |block| self.against(block, run))
     }
 
     /// The address is a block's start less the datatype's lower bound, or its end, and so only seems to have a home.
@@ -193,6 +207,12 @@ mod tests {
         assert_eq!(located(INTS, ints(1, 16), Reach::ItemsAway, true), overflow);
         assert_eq!(located(INTS, blocks([0, 20]), Reach::Whole, false), overflow);
         assert_eq!(located(INTS, blocks([0, UNMAPPED]), Reach::Whole, true), overflow);
+    }
+
+    #[test]
+    fn starting_just_before_a_variable_is_an_overflow() {
+        assert_eq!(located(INTS - 4, ints(4, 0), Reach::Whole, false), [Some((INTS, Fit::Outside))]);
+        assert_eq!(located(INTS - 4, ints(1, 0), Reach::Whole, false), [None]);
     }
 
     #[test]

@@ -154,6 +154,8 @@ fn files_as_editors_save_them_read_alike() {
         format!("\u{feff}{VERSION_1}"),
         VERSION_1.replace('\n', "\r\n"),
         VERSION_1.replace("\n- id", "\n\n# a comment\n- 'id'"),
+        VERSION_1.replace('\n', "\r"),
+        VERSION_1.replace("extent: 16", "extent: '16'").replace("[0, 8]", "[\"0\", 8]"),
         VERSION_1.trim_end().into(),
     ];
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
@@ -184,6 +186,7 @@ fn a_damaged_file_is_named_and_left_alone() {
         ),
         ("[".repeat(100_000), "nested deeper"),
         (" ".repeat(types_file::MAX_BYTES + 1), "larger than"),
+        (TYPEART_1_9.replace("64", "-64"), "\"-64\", expected a whole number in range"),
         ("just text".into(), "not a list of types"),
     ];
     for (text, expected) in cases {

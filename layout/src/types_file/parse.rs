@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
+use std::str::FromStr;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{Error, IgnoredAny, Unexpected};
+use serde::{Deserialize, Deserializer};
 
 use super::text::{COUNT_PREFIX, VERSION, VERSION_PREFIX};
 use crate::ContentHash;
@@ -42,19 +43,36 @@ pub enum Problem {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a type with an id, a name, an extent and members")]
 struct RawEntry {
-    id: i32,
+    id: Number<i32>,
     name: String,
-    extent: u64,
-    member_count: usize,
-    offsets: Vec<u64>,
-    types: Vec<i32>,
-    sizes: Vec<u64>,
-    flags: Option<u32>,
+    extent: Number<u64>,
+    member_count: Number<usize>,
+    offsets: Vec<Number<u64>>,
+    types: Vec<Number<i32>>,
+    sizes: Vec<Number<u64>>,
+    flags: Option<Number<u32>>,
     hash: Option<String>,
     #[serde(default)]
     members: Vec<String>,
     #[serde(default)]
     kinds: Vec<String>,
+}
+
+/// With or without quotes, as TypeART reads it.
+struct Number<T>(T);
+
+impl<'de, T: FromStr> Deserialize<'de> for Number<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        text.trim()
+            .parse()
+            .map(Self)
+            .map_err(|_| D::Error::invalid_value(Unexpected::Str(&text), &"a whole number in range"))
+    }
+}
+
+fn numbers<T>(list: Vec<Number<T>>) -> Vec<T> {
+    list.into_iter().map(|Number(number)| number).collect()
 }
 
 /// Parses the contents of a file. An empty one has no types.
@@ -109,7 +127,8 @@ fn check_nesting(text: &str) -> Result<(), Problem> {
 
 /// The word after `prefix` in the comments that open the file.
 fn header_value<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
-    let mut comments = text.lines().map(str::trim).take_while(|line| line.is_empty() || line.starts_with('#'));
+    let mut comments =
+        text.split(['\n', '\r']).map(str::trim).take_while(|line| line.is_empty() || line.starts_with('#'));
     comments.find_map(|line| line.strip_prefix(prefix))?.split([',', ' ']).next()
 }
 
@@ -125,6 +144,8 @@ fn unknown_key(text: &str) -> Option<Problem> {
 impl RawEntry {
     fn check(self) -> Result<Entry, Problem> {
         let Self { id, name, extent, member_count, offsets, types, sizes, flags, hash, members, kinds } = self;
+        let (id, extent, member_count) = (id.0, extent.0, member_count.0);
+        let (offsets, types, sizes) = (numbers(offsets), numbers(types), numbers(sizes));
         let parse_hash = |hash: &String| u128::from_str_radix(hash, 16).ok().filter(|_| hash.len() == 32);
         let parsed_hash = hash.as_ref().and_then(parse_hash).map(ContentHash);
         let complaint = if id < FIRST_RECORD_ID {
@@ -140,7 +161,7 @@ impl RawEntry {
         } else if hash.is_some() && parsed_hash.is_none() {
             "has a `hash` that is not 32 hexadecimal digits"
         } else {
-            let flags = flags.unwrap_or(USER_DEFINED);
+            let flags = flags.map_or(USER_DEFINED, |Number(flags)| flags);
             return Ok(Entry { id, name, extent, offsets, types, sizes, flags, hash: parsed_hash, members, kinds });
         };
         Err(Problem::Entry { id, name, complaint })

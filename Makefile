@@ -77,6 +77,7 @@ test:
 
 bench: all
 	$(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-compiler -- "$(TREE)"
+	$(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-runtime -- "$(TREE)"
 
 clean:
 	$(CARGO) clean

@@ -22,7 +22,7 @@ static ELSEWHERE: AddressMap = AddressMap::new();
 static ANY_ELSEWHERE: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
-fn any_elsewhere() -> bool {
+pub fn any_elsewhere() -> bool {
     ANY_ELSEWHERE.load(Ordering::Relaxed)
 }
 

@@ -15,10 +15,10 @@ use crate::deaths::Ending;
 use crate::heap::{self, Reallocation};
 use crate::local::{self, Local};
 use crate::map::Record;
-use crate::quarantine;
 use crate::sys::arch::{self, export_with_caller};
 use crate::sys::imports;
 use crate::sys::loader::{self, Next};
+use crate::{quarantine, stack};
 
 /// By this much glibc may round up a request. A block with no more room to spare holds no other records.
 const MALLOC_SLACK: usize = 24;
@@ -72,6 +72,7 @@ impl Allocator {
         }
     }
 
+    #[inline(always)]
     unsafe fn realloc(&self, block: usize, bytes: usize) -> usize {
         match self.realloc.get() {
             0 => 0,
@@ -126,10 +127,32 @@ fn forget_block(span: Range<usize>, caller: usize) {
     }
 }
 
+/// False in a program that is built with tracking off, which should then pay next to nothing.
+#[inline(always)]
+fn may_have_record(block: usize) -> bool {
+    (heap::RECORDS.has_ever_had_records() || stack::any_elsewhere()) && block != 0
+}
+
 unsafe extern "C" fn on_free<const WHICH: usize>(block: usize, caller: usize) {
-    if block == 0 {
-        return;
+    // SAFETY: the program's own call.
+    unsafe {
+        if may_have_record(block) { free_with_record::<WHICH>(block, caller) } else { ALLOCATORS[WHICH].free(block) }
     }
+}
+
+unsafe extern "C" fn on_realloc<const WHICH: usize>(block: usize, bytes: usize, caller: usize) -> usize {
+    // SAFETY: the program's own call.
+    unsafe {
+        if may_have_record(block) {
+            realloc_with_record::<WHICH>(block, bytes, caller)
+        } else {
+            ALLOCATORS[WHICH].realloc(block, bytes)
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn free_with_record<const WHICH: usize>(block: usize, caller: usize) {
     let (local, allocator) = (arch::local(), &ALLOCATORS[WHICH]);
     // SAFETY: the program passes a block of its allocator.
     let span = unsafe { allocator.span_of(block) };
@@ -165,9 +188,10 @@ fn delay_free(local: &Local, record: Record, caller: usize) {
     }
 }
 
-unsafe extern "C" fn on_realloc<const WHICH: usize>(block: usize, bytes: usize, caller: usize) -> usize {
+#[inline(never)]
+unsafe extern "C" fn realloc_with_record<const WHICH: usize>(block: usize, bytes: usize, caller: usize) -> usize {
     let (allocator, mut old) = (&ALLOCATORS[WHICH], None);
-    if block != 0 && arch::local().reallocating.get().base != block {
+    if arch::local().reallocating.get().base != block {
         // SAFETY: the program passes a block of its allocator.
         let span = unsafe { allocator.span_of(block) };
         let taken = local::enter(|_| {

@@ -135,6 +135,11 @@ impl AddressMap {
         self.reach[tier.number].load(Relaxed)
     }
 
+    #[inline(always)]
+    pub fn has_ever_had_records(&self) -> bool {
+        TIERS.iter().any(|&tier| self.reach(tier) > 0)
+    }
+
     /// The innermost record that contains `address`.
     pub fn find(&'static self, address: usize) -> Option<Record> {
         self.find_small(address).map(|(record, _)| record).or_else(|| self.find_large(address))

@@ -34,8 +34,8 @@ pub struct Build<'a> {
 }
 
 impl Program {
-    pub fn library_names() -> impl Iterator<Item = &'static str> {
-        LIBRARIES.iter().map(|(name, ..)| *name)
+    pub fn library_names() -> Vec<&'static str> {
+        LIBRARIES.iter().map(|(name, ..)| *name).collect()
     }
 
     /// A library with its workload, whose length grows with `scale`. Cargo fetches the sources if it must.

@@ -68,7 +68,7 @@ impl Arguments {
     fn programs(&self) -> Result<Vec<Program>> {
         let mut names: Vec<&str> = self.libraries.iter().map(String::as_str).collect();
         if names.is_empty() && self.folder.is_none() {
-            names.extend(Program::library_names());
+            names = Program::library_names();
         }
         let mut programs = names.iter().map(|name| Program::library(name, self.scale)).collect::<Result<Vec<_>>>()?;
         if let (Some(folder), Some(build), Some(run)) = (&self.folder, &self.build, &self.run) {

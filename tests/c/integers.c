@@ -5,6 +5,7 @@
 
 enum small { LOW = -2, HIGH = 7 };
 enum __attribute__((packed)) tiny { ONLY = 200 };
+enum never_defined *opaque;
 enum big { HUGE_ONE = 0x100000000 };
 
 #define ALL(type, x, y) do { \

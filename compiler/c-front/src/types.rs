@@ -97,7 +97,7 @@ impl Importer {
             _ => return self.gap(format!("the type `{}`", ty.spelling())),
         };
         let id = self.unit.types.intern(imported);
-        if self.unit.types.size_of(id).is_some_and(|size| size != ty.size()) {
+        if ty.is_complete() && self.unit.types.size_of(id).is_some_and(|size| size != ty.size()) {
             return self.gap(format!("the type `{}` with a size of {} bytes", ty.spelling(), ty.size()));
         }
         Ok(id)

@@ -16,7 +16,7 @@
 #include <library.h>
 #include <mix.h>
 
-__attribute__((no_sanitize("signed-integer-overflow"))) int like_the_sanitizer(int n) { return n + n; }
+__attribute__((no_sanitize("signed-integer-overflow"))) static int like_the_sanitizer(int n) { return n + n; }
 __attribute__((annotate("typeart_no_overflow"))) static int annotated(int n) { return n + n; }
 static int hash_step(int n) { return n * 31; }
 static int shifted(int n) { return n << 4; }

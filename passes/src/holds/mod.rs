@@ -10,6 +10,7 @@
 //!
 //! This is how a block gets its type without any knowledge of the wrapper or pool that it came from.
 
+mod comparators;
 pub(crate) mod headers;
 mod invariant;
 mod retyping;
@@ -17,6 +18,7 @@ mod retyping;
 use rustc_hash::FxHashMap;
 use typeart_asr::*;
 
+use self::comparators::comparators;
 use self::headers::{Headers, is_bookkeeping, steps_back};
 use self::invariant::SimpleLoop;
 use self::retyping::{converted_to, copied_as, punned_as, stored_through};
@@ -30,6 +32,7 @@ use crate::manager::Context;
 
 pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
     let allocators = Allocators::find(unit, context.settings);
+    let comparators = comparators(unit);
     let (editor, functions) = Editor::split(unit);
     let count = &mut context.statistics.holds;
     let mut pass = InsertHolds {
@@ -40,7 +43,7 @@ pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
         temporaries: FxHashMap::default(),
         count,
     };
-    for function in functions {
+    for function in functions.iter_mut().filter(|function| !comparators.contains(&function.symbol)) {
         pass.headers = Headers::of(function, &pass.editor, &context.api);
         pass.body(&mut function.body);
     }

@@ -10,6 +10,8 @@ use anyhow::{Context, Result, ensure};
 use super::arguments::{Item, split_words};
 use super::language::{FORTRAN, Language};
 
+/// Set while we wait for the answer of the site's wrapper, which may be a script that leads back to us.
+const ASKING: &str = "TYPEART_WRAPPER_ASKS_MPI";
 const FOR_THE_LINKER: &[&str] = &["-L", "-l", "-Wl,", "-Xlinker", "-rpath", "-u"];
 /// A Fortran wrapper's other flags, such as `-fallow-argument-mismatch`, are for the compiler that MPI was built with.
 const FOR_ANY_COMPILER: &[&str] = &["-I", "-D", "-pthread"];
@@ -25,6 +27,7 @@ pub struct Flags {
 /// The program that the language's variable names, or else the one on `PATH`.
 pub fn wrapper(language: &Language) -> Result<PathBuf> {
     let variable = language.mpi_variable;
+    ensure!(env::var_os(ASKING).is_none(), "MPI's wrapper calls ours in turn: set {variable} to the real one");
     match env::var_os(variable).filter(|name| !name.is_empty()) {
         Some(name) => find_other_program(Path::new(&name))
             .with_context(|| format!("{variable} is `{}`, which is not an MPI compiler wrapper", name.display())),
@@ -43,20 +46,20 @@ pub fn command(language: &Language) -> Result<Command> {
     Ok(command)
 }
 
-/// Passes over links to this program, which would call itself without end.
+/// Passes over our own wrappers, of this installation or another, which would call each other without end.
 fn find_other_program(name: &Path) -> Option<PathBuf> {
     let candidates: Vec<PathBuf> = match name.components().count() {
         1 => env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).collect(),
         _ => vec![name.to_owned()],
     };
-    let this = env::current_exe().ok();
-    candidates.into_iter().find(|path| path.is_file() && path.canonicalize().ok() != this)
+    let is_ours = |path: PathBuf| path.ends_with("typeart-clang") || Some(path) == env::current_exe().ok();
+    candidates.into_iter().find(|path| path.is_file() && !path.canonicalize().is_ok_and(is_ours))
 }
 
 impl Flags {
     pub fn ask(language: &Language) -> Result<Self> {
         let wrapper = wrapper(language)?;
-        let output = Command::new(&wrapper).arg("-show").stdin(Stdio::null()).output();
+        let output = Command::new(&wrapper).arg("-show").env(ASKING, "1").stdin(Stdio::null()).output();
         let output = output.with_context(|| format!("cannot run {}", wrapper.display()))?;
         ensure!(
             output.status.success(),

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use typeart_benches::Result;
 use typeart_benches::compare::{Ratio, interleaved, median};
 use typeart_benches::programs::{Build, Program, clang};
+use typeart_benches::{Result, exit_code};
 
 const TRACKING_OFF: &str = "--typeart-heap=false --typeart-stack=false --typeart-global=false";
 
@@ -41,13 +41,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    match benchmark(&Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    exit_code(benchmark(&Arguments::parse()))
 }
 
 fn benchmark(arguments: &Arguments) -> Result<()> {

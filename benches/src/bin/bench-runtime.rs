@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::Parser;
-use typeart_benches::Result;
 use typeart_benches::compare::{Ratio, interleaved, median, timed};
 use typeart_benches::programs::clang;
+use typeart_benches::{Result, exit_code};
 
 const WORKLOAD: &str = include_str!("../../workloads/runtime.c");
 
@@ -31,13 +31,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    match benchmark(&Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        }
-    }
+    exit_code(benchmark(&Arguments::parse()))
 }
 
 fn benchmark(arguments: &Arguments) -> Result<()> {

@@ -5,6 +5,7 @@
 //! 1. Before optimisation, a [`Tracker`] emits the calls for heap memory, and only *tags* variables.
 //! 2. After optimisation, [`finalize`] turns the tags that are left into calls and a table of globals.
 
+mod by_value;
 mod entry;
 mod escape;
 mod ir;
@@ -26,7 +27,7 @@ pub use typeart_layout::embedded::Fault;
 const TABLE: &str = "typeart.table";
 /// One word for each site of the table, which the runtime fills; calls name their site by its slot's address.
 const SLOTS: &str = "typeart.slots";
-/// The metadata kind and the parameter attribute that hold a variable's site.
+/// The metadata kind that holds a variable's site.
 const TAG: &str = "typeart.site";
 
 /// Whether a [`Tracker`] has already finished its work on `module`.

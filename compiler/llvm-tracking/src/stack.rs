@@ -21,7 +21,6 @@ use inkwell::targets::TargetData;
 use inkwell::values::{BasicValueEnum, FunctionValue, InstructionOpcode, InstructionValue, LLVMTailCallKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::TAG;
 use crate::entry::{self, Emitter};
 use crate::escape::escapes;
 use crate::ir::Value;
@@ -43,8 +42,8 @@ struct Variable<'ctx> {
     address: Value<'ctx>,
     bytes: BasicValueEnum<'ctx>,
     slot: BasicValueEnum<'ctx>,
-    /// The instruction after which it exists, if it has no lifetime markers. `None` for a parameter.
-    declared: Option<InstructionValue<'ctx>>,
+    /// The instruction after which it exists, if it has no lifetime markers.
+    declared: InstructionValue<'ctx>,
 }
 
 /// The instructions of a function that matter here.
@@ -75,7 +74,7 @@ impl<'ctx> Frame<'_, 'ctx> {
             if self.has_fixed_place(variable.address) {
                 self.track_fixed(variable, &survey.exits)?;
             } else {
-                self.position_after(variable.declared);
+                self.position_after(Some(variable.declared));
                 self.push(variable)?;
                 any_dynamic = true;
             }
@@ -93,8 +92,7 @@ impl<'ctx> Frame<'_, 'ctx> {
 
     fn survey(&self) -> Survey<'ctx> {
         let returns_twice = Attribute::get_named_enum_kind_id("returns_twice");
-        let parameters = (0..self.function.count_params()).filter_map(|index| self.tagged_parameter(index));
-        let mut survey = Survey { variables: parameters.collect(), ..Survey::default() };
+        let mut survey = Survey::default();
         for instruction in self.function.get_basic_block_iter().flat_map(BasicBlock::get_instructions) {
             let value = Value::of(instruction);
             match instruction.get_opcode() {
@@ -121,26 +119,8 @@ impl<'ctx> Frame<'_, 'ctx> {
     fn tagged_alloca(&self, alloca: InstructionValue<'ctx>) -> Option<Variable<'ctx>> {
         let site = Value::of(alloca).tag(self.emitter.tag_kind)?;
         let bytes = self.layout.get_abi_size(&alloca.get_allocated_type().ok()?);
-        self.variable(Value::of(alloca), bytes, site, Some(alloca))
-    }
-
-    fn tagged_parameter(&self, index: u32) -> Option<Variable<'ctx>> {
-        let place = AttributeLoc::Param(index);
-        let site = self.function.get_string_attribute(place, TAG)?.get_string_value().to_str().ok()?.parse().ok()?;
-        let by_value = self.function.get_enum_attribute(place, Attribute::get_named_enum_kind_id("byval"))?;
-        let bytes = self.layout.get_abi_size(&by_value.get_type_value());
-        self.variable(Value::of(self.function.get_nth_param(index)?), bytes, site, None)
-    }
-
-    fn variable(
-        &self,
-        address: Value<'ctx>,
-        bytes: u64,
-        site: u64,
-        declared: Option<InstructionValue<'ctx>>,
-    ) -> Option<Variable<'ctx>> {
         let (size, slot) = (self.emitter.size(bytes).into(), self.emitter.slot(site).into());
-        (bytes > 0).then_some(Variable { address, bytes: size, slot, declared })
+        (bytes > 0).then_some(Variable { address: Value::of(alloca), bytes: size, slot, declared: alloca })
     }
 
     /// Whether its space is part of the frame, rather than taken from the stack when its `alloca` runs.
@@ -159,7 +139,7 @@ impl<'ctx> Frame<'_, 'ctx> {
         let (starts, ends) = (markers("llvm.lifetime.start"), markers("llvm.lifetime.end"));
         let open_exits = if starts.is_empty() { exits.to_vec() } else { exits_reached(&starts, &ends) };
         if starts.is_empty() {
-            self.position_after(variable.declared);
+            self.position_after(Some(variable.declared));
             self.push(variable)?;
         }
         for &start in &starts {
@@ -238,7 +218,7 @@ impl<'ctx> Frame<'_, 'ctx> {
 fn marked_variable(marker: InstructionValue<'_>) -> Option<Variable<'_>> {
     let operand = |index| Value::of(marker).operand(index);
     let address = operand(0)?;
-    let variable = Variable { address, bytes: operand(1)?.basic(), slot: operand(2)?.basic(), declared: Some(marker) };
+    let variable = Variable { address, bytes: operand(1)?.basic(), slot: operand(2)?.basic(), declared: marker };
     // The operands must be usable at the lifetime markers, if the `alloca` has become a fixed one with such markers.
     let is_constant = |index| operand(index).is_some_and(|value| value.instruction().is_none());
     let has_markers = address.users().any(|user| user.calls("llvm.lifetime.start"));

@@ -1,17 +1,15 @@
 //! The step before optimisation: one method for each tracking statement.
 
-use inkwell::attributes::AttributeLoc;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::module::{Linkage, Module};
-use inkwell::values::{
-    BasicValueEnum, FunctionValue, GlobalValue, InstructionOpcode, IntValue, MetadataValue, PointerValue,
-};
+use inkwell::values::{BasicValueEnum, GlobalValue, InstructionOpcode, IntValue, MetadataValue, PointerValue};
 use typeart_layout::embedded::{self, SiteKind, TableBuilder};
 use typeart_layout::{Language, Type};
 
+use crate::by_value::ByValue;
 use crate::entry::{self, Emitter};
 use crate::ir::{self, Value};
-use crate::{SLOTS, TABLE, TAG};
+use crate::{SLOTS, TABLE};
 
 type Emitted = Result<(), BuilderError>;
 
@@ -31,13 +29,15 @@ pub struct Site<'a> {
 pub struct Tracker<'m, 'ctx> {
     pub(crate) emitter: Emitter<'m, 'ctx>,
     pub(crate) table: TableBuilder,
+    /// With their tags. They are copied at the end, when all their uses exist.
+    parameters: Vec<(ByValue<'ctx>, MetadataValue<'ctx>)>,
 }
 
 impl<'m, 'ctx> Tracker<'m, 'ctx> {
     pub fn new(module: &'m Module<'ctx>, language: Language) -> Self {
         // A stand-in, until `finish` knows the number of slots.
         let slots = module.add_global(module.get_context().i32_type(), None, "");
-        Self { emitter: Emitter::new(module, slots), table: TableBuilder::new(language) }
+        Self { emitter: Emitter::new(module, slots), table: TableBuilder::new(language), parameters: Vec::new() }
     }
 
     /// After an allocator has returned `address`.
@@ -174,8 +174,11 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
     ) -> Emitted {
         let value = Value::of(address);
         if !value.is(InstructionOpcode::Alloca) {
-            if let Some(function) = builder.get_insert_block().and_then(|block| block.get_parent()) {
-                self.tag_parameter(function, value, ty, site);
+            let find =
+                || ByValue::find(builder.get_insert_block()?.get_parent()?, address, Value::of(bytes).integer()?);
+            if let Some(parameter) = find() {
+                let tag = self.tag(SiteKind::Stack, ty, site);
+                self.parameters.push((parameter, tag));
             }
             return Ok(());
         }
@@ -211,21 +214,6 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
         self.emitter.call(builder, entry::STACK_MARKER, &[address.into(), bytes.into(), slot])
     }
 
-    fn tag_parameter(
-        &mut self,
-        function: FunctionValue<'ctx>,
-        address: Value<'ctx>,
-        ty: Option<&Type>,
-        site: Site<'_>,
-    ) {
-        let Some(index) = function.get_param_iter().position(|parameter| Value::of(parameter) == address) else {
-            return;
-        };
-        let site = self.add_site(SiteKind::Stack, ty, site).to_string();
-        function
-            .add_attribute(AttributeLoc::Param(index as u32), self.emitter.context.create_string_attribute(TAG, &site));
-    }
-
     /// A global or thread-local variable that this module defines.
     pub fn global(&mut self, global: GlobalValue<'ctx>, ty: &Type, site: Site<'_>) {
         let kind = if global.is_thread_local() { SiteKind::ThreadLocal } else { SiteKind::Global };
@@ -234,7 +222,12 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
 
     /// Embeds the table, and returns the types in it for `types.yaml`, in no particular order.
     pub fn finish(self) -> Vec<Type> {
-        let Emitter { module, context, slots: stand_in, .. } = self.emitter;
+        let Emitter { module, context, slots: stand_in, tag_kind, .. } = self.emitter;
+        for (parameter, tag) in self.parameters {
+            if let Some(copy) = parameter.copy() {
+                copy.set_metadata(tag, tag_kind).expect("a tag is a metadata node");
+            }
+        }
         // The address of the slots identifies the unit, so there must be at least one.
         let slots_type = context.i64_type().array_type(self.table.site_count().max(1));
         let slots = module.add_global(slots_type, None, SLOTS);

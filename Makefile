@@ -45,7 +45,7 @@ all:
 	install -D -m 644 -t "$(TREE)/lib/pkgconfig" wrappers/pkgconfig/*
 	scripts/build-checkers $(PROFILE) "$(OUT)" "$(TREE)/lib"
 	install -D -m 644 -t "$(TREE)/share/typeart/demo" $(DEMO_FILES)
-	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs" LICENSE $(wildcard README.md)
+	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs" LICENSE README.md
 	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs/docs" docs/*.md
 	$(call complete,bash,bash-completion/completions/typeart)
 	$(call complete,zsh,zsh/site-functions/_typeart)

@@ -118,7 +118,7 @@ template <class Item, class Range> static List list(Range &&items) {
   session->list.clear();
   for (Item item : items) {
     auto *bytes = reinterpret_cast<const char *>(&item);
-    session->list.insert(session->list.end(), bytes, bytes + sizeof item);
+    session->list.insert(session->list.end(), bytes, bytes + sizeof(Item));
   }
   return {session->list.data(), session->list.size() / sizeof(Item)};
 }

@@ -195,7 +195,7 @@ void apply_llvm_options(const std::vector<std::string> &options) {
   std::vector<const char *> command{"clang (LLVM option parsing)"};
   for (const std::string &option : options)
     command.push_back(option.c_str());
-  llvm::cl::ParseCommandLineOptions(command.size(), command.data());
+  llvm::cl::ParseCommandLineOptions(static_cast<int>(command.size()), command.data());
 }
 
 bool execute(CompilerInstance &compiler, ArrayRef<const char *> arguments, const Hooks &hooks) {

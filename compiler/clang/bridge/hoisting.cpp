@@ -26,7 +26,9 @@ bool hoist(CallBase &call, LoopInfo &loops, DominatorTree &dominators) {
     if (!loop->hasLoopInvariantOperands(&call) || !loop->isRotatedForm() || !runs_in_every_pass(call, *loop, dominators))
       break;
     BasicBlock *before = loop->getLoopPreheader();
-    if (!before && !(before = InsertPreheaderForLoop(loop, &dominators, &loops, nullptr, false)))
+    if (!before)
+      before = InsertPreheaderForLoop(loop, &dominators, &loops, nullptr, false);
+    if (!before)
       break;
     call.moveBefore(before->getTerminator()->getIterator());
   }

@@ -52,6 +52,7 @@ fn run(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
         return become_program(mpi::command(language)?.args(words));
     }
     words.retain(|word| question.is_none() || Question::asked_by(word).is_none());
+    words.retain(|word| !for_mpi || is_switched_off() || !asks_gcc_for_a_report(word));
     let call = Call { tree: Tree::locate()?, language, for_mpi, arguments: Arguments::read(words) };
     match question {
         Some(question) => call.answer(question),
@@ -61,6 +62,11 @@ fn run(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
         None if is_switched_off() => call.compile_plainly(),
         None => call.compile(),
     }
+}
+
+/// The MPI wrapper that ours replaces is mostly GCC's. These flags of it change no code, and Clang refuses them.
+fn asks_gcc_for_a_report(word: &OsStr) -> bool {
+    ["-ftree-vectorizer-verbose=", "-fopt-info"].iter().any(|flag| word.as_bytes().starts_with(flag.as_bytes()))
 }
 
 fn is_switched_off() -> bool {

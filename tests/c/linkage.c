@@ -1,7 +1,7 @@
 // Attributes and flags that the linker sees give the symbols that Clang gives.
 // RUN: %S/parts/like-clang %clang %s
 // RUN: symbols() { llvm-readelf --symbols --wide $1 | awk '$5 ~ /GLOBAL|WEAK/ {print $8, $4, $5, $6, ($7 ~ /^[0-9]/ ? "defined" : $7)}' | sort; }
-// RUN: relocations() { llvm-readelf --relocs --wide $1 | awk '/R_X86/ && $5 ~ /^[a-z]/ {print $3, $5}' | sort -u; }
+// RUN: relocations() { llvm-strip --strip-debug $1; llvm-readelf --relocs --wide $1 | awk '/R_X86/ && $5 ~ /^[a-z]/ {print $3, $5}' | sort -u; }
 // RUN: for flags in -fPIC -fno-pic -fPIE "-fPIC -fvisibility=hidden" -fcommon "-fPIC -fno-semantic-interposition" -fno-plt -fstack-protector-all; do \
 // RUN:   %clang -w -O1 $flags -c %s -o plain.o; \
 // RUN:   typeart-clang -w -O1 $flags --typeart-route=source --typeart-{heap,stack,global}=false -c %s -o ours.o; \

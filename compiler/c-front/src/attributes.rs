@@ -6,6 +6,8 @@ use crate::{Imported, Importer};
 impl Importer {
     pub(crate) fn check_attributes(&self, attributes: &[Attr]) -> Imported<()> {
         match attributes.iter().map(|attribute| attribute.kind()).find(|kind| !is_understood(kind)) {
+            // Clang puts it there for `#pragma STDC FENV_ACCESS ON`.
+            Some("StrictFP") => self.gap("access to the floating-point environment"),
             Some(kind) => self.gap(format!("the attribute {kind}")),
             None => Ok(()),
         }

@@ -29,6 +29,12 @@ struct Arguments {
     /// For both compilers
     #[arg(long, default_value = "-O2", allow_hyphen_values = true)]
     flags: String,
+    /// For Clang alone, such as a sanitizer's
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    clang_flags: String,
+    /// For the toolchain alone, such as --typeart-overflow
+    #[arg(long, default_value = "", allow_hyphen_values = true)]
+    our_flags: String,
     /// How often each compiler builds each program
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
     builds: u16,
@@ -75,8 +81,9 @@ impl Arguments {
 
 fn compare(program: &Program, arguments: &Arguments) -> Result<()> {
     let wrapper = std::path::absolute(arguments.prefix.join("bin/typeart-clang"))?;
-    let plain_compiler = format!("{} {}", clang().display(), arguments.flags);
-    let our_compiler = format!("{} --typeart-route=source {}", wrapper.display(), arguments.flags);
+    let plain_compiler = format!("{} {} {}", clang().display(), arguments.flags, arguments.clang_flags);
+    let our_compiler =
+        format!("{} --typeart-route=source {} {}", wrapper.display(), arguments.flags, arguments.our_flags);
 
     let (mut plain, mut tracked) = (None, None);
     let builds = interleaved(

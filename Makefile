@@ -3,7 +3,7 @@
 # make dist       packs that tree into a tarball and a .deb in target/dist
 # make demo       installs missing packages, builds, and shows a fault being caught
 # make test       installs missing packages, builds, and runs all tests
-# make bench      builds, and runs the benchmarks of docs/performance.md
+# make bench      builds, and runs the benchmarks of docs/performance.md; takes PEER, PROGRAMS and MPI_PROGRAMS
 
 PREFIX ?= /usr/local
 PROFILE ?= release
@@ -75,9 +75,15 @@ test:
 	$(MAKE) PROFILE=$(PROFILE) PACKAGES="$(TESTED) --all-targets"
 	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE) $(TESTED) --no-fail-fast
 
+benchmark = $(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-$(1) -- "$(TREE)"
+WITH_PEER = $(if $(PEER),--peer "$(PEER)")
+
 bench: all
-	$(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-compiler -- "$(TREE)"
-	$(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-runtime -- "$(TREE)"
+	$(call benchmark,runtime) $(WITH_PEER)
+	$(call benchmark,mpi)
+	$(if $(MPI_PROGRAMS),$(call benchmark,mpi) $(addprefix --folder ,$(MPI_PROGRAMS)))
+	$(if $(PROGRAMS),$(call benchmark,compiler) $(WITH_PEER) $(addprefix --folder ,$(PROGRAMS)))
+	$(call benchmark,compiler) $(WITH_PEER)
 
 clean:
 	$(CARGO) clean

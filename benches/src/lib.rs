@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod programs;
+pub mod toolchain;
 
 use std::process::ExitCode;
 

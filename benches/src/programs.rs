@@ -1,13 +1,13 @@
-//! Real C programs, and how they are built and run.
+//! Real programs, and how they are built and run.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 
 use crate::Result;
-use crate::compare::{Finished, timed};
+use crate::compare::{Finished, interleaved, timed};
+use crate::toolchain::Toolchain;
 
 /// The libraries whose sources come with a crate: name, crate, folder in it, and what to build beside the workload.
 const LIBRARIES: [(&str, &str, &str, &str); 3] = [
@@ -20,7 +20,7 @@ pub struct Program {
     pub name: String,
     /// Each build gets its own copy.
     pub folder: PathBuf,
-    /// A shell command that uses `$CC`, which has the compiler's flags in it.
+    /// A shell command that uses a [`Toolchain`]'s variables, which have its flags in them.
     pub build: String,
     /// A shell command. Every build must print the same.
     pub run: String,
@@ -52,23 +52,83 @@ impl Program {
         })
     }
 
-    pub fn build(&self, compiler: &str) -> Result<Build<'_>> {
+    /// One of the files in `workloads`, built by `build` in a copy of that folder.
+    pub fn workload(build: &str) -> Self {
+        Self { name: "workload".into(), folder: here().join("workloads"), build: build.into(), run: String::new() }
+    }
+
+    pub fn build(&self, toolchain: &Toolchain) -> Result<Build<'_>> {
         let folder = TempDir::new()?;
         timed(Command::new("cp").arg("-R").arg(self.folder.join(".")).arg(folder.path()))?;
-        let seconds = timed(shell(&self.build, folder.path()).env("CC", compiler))?.seconds;
+        let seconds = timed(shell(&self.build, folder.path()).envs(toolchain.variables()))?.seconds;
         Ok(Build { program: self, folder, seconds })
+    }
+
+    /// Builds it `rounds` times with each toolchain in turn. Returns the last builds, and the times of all.
+    pub fn build_with_each<'t>(
+        &self,
+        rounds: u16,
+        toolchains: impl IntoIterator<Item = &'t Toolchain>,
+    ) -> Result<(Vec<Build<'_>>, Vec<Vec<f64>>)> {
+        let mut builds: Vec<_> = toolchains.into_iter().map(|toolchain| (toolchain, None)).collect();
+        let seconds =
+            interleaved(rounds, &mut builds, |(toolchain, last)| Ok(last.insert(self.build(toolchain)?).seconds))?;
+        Ok((builds.into_iter().filter_map(|(_, last)| last).collect(), seconds))
     }
 }
 
 impl Build<'_> {
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn shell(&self, script: &str) -> Command {
+        shell(script, self.folder())
+    }
+
     pub fn run(&self) -> Result<Finished> {
-        timed(&mut shell(&self.program.run, self.folder.path()))
+        timed(&mut self.shell(&self.program.run))
     }
 }
 
-/// The plain compiler.
-pub fn clang() -> PathBuf {
-    env::var_os("LLVM_SYS_221_PREFIX").map_or_else(|| "/usr/lib/llvm-22".into(), PathBuf::from).join("bin/clang")
+/// Holds the outputs of a program's builds against the first.
+#[derive(Default)]
+pub struct SameOutput(Option<String>);
+
+impl SameOutput {
+    pub fn check(&mut self, finished: Finished) -> Result<Finished> {
+        match self.0.get_or_insert_with(|| finished.output.clone()) {
+            first if *first == finished.output => Ok(finished),
+            first => Err(format!("a build printed\n{}\ninstead of\n{first}", finished.output).into()),
+        }
+    }
+}
+
+/// Programs of the user's own.
+#[derive(clap::Args)]
+pub struct Supplied {
+    /// The sources of a program of your own; may be repeated
+    #[arg(long)]
+    folder: Vec<PathBuf>,
+    /// A shell command that builds it in a copy of the folder, with $CC, $CXX, $FC, $MPICC, $MPICXX or $MPIFC
+    #[arg(long, default_value = "sh bench-build")]
+    build: String,
+    /// A shell command that runs it there, an MPI program with $MPIRUN, and prints only what is the same in every run
+    #[arg(long, default_value = "sh bench-run")]
+    run: String,
+}
+
+impl Supplied {
+    pub fn programs(&self) -> Result<Vec<Program>> {
+        let program = |folder: &PathBuf| {
+            if !folder.is_dir() {
+                return Err(format!("{} is not a folder", folder.display()).into());
+            }
+            let name = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into_owned();
+            Ok(Program { name, folder: folder.clone(), build: self.build.clone(), run: self.run.clone() })
+        };
+        self.folder.iter().map(program).collect()
+    }
 }
 
 fn here() -> &'static Path {

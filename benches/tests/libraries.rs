@@ -3,21 +3,22 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use typeart_benches::programs::{Program, clang};
+use typeart_benches::programs::Program;
+use typeart_benches::toolchain::Toolchain;
 
 fn agrees_with_clang(library: &str, level: &str) {
     let default_prefix = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/debug/tree");
-    let wrapper =
-        env::var_os("TYPEART_TEST_PREFIX").map_or_else(default_prefix, PathBuf::from).join("bin/typeart-clang");
+    let prefix = env::var_os("TYPEART_TEST_PREFIX").map_or_else(default_prefix, PathBuf::from);
+    let ours = Toolchain::at(&prefix).unwrap();
     let program = Program::library(library, 1).unwrap();
-    let output = |compiler: String| match program.build(&compiler).and_then(|build| build.run()) {
+    let output = |compiler: Toolchain| match program.build(&compiler).and_then(|build| build.run()) {
         Ok(finished) => finished.output,
         Err(error) => panic!("{error}"),
     };
 
-    let expected = output(clang().display().to_string());
+    let expected = output(ours.plain());
     assert!(expected.ends_with("done\n"), "{expected}");
-    assert_eq!(output(format!("{} --typeart-route=source {level}", wrapper.display())), expected);
+    assert_eq!(output(ours.with_flags("--typeart-route=source").with_flags(level)), expected);
 }
 
 #[test]

@@ -17,6 +17,12 @@ struct answer {
   int unused;
 };
 #define QUERY(address, answer) ({ ESCAPE(address); 1; })
+#elif defined PEER
+#include <RuntimeInterface.h>
+struct answer {
+  typeart_type_info info;
+};
+#define QUERY(address, answer) (typeart_get_type(address, &(answer).info) == TYPEART_OK)
 #else
 #include <RuntimeInterface.h>
 struct answer {

@@ -1,11 +1,12 @@
-//! Compile time and run time on the source route, beside Clang's.
+//! Compile time and run time of serial programs, beside a plain build and TypeART 2.0.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::Parser;
-use typeart_benches::compare::{Ratio, interleaved, median};
-use typeart_benches::programs::{Build, Program, clang};
+use clap::{Parser, ValueEnum};
+use typeart_benches::compare::{Spread, interleaved, median, print_heading, print_row};
+use typeart_benches::programs::{Program, SameOutput, Supplied};
+use typeart_benches::toolchain::Toolchain;
 use typeart_benches::{Result, exit_code};
 
 const TRACKING_OFF: &str = "--typeart-heap=false --typeart-stack=false --typeart-global=false";
@@ -17,21 +18,20 @@ struct Arguments {
     prefix: PathBuf,
     /// Some of zlib, lua and sqlite [default: all, unless --folder is given]
     libraries: Vec<String>,
-    /// The sources of a program of your own
-    #[arg(long, requires_all = ["build", "run"])]
-    folder: Option<PathBuf>,
-    /// A shell command that builds it with $CC in a copy of the folder
-    #[arg(long, requires = "folder")]
-    build: Option<String>,
-    /// A shell command that runs it there, and prints only what is the same in every run
-    #[arg(long, requires = "folder")]
-    run: Option<String>,
-    /// For both compilers
+    #[command(flatten)]
+    supplied: Supplied,
+    /// An installed TypeART 2.0
+    #[arg(long)]
+    peer: Option<PathBuf>,
+    /// The builds to set beside the plain one
+    #[arg(long, value_delimiter = ',', default_value = "off,filtered,unfiltered")]
+    tracking: Vec<Tracking>,
+    /// For all compilers
     #[arg(long, default_value = "-O2", allow_hyphen_values = true)]
     flags: String,
-    /// For Clang alone, such as a sanitizer's
-    #[arg(long, default_value = "", allow_hyphen_values = true)]
-    clang_flags: String,
+    /// Adds a build by Clang with these flags, such as a sanitizer's; may be repeated
+    #[arg(long, allow_hyphen_values = true)]
+    clang_flags: Vec<String>,
     /// For the toolchain alone, such as --typeart-overflow
     #[arg(long, default_value = "", allow_hyphen_values = true)]
     our_flags: String,
@@ -46,76 +46,89 @@ struct Arguments {
     scale: u32,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Tracking {
+    Off,
+    /// With the call filter
+    Filtered,
+    Unfiltered,
+}
+
 fn main() -> ExitCode {
     exit_code(benchmark(&Arguments::parse()))
 }
 
 fn benchmark(arguments: &Arguments) -> Result<()> {
-    let programs = arguments.programs()?;
-    println!("Processor time against Clang {}: median (least-greatest) of the rounds", arguments.flags);
-    print_row([
-        "program",
-        "Clang builds",
-        "build, tracking on",
-        "Clang's runs",
-        "run, tracking off",
-        "run, tracking on",
-    ]);
-    programs.iter().try_for_each(|program| compare(program, arguments))
+    let (programs, families) = (arguments.programs()?, arguments.families()?);
+    let title = format!("Processor time against the plain compiler, {}: median (least to greatest)", arguments.flags);
+    print_heading(&title, &["program", "build", "compile time", "run time"]);
+    programs.iter().try_for_each(|program| compare(program, &families, arguments))
 }
+
+/// A plain compiler, and then the builds that are set beside it. Each has a label.
+type Family = Vec<(String, Toolchain)>;
 
 impl Arguments {
     fn programs(&self) -> Result<Vec<Program>> {
+        let supplied = self.supplied.programs()?;
         let mut names: Vec<&str> = self.libraries.iter().map(String::as_str).collect();
-        if names.is_empty() && self.folder.is_none() {
+        if names.is_empty() && supplied.is_empty() {
             names = Program::library_names();
         }
-        let mut programs = names.iter().map(|name| Program::library(name, self.scale)).collect::<Result<Vec<_>>>()?;
-        if let (Some(folder), Some(build), Some(run)) = (&self.folder, &self.build, &self.run) {
-            let name = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into_owned();
-            programs.push(Program { name, folder: folder.clone(), build: build.clone(), run: run.clone() });
+        names.iter().map(|name| Program::library(name, self.scale)).chain(supplied.into_iter().map(Ok)).collect()
+    }
+
+    fn families(&self) -> Result<Vec<Family>> {
+        let mut families = vec![self.ours(&Toolchain::at(&self.prefix)?.with_flags(&self.flags))];
+        if let Some(peer) = &self.peer {
+            families.push(self.theirs(&Toolchain::at(peer)?.with_flags(&self.flags)));
         }
-        Ok(programs)
+        Ok(families)
+    }
+
+    fn ours(&self, toolchain: &Toolchain) -> Family {
+        let tracked = self.tracking.iter().map(|tracking| {
+            let (label, flags) = match tracking {
+                Tracking::Off => ("tracking off", TRACKING_OFF),
+                Tracking::Filtered => ("filtered", "--typeart-call-filter=true"),
+                Tracking::Unfiltered => ("unfiltered", "--typeart-call-filter=false"),
+            };
+            let label = format!("ours, {label} {}", self.our_flags).trim_end().to_owned();
+            (label, toolchain.with_flags(flags).with_flags(&self.our_flags))
+        });
+        let others = self.clang_flags.iter().map(|flags| (format!("Clang {flags}"), toolchain.plain().with_flags(flags)));
+        [("Clang".to_owned(), toolchain.plain())].into_iter().chain(tracked).chain(others).collect()
+    }
+
+    fn theirs(&self, toolchain: &Toolchain) -> Family {
+        let tracked = self.tracking.iter().filter_map(|tracking| {
+            let (label, filter) = match tracking {
+                Tracking::Off => return None,
+                Tracking::Filtered => ("TypeART, filtered", "1"),
+                Tracking::Unfiltered => ("TypeART, unfiltered", "0"),
+            };
+            Some((label.to_owned(), toolchain.with_setting("TYPEART_FILTER", filter)))
+        });
+        [("TypeART's Clang".to_owned(), toolchain.plain())].into_iter().chain(tracked).collect()
     }
 }
 
-fn compare(program: &Program, arguments: &Arguments) -> Result<()> {
-    let wrapper = std::path::absolute(arguments.prefix.join("bin/typeart-clang"))?;
-    let plain_compiler = format!("{} {} {}", clang().display(), arguments.flags, arguments.clang_flags);
-    let our_compiler =
-        format!("{} --typeart-route=source {} {}", wrapper.display(), arguments.flags, arguments.our_flags);
+fn compare(program: &Program, families: &[Family], arguments: &Arguments) -> Result<()> {
+    let toolchains = families.iter().flatten().map(|(_, toolchain)| toolchain);
+    let (builds, build_times) = program.build_with_each(arguments.builds, toolchains)?;
+    let mut outputs = SameOutput::default();
+    let run_times = interleaved(arguments.runs, &builds, |build| Ok(outputs.check(build.run()?)?.seconds))?;
 
-    let (mut plain, mut tracked) = (None, None);
-    let builds = interleaved(
-        arguments.builds.into(),
-        &mut [&mut || Ok(plain.insert(program.build(&plain_compiler)?).seconds), &mut || {
-            Ok(tracked.insert(program.build(&our_compiler)?).seconds)
-        }],
-    )?;
-    let (plain, tracked) = plain.zip(tracked).expect("there is at least one round");
-    let untracked = program.build(&format!("{our_compiler} {TRACKING_OFF}"))?;
-
-    let expected = plain.run()?.output;
-    let run = |build: &Build| match build.run()? {
-        finished if finished.output == expected => Ok(finished.seconds),
-        finished => Err(format!("{} printed\n{}\ninstead of\n{expected}", program.name, finished.output).into()),
-    };
-    let runs =
-        interleaved(arguments.runs.into(), &mut [&mut || run(&plain), &mut || run(&untracked), &mut || run(&tracked)])?;
-
-    let seconds = |samples: &[f64]| format!("{:.2} s", median(samples));
-    let ratio = |samples: &[Vec<f64>], index: usize| Ratio::of(&samples[index], &samples[0]).to_string();
-    print_row([
-        &program.name,
-        &seconds(&builds[0]),
-        &ratio(&builds, 1),
-        &seconds(&runs[0]),
-        &ratio(&runs, 1),
-        &ratio(&runs, 2),
-    ]);
+    let mut plain = 0;
+    for family in families {
+        for (index, (label, _)) in (plain..).zip(family) {
+            let cell = |times: &[Vec<f64>]| match index == plain {
+                true => format!("{:.2} s", median(&times[index])),
+                false => format!("{:.3}", Spread::of_ratios(&times[index], &times[plain])),
+            };
+            print_row(&[program.name.clone(), label.clone(), cell(&build_times), cell(&run_times)]);
+        }
+        plain += family.len();
+    }
     Ok(())
-}
-
-fn print_row([name, builds, build_ratio, runs, untracked, tracked]: [&str; 6]) {
-    println!("{name:<10} {builds:>12} {build_ratio:>20} {runs:>14} {untracked:>20} {tracked:>20}");
 }

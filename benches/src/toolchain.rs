@@ -5,8 +5,14 @@ use std::path::{Path, PathBuf};
 use crate::Result;
 
 /// The variables that a build command uses, and the wrapper that each stands for.
-const COMPILERS: [(&str, &str); 6] =
-    [("CC", "clang"), ("CXX", "clang++"), ("FC", "flang"), ("MPICC", "mpicc"), ("MPICXX", "mpic++"), ("MPIFC", "mpifort")];
+const COMPILERS: [(&str, &str); 6] = [
+    ("CC", "clang"),
+    ("CXX", "clang++"),
+    ("FC", "flang"),
+    ("MPICC", "mpicc"),
+    ("MPICXX", "mpic++"),
+    ("MPIFC", "mpifort"),
+];
 
 #[derive(Clone)]
 pub struct Toolchain {

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 
 int main(void) {
-  enum { BLOCKS = 300000 };
+  enum { BLOCKS = 2000000 };
   char *first = (char *)(1ul << 40);
   __typeart_alloc(first, TYPEART_FLOAT, 2);
   puts("start");

@@ -71,8 +71,7 @@ pub fn now() -> u64 {
 }
 
 fn bucket_of(base: usize) -> usize {
-    const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
-    base.wrapping_mul(GOLDEN_RATIO) >> (usize::BITS - BUCKETS.ilog2())
+    crate::lookup::spread(base as u64, BUCKETS)
 }
 
 /// Only inside `local::enter`.

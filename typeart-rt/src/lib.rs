@@ -31,4 +31,5 @@ mod thread;
 mod trace;
 mod trap;
 mod typing;
+mod verdicts;
 mod views;

@@ -9,13 +9,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::deaths::Ending;
-use crate::map::{Record, Stamp};
+use crate::lookup::Recent;
+use crate::map::Record;
 use crate::quarantine::Quarantine;
 use crate::registry::Site;
 use crate::sys::arch::{self, local};
 use crate::sys::back_off;
 use crate::sys::stack_bounds::StackBounds;
 use crate::thread::Thread;
+use crate::verdicts::Verdicts;
 
 /// How long an interrupting reader waits for a writer, which may be the very call that it has interrupted. A
 /// handler that took longer than its timer's period would never let that call finish.
@@ -40,8 +42,8 @@ pub struct Local {
     /// The newest unit whose thread-local variables are recorded for this thread.
     pub thread_locals_seen: Cell<usize>,
 
-    /// The last small record that was found.
-    pub last_found: Cell<(Record, Stamp)>,
+    pub recent: Recent,
+    pub verdicts: Cell<Option<&'static Verdicts>>,
     /// The record that instrumented code has just ended, for the `free` that follows. Base 0 if none.
     pub just_ended: Cell<Record>,
     pub freed_at: Cell<Option<&'static Site>>,
@@ -154,7 +156,8 @@ impl Local {
     pub fn forget_entry_below(&self, level: usize) {
         if (1..level).contains(&self.entered_at.get()) {
             self.is_interrupting.set(false);
-            self.last_found.set((Record::default(), self.last_found.get().1));
+            self.recent.forget();
+            self.verdicts.set(None);
             self.leave();
         }
     }

@@ -50,17 +50,22 @@ fn writer_for(local: &Local, address: usize) -> Option<Writer<'static>> {
     if first.writer_level().is_none() { first } else { second }.writer(level)
 }
 
+/// Declines all but the usual case, which it does without a call.
 #[inline(always)]
-pub fn push(variable: Variable) {
-    let is_done =
-        !trace::is_on() && writer_for(local(), variable.address).is_some_and(|mut writer| writer.push_lowest(variable));
-    if !is_done {
-        push_slowly(variable);
-    }
+pub fn push_quickly(variable: Variable) -> bool {
+    let local = local();
+    let thread = local.thread.get().filter(|_| !trace::is_on() && local.bounds.get().contains(variable.address));
+    thread.is_some_and(|thread| thread.variables[0].push_lowest(variable, arch::stack_pointer()))
 }
 
-#[inline(never)]
-fn push_slowly(variable: Variable) {
+#[inline(always)]
+pub fn pop_quickly(address: usize) -> bool {
+    let thread = local().thread.get().filter(|_| !trace::is_on() && !any_elsewhere());
+    thread.is_some_and(|thread| thread.variables[0].pop_lowest(address))
+}
+
+#[inline(always)]
+pub fn push(variable: Variable) {
     let local = local();
     thread::attach(local);
     let inserted = writer_for(local, variable.address).is_some_and(|mut writer| {

@@ -100,6 +100,7 @@ extern "C" fn on_exit(_: *mut c_void) {
     let extras = local::enter(|local| {
         let thread = local.thread.take()?;
         let bounds = local.bounds.take();
+        local.verdicts.set(None);
         let ending = Ending::new(Cause::ThreadEnded, None, 0);
         let extras = local.take_extras();
         extras.iter().flat_map(|extras| &extras.scoped).for_each(|&address| stack::pop_elsewhere(address, ending));

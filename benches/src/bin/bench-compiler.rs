@@ -96,7 +96,8 @@ impl Arguments {
             let label = format!("ours, {label} {}", self.our_flags).trim_end().to_owned();
             (label, toolchain.with_flags(flags).with_flags(&self.our_flags))
         });
-        let others = self.clang_flags.iter().map(|flags| (format!("Clang {flags}"), toolchain.plain().with_flags(flags)));
+        let others =
+            self.clang_flags.iter().map(|flags| (format!("Clang {flags}"), toolchain.plain().with_flags(flags)));
         [("Clang".to_owned(), toolchain.plain())].into_iter().chain(tracked).chain(others).collect()
     }
 

@@ -54,7 +54,8 @@ impl Bench {
     fn print_calls(&self) -> Result<()> {
         let program = Program::workload("$MPICC mpi.c -o mpi");
         let builds = self.build(&program)?;
-        let columns = ["work", "plain, ns", "buffer checks add, ns", "all checks add, ns", "buffer checks", "all checks"];
+        let columns =
+            ["work", "plain, ns", "buffer checks add, ns", "all checks add, ns", "buffer checks", "all checks"];
         print_heading("Time for each call: median (least to greatest)", &columns);
         for (label, work) in CALLS {
             let times = self.run(&builds, &format!("$MPIRUN ./mpi {work}"), |run| Ok(run.output.trim().parse()?))?;

@@ -20,7 +20,7 @@ fn answer<T>(place: &mut T, value: Option<T>) -> bool {
 }
 
 extern "C" fn lookup(address: usize, block: &mut Block) -> bool {
-    answer(block, lookup::query(address).map(|(found, described)| lookup::block_of(found.record, described)))
+    lookup::query(address, |found| answer(block, found.map(|(record, described)| lookup::block_of(record, described))))
 }
 
 extern "C" fn lookup_dead(address: usize, stack_pointer: usize, death: &mut Death) -> bool {

@@ -1,4 +1,7 @@
 //! The entry points that our compiler calls. `compiler/llvm-tracking` declares them, and keeps their promises.
+//!
+//! The busiest try a quick way first. The function that they fall back on has C's convention, so it cannot unwind and
+//! is reached by a jump, and the quick way needs no frame.
 
 use std::ffi::{CStr, c_char};
 use std::slice;
@@ -108,9 +111,14 @@ extern "C" fn reallocated(old: usize, new_base: usize, bytes: usize, slot: &Slot
 
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_hold(address: usize, slot: &Slot) {
-    if address != 0 {
-        local::enter(|local| slot.site().map(|site| typing::hold(local, address, site)));
+    if address != 0 && !slot.known_site().is_some_and(|site| typing::is_known(arch::local(), address, site)) {
+        hold_unknown(address, slot);
     }
+}
+
+#[inline(never)]
+extern "C" fn hold_unknown(address: usize, slot: &Slot) {
+    local::enter(|local| slot.site().map(|site| typing::hold(local, address, site)));
 }
 
 #[unsafe(no_mangle)]
@@ -133,13 +141,25 @@ extern "C" fn __typeart_construct(address: usize, bytes: usize, slot: &Slot) {
     local::enter(|local| slot.site().map(|site| typing::construct(local, address, bytes, site)));
 }
 
+#[inline(always)]
+fn variable_at(address: usize, bytes: usize, site: &Site, frame: &usize) -> Option<Variable> {
+    let (return_address, frame) = (*frame, std::ptr::from_ref(frame) as usize);
+    let variable = Variable { address, bytes, description: site.description, watched: false, frame, return_address };
+    (address.wrapping_add(bytes) > address).then_some(variable)
+}
+
 extern "C" fn push(address: usize, bytes: usize, slot: &Slot, frame: &usize, caller: usize) {
+    let site = slot.known_site().filter(|site| site.return_address() != 0);
+    if !site.and_then(|site| variable_at(address, bytes, site, frame)).is_some_and(stack::push_quickly) {
+        push_anywhere(address, bytes, slot, frame, caller);
+    }
+}
+
+#[inline(never)]
+extern "C" fn push_anywhere(address: usize, bytes: usize, slot: &Slot, frame: &usize, caller: usize) {
     let Some(site) = slot.known_site().or_else(|| first_visit(slot)) else { return };
     site.note_caller(caller);
-    if address.wrapping_add(bytes) > address {
-        let (return_address, frame) = (*frame, std::ptr::from_ref(frame) as usize);
-        stack::push(Variable { address, bytes, description: site.description, watched: false, frame, return_address });
-    }
+    variable_at(address, bytes, site, frame).into_iter().for_each(stack::push);
 }
 
 #[cold]
@@ -148,6 +168,13 @@ fn first_visit(slot: &Slot) -> Option<&'static Site> {
 }
 
 extern "C" fn pop(address: usize, caller: usize) {
+    if !stack::pop_quickly(address) {
+        pop_anywhere(address, caller);
+    }
+}
+
+#[inline(never)]
+extern "C" fn pop_anywhere(address: usize, caller: usize) {
     stack::pop(address, caller);
 }
 

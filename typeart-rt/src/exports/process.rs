@@ -14,10 +14,11 @@ static ON_EXIT: extern "C" fn() = on_exit;
 extern "C" fn on_load() {
     local::contain(|| {
         sys::keeping_errno(trace::read_environment);
+        sys::barrier::prepare();
         super::interposed::prepare();
         super::malloc::prepare();
         // SAFETY: the handlers stay loaded.
-        unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), Some(in_child)) };
+        unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     });
 }
 
@@ -41,20 +42,28 @@ extern "C" fn before_fork() {
         local.mark_busy();
         local.is_forking.set(true);
         outer_locks().for_each(ForkLock::hold);
+        map::suspend_owners();
         inner_locks().for_each(ForkLock::hold);
     }
 }
 
-extern "C" fn after_fork() {
+fn after_fork(is_in_child: bool) {
     let local = arch::local();
     if local.is_forking.replace(false) {
         // SAFETY: `before_fork` has taken them all.
-        inner_locks().chain(outer_locks()).for_each(|lock| unsafe { lock.release() });
+        let release = |lock: ForkLock| unsafe { lock.release() };
+        inner_locks().for_each(release);
+        map::resume_owners(is_in_child);
+        outer_locks().for_each(release);
         local.leave();
     }
 }
 
+extern "C" fn in_parent() {
+    after_fork(false);
+}
+
 extern "C" fn in_child() {
-    after_fork();
+    after_fork(true);
     local::enter(thread::retire_all_others);
 }

@@ -8,6 +8,8 @@ use typeart_layout::ids;
 
 use crate::legacy::resolve::{self, Members, Position, Status};
 use crate::legacy::{self, source};
+use crate::map::Record;
+use crate::registry::Described;
 use crate::sys::arch::export_with_caller;
 use crate::{local, lookup, sys};
 
@@ -31,19 +33,37 @@ fn answer(has_outputs: bool, query: impl FnOnce() -> Result<(), Status>) -> Stat
 }
 
 #[inline(always)]
+fn position_in(found: Option<(Record, &Described)>, address: usize) -> Result<Position, Status> {
+    let (record, described) = found.ok_or(Status::UnknownAddress)?;
+    resolve::containing(record, described, address)
+}
+
 fn containing(address: usize) -> Result<Position, Status> {
-    let (found, described) = lookup::query(address).ok_or(Status::UnknownAddress)?;
-    resolve::containing(found.record, described, address)
+    lookup::query(address, |found| position_in(found, address))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_get_type(address: usize, id: Out<c_int>, count: Out<usize>) -> Status {
-    answer(id.is_some() && count.is_some(), || {
-        let position = resolve::exact(containing(address)?)?;
-        set(id, position.id);
-        set(count, position.count);
-        Ok(())
+    let (Some(id), Some(count)) = (id, count) else { return Status::Error };
+    let fill = |position: Position| {
+        id.write(position.id);
+        count.write(position.count);
+    };
+    answer(true, || {
+        lookup::query(
+            address,
+            #[inline(always)]
+            |found| match found.and_then(|(record, described)| resolve::in_plain_array(record, described, address)) {
+                Some(position) => Ok(position).map(fill),
+                None => exact(found, address).map(fill),
+            },
+        )
     })
+}
+
+#[inline(never)]
+fn exact(found: Option<(Record, &Described)>, address: usize) -> Result<Position, Status> {
+    resolve::exact(position_in(found, address)?)
 }
 
 #[unsafe(no_mangle)]
@@ -183,7 +203,7 @@ extern "C" fn typeart_resolve_type_addr(address: usize, result: Out<StructLayout
 #[unsafe(no_mangle)]
 extern "C" fn typeart_get_return_address(address: usize, result: Out<usize>) -> Status {
     answer(result.is_some(), || {
-        let site = lookup::query(address).map(|(_, described)| described.site);
+        let site = lookup::query(address, |found| found.map(|(_, described)| described.site));
         set(result, site.map_or(0, |site| site.return_address()));
         site.map(drop).ok_or(Status::UnknownAddress)
     })

@@ -36,6 +36,19 @@ pub struct Position {
     pub offset: usize,
 }
 
+/// The usual case of [`containing`] and [`exact`]: an element starts at `address`, in a block with just one type.
+#[inline(always)]
+pub fn in_plain_array(record: Record, described: &Described, address: usize) -> Option<Position> {
+    let &Folded { id, size } = described.only_type?.folded.get()?;
+    let (from_base, left) = (address - record.base, record.base + record.bytes - address);
+    let (offset, count) = if size.is_power_of_two() {
+        (from_base & (size - 1), left >> size.trailing_zeros())
+    } else {
+        (from_base.checked_rem(size)?, left / size)
+    };
+    (offset == 0 && count > 0).then_some(Position { id, start: record.base, count, offset })
+}
+
 /// The outermost array at `address`. Bytes that no view covers are `int8`s.
 ///
 /// The interface has room for one type. It gets the object constructed last; failing that, the type that begins

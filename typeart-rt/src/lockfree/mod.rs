@@ -2,6 +2,7 @@
 //!
 //! Their files name atomics only through `super`, so that `loom_tests` can compile them again with loom's.
 
+mod biased;
 #[cfg(test)]
 mod loom_tests;
 mod published;
@@ -11,10 +12,12 @@ mod variables;
 use std::marker::PhantomData;
 use std::sync::atomic;
 
+pub use biased::{BiasedGuard, BiasedLock, NO_OWNER};
 pub use published::Published;
 pub use seqlock::SeqLock;
 pub use variables::{Variable, VariableStack, Writer};
 
+use crate::sys::barrier::{heavy_barrier, light_barrier};
 use crate::sys::{Zeroed, back_off};
 
 impl SeqLock {

@@ -14,32 +14,55 @@ pub struct WriteGuard<'a> {
 }
 
 impl SeqLock {
-    /// The result of `read` and the version that it holds for, or `None` if a writer came between. `read` must cope
-    /// with any mixture of old and new data.
+    /// `None` if a writer came between. `read` must cope with any mixture of old and new data.
     #[inline(always)]
-    pub fn try_read<T>(&self, read: impl FnOnce() -> T) -> Option<(T, u64)> {
-        let version = self.version.load(Ordering::Acquire);
+    pub fn try_read<T>(&self, read: impl FnOnce() -> T) -> Option<T> {
+        let version = self.begin_read();
         let result = read();
-        fence(Ordering::Acquire);
-        (version.is_multiple_of(2) && self.is_at(version)).then_some((result, version))
+        self.has_read_whole(version).then_some(result)
     }
 
+    /// The first half of [`Self::try_read`].
     #[inline(always)]
-    pub fn is_at(&self, version: u64) -> bool {
+    pub fn begin_read(&self) -> u64 {
+        self.version.load(Ordering::Acquire) & !1
+    }
+
+    /// The second half.
+    #[inline(always)]
+    pub fn has_read_whole(&self, version: u64) -> bool {
+        fence(Ordering::Acquire);
         self.version.load(Ordering::Relaxed) == version
+    }
+
+    /// Grows with every write.
+    #[inline(always)]
+    pub fn version(&self) -> &AtomicU64 {
+        &self.version
     }
 
     /// Waits for other writers.
     #[inline(always)]
     pub fn lock(&self) -> WriteGuard<'_> {
+        self.guard(self.try_lock().unwrap_or_else(|| self.wait_and_lock()))
+    }
+
+    /// The version before the write.
+    #[inline(always)]
+    fn try_lock(&self) -> Option<u64> {
+        let even = self.version.load(Ordering::Relaxed) & !1;
+        self.version.compare_exchange_weak(even, even + 1, Ordering::Acquire, Ordering::Relaxed).ok()
+    }
+
+    #[cold]
+    fn wait_and_lock(&self) -> u64 {
         let mut attempt = 0u32;
         loop {
-            let even = self.version.load(Ordering::Relaxed) & !1;
-            if self.version.compare_exchange_weak(even, even + 1, Ordering::Acquire, Ordering::Relaxed).is_ok() {
-                return self.guard(even);
-            }
             back_off(attempt);
             attempt = attempt.saturating_add(1);
+            if let Some(even) = self.try_lock() {
+                return even;
+            }
         }
     }
 
@@ -55,6 +78,13 @@ impl SeqLock {
     fn guard(&self, even: u64) -> WriteGuard<'_> {
         fence(Ordering::Release);
         WriteGuard { lock: self, next: even + 2 }
+    }
+
+    /// For the only writer, before it changes data that no read from now on will look at.
+    #[inline(always)]
+    pub fn fail_current_reads(&self) {
+        self.version.store(self.version.load(Ordering::Relaxed) + 2, Ordering::Release);
+        fence(Ordering::Release);
     }
 
     /// Ends a write whose guard will never be dropped.

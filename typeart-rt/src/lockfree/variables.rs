@@ -1,6 +1,6 @@
 //! The variables on one thread's stack. Only that thread changes the list; any thread may search it.
 
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::compiler_fence;
 
 use super::atomic::{AtomicBool, AtomicU32, AtomicUsize};
@@ -84,7 +84,7 @@ impl VariableStack {
 
     #[inline(always)]
     fn live_slots(&self) -> &'static [Slot] {
-        self.all_slots().get(..self.length.load(Relaxed)).unwrap_or_default()
+        self.all_slots().get(..self.length.load(Acquire)).unwrap_or_default()
     }
 
     #[inline(always)]
@@ -96,7 +96,7 @@ impl VariableStack {
     /// The outer `None` means that the owner was changing the list.
     #[inline(always)]
     pub fn try_find(&self, address: usize) -> Option<Option<Variable>> {
-        self.lock.try_read(|| self.slot_containing(address).map(Slot::get)).map(|(variable, _)| variable)
+        self.lock.try_read(|| self.slot_containing(address).map(Slot::get))
     }
 
     /// From another thread than the owner, this may miss or hit a neighbour. Either only changes what gets logged.
@@ -119,6 +119,41 @@ impl VariableStack {
             compiler_fence(SeqCst);
             Writer { stack: self, guard: Some(self.lock.lock_as_owner()) }
         })
+    }
+
+    /// The owner's quick way to add a variable, if it lies below all others and there is room.
+    #[inline(always)]
+    pub fn push_lowest(&self, variable: Variable, level: usize) -> bool {
+        if self.writer_level().is_some() {
+            return false;
+        }
+        self.writer_level.store(level, Relaxed);
+        compiler_fence(SeqCst);
+        let (slots, length) = (self.all_slots(), self.length.load(Relaxed));
+        let fits = length < slots.len()
+            && slots[..length].last().is_none_or(|lowest| lowest.address() >= variable.address + variable.bytes);
+        if fits {
+            // Only a reader from before the last pop can be looking at this slot.
+            self.lock.fail_current_reads();
+            slots[length].set(variable);
+            self.length.store(length + 1, Release);
+        }
+        compiler_fence(SeqCst);
+        self.writer_level.store(0, Relaxed);
+        fits
+    }
+
+    /// The owner's quick way to remove a variable, if it is the lowest and not watched. It is one store, and a signal
+    /// handler that comes before that changes only what lies below.
+    #[inline(always)]
+    pub fn pop_lowest(&self, address: usize) -> bool {
+        let last = self.length.load(Relaxed).wrapping_sub(1);
+        let is_plain = |slot: &Slot| slot.address() == address && !slot.watched.load(Relaxed);
+        let is_lowest = self.writer_level().is_none() && self.all_slots().get(last).is_some_and(is_plain);
+        if is_lowest {
+            self.length.store(last, Release);
+        }
+        is_lowest
     }
 
     /// For the owner only.
@@ -151,19 +186,6 @@ impl Drop for Writer<'_> {
 impl Writer<'_> {
     pub fn find(&self, address: usize) -> Option<Variable> {
         self.stack.slot_containing(address).map(Slot::get)
-    }
-
-    /// The quick way to add a variable, if it lies below all others and there is room.
-    #[inline(always)]
-    pub fn push_lowest(&mut self, variable: Variable) -> bool {
-        let (slots, length) = (self.stack.all_slots(), self.stack.length.load(Relaxed));
-        let Some(free) = slots.get(length) else { return false };
-        if slots[..length].last().is_some_and(|lowest| lowest.address() < variable.address + variable.bytes) {
-            return false;
-        }
-        free.set(variable);
-        self.stack.length.store(length + 1, Relaxed);
-        true
     }
 
     /// Adds a variable in the place of all that it overlaps. Without memory, it only removes those.

@@ -9,22 +9,25 @@
 
 mod node;
 mod shard;
+mod stamp;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use shard::Shard;
-pub use shard::{Stamp, enrolment_lock};
+pub use shard::{enrolment_lock, resume_owners, suspend_owners};
+use stamp::Reading;
+pub use stamp::{KeptStamp, Stamp};
 use tree::Spot;
 
 use crate::sys::{ForkLock, SparseTable};
 
 /// Memory at higher addresses is not tracked.
-const ADDRESS_LIMIT: usize = 1 << 48;
+pub const ADDRESS_LIMIT: usize = 1 << 48;
 
 // A value holds the size, the description and the mark of a watch.
 const SIZE_BITS: u32 = 40;
@@ -60,9 +63,20 @@ impl Record {
         self.bytes > TIERS[0].max_bytes
     }
 
+    /// All but the base, for a record that a map can hold.
     #[inline(always)]
-    fn value(&self) -> u64 {
+    pub fn value(&self) -> u64 {
         self.bytes as u64 | u64::from(self.description) << SIZE_BITS | u64::from(self.watched) << 63
+    }
+
+    #[inline(always)]
+    pub fn from_value(base: usize, value: u64) -> Self {
+        Self {
+            base,
+            bytes: (value & ((1 << SIZE_BITS) - 1)) as usize,
+            description: (value >> SIZE_BITS) as u32 % DESCRIPTION_LIMIT,
+            watched: value >> 63 == 1,
+        }
     }
 }
 
@@ -75,14 +89,17 @@ struct Tier {
     first_shard: usize,
 }
 
+/// A stretch of malloc's smallest blocks fits in a tree of two levels. No key is `u32::MAX`.
+const SHIFTS: [u32; 3] = [14, 24, 31];
+
 const TIERS: [Tier; 3] = [
-    Tier { number: 0, shift: 16, max_bytes: 1 << 12, first_shard: 0 },
-    Tier { number: 1, shift: 24, max_bytes: 1 << 20, first_shard: ADDRESS_LIMIT >> 16 },
+    Tier { number: 0, shift: SHIFTS[0], max_bytes: 1 << 12, first_shard: 0 },
+    Tier { number: 1, shift: SHIFTS[1], max_bytes: 1 << 20, first_shard: ADDRESS_LIMIT >> SHIFTS[0] },
     Tier {
         number: 2,
-        shift: 32,
+        shift: SHIFTS[2],
         max_bytes: (1 << SIZE_BITS) - 1,
-        first_shard: (ADDRESS_LIMIT >> 16) + (ADDRESS_LIMIT >> 24),
+        first_shard: (ADDRESS_LIMIT >> SHIFTS[0]) + (ADDRESS_LIMIT >> SHIFTS[1]),
     },
 ];
 const PARTS: usize = (TIERS[2].first_shard + (ADDRESS_LIMIT >> TIERS[2].shift)) / SHARDS_PER_PART;
@@ -98,16 +115,16 @@ impl Tier {
         (address & ((1 << self.shift) - 1)) as u32
     }
 
+    /// The record for an entry in the stretch of `address`.
+    #[inline(always)]
+    fn record_of(self, (key, value): (u32, u64), address: usize) -> Record {
+        Record::from_value(address - self.key(address) as usize + key as usize, value)
+    }
+
     /// The record before `spot`, in the stretch of `address`.
     #[inline(always)]
     fn record_at(self, spot: Option<Spot>, address: usize) -> Option<Record> {
-        let (key, value) = spot?.floor()?;
-        Some(Record {
-            base: address - self.key(address) as usize + key as usize,
-            bytes: (value & ((1 << SIZE_BITS) - 1)) as usize,
-            description: (value >> SIZE_BITS) as u32 % DESCRIPTION_LIMIT,
-            watched: value >> 63 == 1,
-        })
+        Some(self.record_of(spot?.floor()?, address))
     }
 }
 
@@ -117,6 +134,8 @@ type Keeps = fn(Record, Record) -> bool;
 pub struct AddressMap {
     /// For each tier, the length of the longest record that it has ever had.
     reach: [AtomicUsize; TIERS.len()],
+    /// Counts the records that have come to hide a part of another in a way that no leaf of a [`Stamp`] shows.
+    nestings: AtomicU64,
     shards: SparseTable<Shard, PARTS, SHARDS_PER_PART>,
 }
 
@@ -127,7 +146,11 @@ pub fn fork_locks() -> impl Iterator<Item = ForkLock<'static>> {
 
 impl AddressMap {
     pub const fn new() -> Self {
-        Self { reach: [const { AtomicUsize::new(0) }; TIERS.len()], shards: SparseTable::new() }
+        Self {
+            reach: [const { AtomicUsize::new(0) }; TIERS.len()],
+            nestings: AtomicU64::new(0),
+            shards: SparseTable::new(),
+        }
     }
 
     #[inline(always)]
@@ -142,38 +165,71 @@ impl AddressMap {
 
     /// The innermost record that contains `address`.
     pub fn find(&'static self, address: usize) -> Option<Record> {
-        self.find_small(address).map(|(record, _)| record).or_else(|| self.find_large(address))
+        self.find_in(TIERS[0], address).or_else(|| self.find_large(address)).map(|(record, _)| record)
     }
 
-    /// The first half of [`Self::find`]. Nothing hides a small record, so it is the answer while its stamp holds.
+    /// Like [`Self::find`]. While the stamp holds, the answer for this address stays the same.
     #[inline(always)]
-    pub fn find_small(&'static self, address: usize) -> Option<(Record, Stamp)> {
-        self.last_overlapping(TIERS[0], address..address.saturating_add(1))
+    pub fn find_stamped(&'static self, address: usize) -> Option<(Record, Option<Stamp>)> {
+        let nestings = self.nestings.load(Acquire);
+        if let Some((record, leaf)) = self.find_in(TIERS[0], address) {
+            return Some((record, Some(Stamp::new(leaf, leaf, nestings))));
+        }
+        let (record, leaf) = self.find_large(address)?;
+        Some((record, self.gap_at(address).map(|gap| Stamp::new(leaf, gap, nestings))))
     }
 
-    /// The second half of [`Self::find`].
+    /// The quick part of [`Self::find_stamped`]: it misses all but a small record that starts in the same stretch.
     #[inline(always)]
-    pub fn find_large(&'static self, address: usize) -> Option<Record> {
-        let find = |tier| self.last_overlapping(tier, address..address.saturating_add(1));
-        find(TIERS[1]).or_else(|| find(TIERS[2])).map(|(record, _)| record)
+    pub fn find_nearby(&'static self, address: usize) -> Option<(Record, Stamp)> {
+        let tier = TIERS[0];
+        let floor = self.shard_of(tier, address)?.try_floor(tier.key(address))?;
+        let record = tier.record_of(floor.entry?, address);
+        let stamp = Stamp::new(floor.reading, floor.reading, self.nestings.load(Relaxed));
+        (address - record.base < record.bytes).then_some((record, stamp))
     }
 
     #[inline(always)]
-    fn last_overlapping(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, Stamp)> {
+    pub fn holds(&self, stamp: &KeptStamp) -> bool {
+        stamp.holds(self.nestings.load(Relaxed))
+    }
+
+    /// Stays true until a small record that starts in the stretch of `address` covers it. `None` if one does.
+    #[inline(always)]
+    fn gap_at(&'static self, address: usize) -> Option<Reading> {
+        let tier = TIERS[0];
+        let floor = self.shards.get_or_create(tier.shard_index(address))?.try_floor(tier.key(address))?;
+        floor.entry.is_none_or(|entry| tier.record_of(entry, address).span().end <= address).then_some(floor.reading)
+    }
+
+    #[inline(always)]
+    fn find_large(&'static self, address: usize) -> Option<(Record, Reading)> {
+        self.find_in(TIERS[1], address).or_else(|| self.find_in(TIERS[2], address))
+    }
+
+    #[inline(always)]
+    fn find_in(&'static self, tier: Tier, address: usize) -> Option<(Record, Reading)> {
+        self.last_overlapping(tier, address..address.saturating_add(1))
+    }
+
+    #[inline(always)]
+    fn last_overlapping(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, Reading)> {
         let earliest = range.start.saturating_sub(self.reach(tier).checked_sub(1)?);
         self.last_starting_in(tier, earliest..range.end).filter(|(record, _)| record.span().end > range.start)
     }
 
     #[inline(always)]
-    fn last_starting_in(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, Stamp)> {
+    fn last_starting_in(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, Reading)> {
         let mut end = range.end.min(ADDRESS_LIMIT);
         while end > range.start {
             let last = end - 1;
             let shard = self.shards.get(tier.shard_index(last));
             if let Some(shard) = shard
-                && let (Some(record), stamp) = shard.read(|tree| tier.record_at(tree.seek(tier.key(last)), last))?
+                && let floor = shard.floor(tier.key(last))?
+                && let Some(entry) = floor.entry
             {
-                return (record.base >= range.start).then_some((record, stamp));
+                let record = tier.record_of(entry, last);
+                return (record.base >= range.start).then_some((record, floor.reading));
             }
             let skipped_bits = tier.shift + if shard.is_some() { 0 } else { SHARDS_PER_PART.ilog2() };
             end = last >> skipped_bits << skipped_bits;
@@ -186,8 +242,8 @@ impl AddressMap {
         let Some(last) = range.end.min(ADDRESS_LIMIT).checked_sub(1) else { return false };
         TIERS.iter().any(|&tier| {
             let has_none = |shard: &'static Shard| {
-                let floor = shard.try_read(|tree| tier.record_at(tree.seek(tier.key(last)), last));
-                floor.is_some_and(|floor| floor.is_none_or(|record| record.base < range.start))
+                let lies_before = |entry| tier.record_of(entry, last).base < range.start;
+                shard.try_floor(tier.key(last)).is_some_and(|floor| floor.entry.is_none_or(lies_before))
             };
             tier.shard_index(range.start) != tier.shard_index(last) || !self.used_shard(tier, last).is_none_or(has_none)
         })
@@ -202,59 +258,58 @@ impl AddressMap {
     /// Like [`Self::insert`], but an old record with the same base and size stays if `keeps` says so.
     #[inline(always)]
     pub fn insert_unless(&'static self, record: Record, keeps: Keeps) -> bool {
-        if record.base == 0 || record.span().end > ADDRESS_LIMIT {
+        self.insert_in_gap(TIERS[0], record) || self.insert_anywhere(record, keeps)
+    }
+
+    /// Mostly one search shows both that nothing overlaps and where the record goes. Declines in all other cases.
+    #[inline(always)]
+    fn insert_in_gap(&'static self, tier: Tier, record: Record) -> bool {
+        let (key, length) = (tier.key(record.base), record.bytes.max(1));
+        if record.base == 0 || length > self.reach(tier) || (key as usize + length - 1) >> tier.shift != 0 {
             return false;
         }
-        if record.may_have_pieces() {
-            self.insert_large(record, keeps)
-        } else {
-            self.insert_in(TIERS[0], record, keeps)
-        }
+        let Some(shard) = self.shard_of(tier, record.base) else { return false };
+        let (_guard, tree) = shard.write();
+        let spot = tree.seek_to_write(key + (length - 1) as u32);
+        let is_clear = match tier.record_at(spot, record.base) {
+            Some(before) => before.base + before.bytes.max(1) <= record.base,
+            None => key as usize >= self.reach(tier),
+        };
+        is_clear && tree.insert_at(spot, key, record.value())
     }
 
     #[inline(never)]
-    fn insert_large(&'static self, record: Record, keeps: Keeps) -> bool {
-        let Some(&tier) = TIERS.iter().find(|tier| record.bytes <= tier.max_bytes) else { return false };
-        self.drain_tiers(&TIERS[..tier.number], record.span(), drop);
-        self.insert_in(tier, record, keeps)
-    }
-
-    #[inline(always)]
-    fn insert_in(&'static self, tier: Tier, record: Record, keeps: Keeps) -> bool {
-        let Some(shard) = self.shards.get_or_create(tier.shard_index(record.base)) else { return false };
-        let (key, last) = (tier.key(record.base), record.span().end - 1);
+    fn insert_anywhere(&'static self, record: Record, keeps: Keeps) -> bool {
+        let is_in_range = record.base != 0 && record.span().end <= ADDRESS_LIMIT;
+        let Some(&tier) = TIERS.iter().find(|tier| is_in_range && record.bytes <= tier.max_bytes) else { return false };
         if record.span().len() > self.reach(tier) {
             self.reach[tier.number].fetch_max(record.span().len(), Relaxed);
         }
-        // Mostly one descent shows both that nothing overlaps and where the record goes.
-        let inserted = (tier.shard_index(last) == tier.shard_index(record.base)).then(|| {
-            shard.write(|tree| {
-                let spot = tree.seek(tier.key(last));
-                let is_clear = match tier.record_at(spot, last) {
-                    Some(before) => before.span().end <= record.base,
-                    None => key as usize >= self.reach(tier),
-                };
-                is_clear.then(|| tree.insert_at(spot, key, record.value()))
-            })
-        });
-        inserted.flatten().unwrap_or_else(|| self.evict_and_insert(tier, shard, record, keeps))
+        self.drain_tiers(&TIERS[..tier.number], record.span(), drop);
+        let is_inserted =
+            tier.number > 0 && self.insert_in_gap(tier, record) || self.evict_and_insert(tier, record, keeps);
+        let shows_in_its_leaf =
+            tier.number == 0 && tier.shard_index(record.base) == tier.shard_index(record.span().end - 1);
+        let coarser = &TIERS[tier.number + 1..];
+        if !shows_in_its_leaf && coarser.iter().any(|&tier| self.last_overlapping(tier, record.span()).is_some()) {
+            self.nestings.fetch_add(1, Release);
+        }
+        is_inserted
     }
 
-    #[inline(never)]
-    fn evict_and_insert(&'static self, tier: Tier, shard: &'static Shard, record: Record, keeps: Keeps) -> bool {
+    fn evict_and_insert(&'static self, tier: Tier, record: Record, keeps: Keeps) -> bool {
         if let Some((old, _)) = self.last_overlapping(tier, record.span()) {
             if (old.base, old.bytes) == (record.base, record.bytes) && keeps(old, record) {
                 return true;
             }
             self.evict_from(tier, record.span());
         }
-        let key = tier.key(record.base);
-        shard.write(|tree| {
-            let spot = tree.seek(key);
-            // Another thread may have claimed the same address meanwhile.
-            let is_taken = spot.and_then(Spot::floor).is_some_and(|(other, _)| other == key);
-            !is_taken && tree.insert_at(spot, key, record.value())
-        })
+        let Some(shard) = self.shards.get_or_create(tier.shard_index(record.base)) else { return false };
+        let (key, (_guard, tree)) = (tier.key(record.base), shard.write());
+        let spot = tree.seek_to_write(key);
+        // Another thread may have claimed the same address meanwhile.
+        let is_taken = spot.and_then(Spot::floor).is_some_and(|(other, _)| other == key);
+        !is_taken && tree.insert_at(spot, key, record.value())
     }
 
     fn evict_from(&'static self, tier: Tier, range: Range<usize>) {
@@ -273,11 +328,12 @@ impl AddressMap {
     /// Removes the innermost record that starts at `base` and that `accept` agrees to.
     #[inline(always)]
     pub fn remove(&'static self, base: usize, accept: impl Fn(&Record) -> bool + Copy) -> Option<Record> {
-        self.remove_from(TIERS[0], base, accept).or_else(|| self.remove_large(base, accept))
+        let value = self.remove_from(TIERS[0], base, accept).or_else(|| self.remove_large(base, accept))?;
+        Some(Record::from_value(base, value))
     }
 
     #[inline(never)]
-    fn remove_large(&'static self, base: usize, accept: impl Fn(&Record) -> bool + Copy) -> Option<Record> {
+    fn remove_large(&'static self, base: usize, accept: impl Fn(&Record) -> bool + Copy) -> Option<u64> {
         TIERS[1..].iter().find_map(|&tier| {
             // Many threads share these shards, so look before locking.
             self.last_starting_in(tier, base..base.saturating_add(1))?;
@@ -285,19 +341,27 @@ impl AddressMap {
         })
     }
 
+    /// Returns the record's value.
     #[inline(always)]
-    fn remove_from(&'static self, tier: Tier, base: usize, accept: impl Fn(&Record) -> bool) -> Option<Record> {
-        self.used_shard(tier, base)?.write(|tree| {
-            let spot = tree.seek(tier.key(base))?;
-            let record = tier.record_at(Some(spot), base).filter(|record| record.base == base && accept(record))?;
-            tree.remove_at(spot);
-            Some(record)
-        })
+    fn remove_from(&'static self, tier: Tier, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
+        let (_guard, tree) = self.used_shard(tier, base)?.write();
+        let spot = tree.seek_to_write(tier.key(base))?;
+        let (key, value) = spot.floor()?;
+        if key != tier.key(base) || !accept(&Record::from_value(base, value)) {
+            return None;
+        }
+        tree.remove_at(spot);
+        Some(value)
+    }
+
+    #[inline(always)]
+    fn shard_of(&'static self, tier: Tier, address: usize) -> Option<&'static Shard> {
+        if address < ADDRESS_LIMIT { self.shards.get(tier.shard_index(address)) } else { None }
     }
 
     #[inline(always)]
     fn used_shard(&'static self, tier: Tier, address: usize) -> Option<&'static Shard> {
-        self.shards.get(tier.shard_index(address)).filter(|shard| address < ADDRESS_LIMIT && shard.is_used())
+        self.shard_of(tier, address).filter(|shard| shard.is_used())
     }
 
     /// Removes the records that start in `range`. It takes no lock if there are none.
@@ -315,21 +379,24 @@ impl AddressMap {
         for &tier in tiers.iter().filter(|&&tier| self.reach(tier) > 0) {
             let mut end = range.end;
             while let Some((record, _)) = self.last_starting_in(tier, range.start..end) {
-                self.remove_from(tier, record.base, |_| true).into_iter().for_each(&mut each);
+                if let Some(value) = self.remove_from(tier, record.base, |_| true) {
+                    each(Record::from_value(record.base, value));
+                }
                 end = record.base;
             }
         }
     }
 
     /// Changes the description or the mark of the record with `old`'s base and size. `change` may decline.
+    #[inline(always)]
     pub fn update(&'static self, old: Record, change: impl FnOnce(Record) -> Option<Record>) -> Option<()> {
-        let &tier = TIERS.iter().find(|tier| old.bytes <= tier.max_bytes)?;
-        self.used_shard(tier, old.base)?.write(|tree| {
-            let spot = tree.seek(tier.key(old.base))?;
-            let current =
-                tier.record_at(Some(spot), old.base).filter(|now| (now.base, now.bytes) == (old.base, old.bytes))?;
-            spot.set_floor_value(Record { bytes: old.bytes, ..change(current)? }.value());
-            Some(())
-        })
+        let tier =
+            if old.may_have_pieces() { *TIERS.iter().find(|tier| old.bytes <= tier.max_bytes)? } else { TIERS[0] };
+        let (_guard, tree) = self.used_shard(tier, old.base)?.write();
+        let spot = tree.seek_to_write(tier.key(old.base))?;
+        let current =
+            tier.record_at(Some(spot), old.base).filter(|now| (now.base, now.bytes) == (old.base, old.bytes))?;
+        spot.set_floor_value(Record { bytes: old.bytes, ..change(current)? }.value());
+        Some(())
     }
 }

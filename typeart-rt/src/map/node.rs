@@ -6,7 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
-use crate::sys::{ForkLock, SparseTable, SpinLock, Zeroed};
+use crate::sys::{self, ForkLock, SparseTable, SpinLock, Zeroed};
 
 pub const CAPACITY: usize = 31;
 
@@ -21,13 +21,19 @@ pub struct Node {
     height: AtomicU16,
     /// Unused ones are `u32::MAX`, so that a search need not look at the length.
     keys: [AtomicU32; CAPACITY],
+    /// Grows whenever a leaf changes, also from one use of the node to the next.
+    pub version: AtomicU64,
     values: [AtomicU64; CAPACITY],
 }
 
 // SAFETY: it is made of atomic integers.
 unsafe impl Zeroed for Node {}
 
-static NODES: SparseTable<Node, { 1 << 16 }, { 1 << 12 }> = SparseTable::new();
+const NODES_PER_PART: usize = 1 << 16;
+/// A pool that outgrows this many nodes goes on in huge pages.
+const NODES_IN_SMALL_PAGES: usize = 1 << 12;
+
+static NODES: SparseTable<Node, { 1 << 12 }, NODES_PER_PART> = SparseTable::new();
 static POOL: SpinLock<Pool> = SpinLock::new(Pool { first_free: 0, last_used: 0 });
 
 struct Pool {
@@ -52,7 +58,12 @@ impl Node {
             if let Some(node) = Self::get(pool.first_free) {
                 return Some((std::mem::replace(&mut pool.first_free, node.value(0) as NodeId), node));
             }
-            let node = NODES.get_or_create(pool.last_used as usize + 1)?;
+            let index = pool.last_used as usize + 1;
+            let node = NODES.get_or_create(index)?;
+            if index == NODES_IN_SMALL_PAGES || index.is_multiple_of(NODES_PER_PART) {
+                let (start, left) = (std::ptr::from_ref(node) as usize, NODES_PER_PART - index % NODES_PER_PART);
+                sys::prefer_huge_pages(start..start + left * size_of::<Self>());
+            }
             pool.last_used += 1;
             Some((pool.last_used, node))
         })?;
@@ -63,6 +74,7 @@ impl Node {
 
     pub fn free(id: NodeId) {
         if let Some(node) = Self::get(id) {
+            node.note_change();
             POOL.with(|pool| node.set_value(0, std::mem::replace(&mut pool.first_free, id).into()));
         }
     }
@@ -102,12 +114,26 @@ impl Node {
         self.values[index].store(value, Relaxed);
     }
 
-    /// How many keys are at most `key`. Two rounds of independent comparisons beat five dependent ones.
+    #[inline(always)]
+    pub fn note_change(&self) {
+        self.version.store(self.version.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// Lets the values arrive together with the keys, not after them.
+    #[inline(always)]
+    pub fn prefetch_values(&self) {
+        const CACHE_LINE: usize = 64;
+        let start = std::ptr::from_ref(&self.version) as usize;
+        (0..size_of_val(&self.values)).step_by(CACHE_LINE).for_each(|offset| sys::arch::prefetch(start + offset));
+    }
+
+    /// How many keys are at most `key`, which is not `u32::MAX`.
+    /// Two rounds of independent comparisons beat five dependent ones.
     #[inline(always)]
     pub fn rank(&self, key: u32) -> usize {
         let at_most = |index: usize| usize::from(self.key(index) <= key);
         let group = 8 * (at_most(7) + at_most(15) + at_most(23));
-        (group + (0..7).map(|index| at_most(group + index)).sum::<usize>()).min(self.len())
+        group + (0..7).map(|index| at_most(group + index)).sum::<usize>()
     }
 
     /// The node is not full.
@@ -120,6 +146,7 @@ impl Node {
         self.set_key(position, key);
         self.set_value(position, value);
         self.length.store(length as u16 + 1, Relaxed);
+        self.note_change();
     }
 
     #[inline(always)]
@@ -130,6 +157,7 @@ impl Node {
         }
         self.set_key(last, u32::MAX);
         self.length.store(last as u16, Relaxed);
+        self.note_change();
     }
 
     #[inline(always)]
@@ -149,5 +177,6 @@ impl Node {
     fn truncate(&self, length: usize) {
         (length..CAPACITY).for_each(|index| self.set_key(index, u32::MAX));
         self.length.store(length as u16, Relaxed);
+        self.note_change();
     }
 }

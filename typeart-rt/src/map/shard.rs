@@ -1,86 +1,112 @@
 //! One B-tree with its lock: the records that start in one stretch of addresses.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use super::tree::Tree;
+use super::stamp::Reading;
+use super::tree::{Spot, Tree};
 use crate::local;
-use crate::lockfree::{Published, SeqLock};
-use crate::sys::{ForkLock, SpinLock, Zeroed};
+use crate::lockfree::{BiasedGuard, BiasedLock, NO_OWNER, Published};
+use crate::sys::{ForkLock, SpinLock, Zeroed, arch, barrier};
 
 /// It has a cache line to itself, so that threads at work in different shards do not meet.
 #[repr(align(64))]
 pub struct Shard {
-    lock: SeqLock,
+    lock: BiasedLock,
     tree: Tree,
-    enrolled: AtomicBool,
     /// The shard that was first written before this one.
     older: Published<Shard>,
 }
+
+const _: () = assert!(size_of::<Shard>() == 64);
 
 // SAFETY: it is made of atomics, and zero means unlocked, empty and unlinked.
 unsafe impl Zeroed for Shard {}
 
 /// All shards that were ever written form a list, for `fork` to lock.
 static NEWEST: Published<Shard> = Published::new();
+/// Guards that list, and who owns each shard's lock.
 static ENROLMENT: SpinLock<()> = SpinLock::new(());
 
 pub fn enrolment_lock() -> ForkLock<'static> {
     ENROLMENT.for_fork()
 }
 
+fn all_locks() -> impl Iterator<Item = &'static BiasedLock> {
+    std::iter::successors(NEWEST.get(), |shard| shard.older.get()).map(|shard| &shard.lock)
+}
+
 pub fn fork_locks() -> impl Iterator<Item = ForkLock<'static>> {
-    std::iter::successors(NEWEST.get(), |shard| shard.older.get()).map(|shard| ForkLock(&shard.lock))
+    all_locks().map(|lock| ForkLock(&lock.sequence))
 }
 
-/// Holds for as long as a shard has not changed.
-#[derive(Clone, Copy)]
-pub struct Stamp {
-    shard: Option<&'static Shard>,
-    version: u64,
+/// An owner ignores [`fork_locks`], so this comes first. The caller holds the [`enrolment_lock`].
+pub fn suspend_owners() {
+    all_locks().for_each(BiasedLock::suspend);
+    barrier::heavy_barrier();
+    all_locks().for_each(BiasedLock::wait_for_owner);
 }
 
-impl Stamp {
-    #[inline(always)]
-    pub fn holds(self) -> bool {
-        self.shard.is_some_and(|shard| shard.lock.is_at(self.version))
+pub fn resume_owners(is_in_child: bool) {
+    if is_in_child {
+        all_locks().for_each(BiasedLock::forget_owner_at_work);
     }
+    all_locks().for_each(BiasedLock::resume);
+}
+
+/// A later thread may get the same number, and with it the locks of one that has ended.
+#[inline(always)]
+fn this_thread() -> usize {
+    std::ptr::from_ref(arch::local()) as usize
+}
+
+/// What a reader finds before a key.
+#[derive(Clone, Copy)]
+pub struct Floor {
+    pub entry: Option<(u32, u64)>,
+    /// Stays true until that changes.
+    pub reading: Reading,
 }
 
 impl Shard {
     /// `None` only in a signal handler that has interrupted this shard's writer.
     #[inline(always)]
-    pub fn read<T>(&'static self, read: impl Fn(&Tree) -> T) -> Option<(T, Stamp)> {
-        let (result, version) = local::retry(|| self.lock.try_read(|| read(&self.tree)))?;
-        Some((result, Stamp { shard: Some(self), version }))
+    pub fn floor(&'static self, key: u32) -> Option<Floor> {
+        local::retry(|| self.try_floor(key))
     }
 
     /// `None` if a writer is at work.
-    pub fn try_read<T>(&self, read: impl FnOnce(&Tree) -> T) -> Option<T> {
-        self.lock.try_read(|| read(&self.tree)).map(|(result, _)| result)
+    #[inline(always)]
+    pub fn try_floor(&'static self, key: u32) -> Option<Floor> {
+        let sequence = &self.lock.sequence;
+        let version = sequence.begin_read();
+        let spot = self.tree.seek(key);
+        let reading = Reading::of(spot.map_or(sequence.version(), Spot::version));
+        let floor = Floor { entry: spot.and_then(Spot::floor), reading };
+        sequence.has_read_whole(version).then_some(floor)
     }
 
     #[inline(always)]
-    pub fn write<T>(&'static self, write: impl FnOnce(&Tree) -> T) -> T {
-        if !self.is_used() {
-            self.enrol();
+    pub fn write(&'static self) -> (BiasedGuard<'static>, &'static Tree) {
+        loop {
+            match self.lock.lock(this_thread()) {
+                Some(guard) => return (guard, &self.tree),
+                None => self.claim(),
+            }
         }
-        let _guard = self.lock.lock();
-        write(&self.tree)
     }
 
     #[inline(always)]
     pub fn is_used(&self) -> bool {
-        self.enrolled.load(Ordering::Acquire)
+        self.lock.is_claimed()
     }
 
     #[cold]
-    fn enrol(&'static self) {
+    fn claim(&'static self) {
         ENROLMENT.with(|()| {
-            if !self.is_used() {
-                NEWEST.get().into_iter().for_each(|older| self.older.set(older));
-                NEWEST.set(self);
-                self.enrolled.store(true, Ordering::Release);
+            if self.is_used() {
+                return self.lock.claim(this_thread());
             }
+            NEWEST.get().into_iter().for_each(|older| self.older.set(older));
+            NEWEST.set(self);
+            self.lock.claim(if barrier::is_available() { this_thread() } else { NO_OWNER });
         });
     }
 }

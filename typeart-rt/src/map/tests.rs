@@ -6,7 +6,7 @@ use std::thread;
 
 use fastrand::Rng;
 
-use super::{ADDRESS_LIMIT, AddressMap, DESCRIPTION_LIMIT, Record, TIERS};
+use super::{ADDRESS_LIMIT, AddressMap, DESCRIPTION_LIMIT, KeptStamp, Record, TIERS};
 
 /// The rules of the module's documentation, on plain maps.
 #[derive(Default)]
@@ -49,6 +49,7 @@ impl Model {
 fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>, max_size_bits: u32) {
     const STEPS: usize = 60_000;
     let (mut random, mut model, mut bases) = (Rng::with_seed(seed), Model::default(), vec![window.start]);
+    let (mut kept, mut reused) = (<[(usize, Option<Record>, KeptStamp); 16]>::default(), 0);
     for step in 0..STEPS {
         let address = random.usize(window.clone());
         let known = random.usize(..bases.len());
@@ -82,7 +83,19 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
         for probe in [address, span.start - 1, span.start, span.end - 1, span.end] {
             assert_eq!(map.find(probe), model.find(probe), "seed {seed}, step {step}");
         }
+        for (address, answer, _) in kept.iter().filter(|(.., stamp)| map.holds(stamp)) {
+            assert_eq!(*answer, model.find(*address), "seed {seed}, step {step}");
+            reused += 1;
+        }
+        let (probe, place) = (random.usize(span), &mut kept[step % 16]);
+        let stamped = map.find_nearby(probe).map(|(record, stamp)| (record, Some(stamp))).or(map.find_stamped(probe));
+        assert_eq!(stamped.map(|(record, _)| record), model.find(probe), "seed {seed}, step {step}");
+        if let Some((record, Some(stamp))) = stamped {
+            (place.0, place.1) = (probe, Some(record));
+            place.2.set(stamp);
+        }
     }
+    assert!(reused > STEPS, "stamps hardly ever held");
     let mut rest = Vec::new();
     map.drain(0..usize::MAX, |record| rest.push(record));
     assert_eq!(rest, model.drain(0..usize::MAX));
@@ -120,13 +133,19 @@ fn the_extremes_are_found_or_refused() {
 }
 
 #[test]
-fn a_stamp_ends_with_the_first_change() {
+fn a_stamp_ends_when_a_piece_hides_the_address() {
     static MAP: AddressMap = AddressMap::new();
-    MAP.insert(Record::new(0x1000, 64, 1));
-    let (_, stamp) = MAP.find_small(0x1010).unwrap();
-    assert!(stamp.holds());
-    MAP.remove(0x1000, |_| true);
-    assert!(!stamp.holds());
+    let address = 0x100_0010;
+    MAP.insert(Record::new(0x80_0000, 1 << 24, 1));
+    // In the same stretch, first without a tree and then with one; from the stretch before; from the tier between.
+    for (base, bytes) in [(address, 8), (address, 8), (address - 32, 64), (address - 8192, 16384)] {
+        let kept = KeptStamp::default();
+        kept.set(MAP.find_stamped(address).unwrap().1.unwrap());
+        assert!(MAP.holds(&kept));
+        MAP.insert(Record::new(base, bytes, 2));
+        assert!(!MAP.holds(&kept), "{base:#x}, {bytes} bytes");
+        MAP.remove(base, |_| true);
+    }
 }
 
 /// All in one shard: two threads insert, a third removes their blocks, and a fourth reads the blocks between those.
@@ -134,6 +153,7 @@ fn a_stamp_ends_with_the_first_change() {
 fn readers_never_see_a_change_in_progress() {
     static MAP: AddressMap = AddressMap::new();
     const BLOCKS: usize = 1300;
+    crate::sys::barrier::prepare();
     let block =
         |index: usize, lane: usize| Record::new(0x1_0000 + index * 48 + lane * 16, 16, (index * 3 + lane) as u32);
     (0..BLOCKS).step_by(50).for_each(|index| assert!(MAP.insert(block(index, 0))));

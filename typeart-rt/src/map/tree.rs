@@ -1,9 +1,10 @@
-//! A B+-tree from 32-bit keys to 64-bit values. One thread at a time may change it, while any number read it.
+//! A B+-tree from keys below `u32::MAX` to 64-bit values. One thread at a time may change it, while any number read it.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
 use super::node::{CAPACITY, Node, NodeId};
+use crate::lockfree::Published;
 
 /// A node with fewer entries is merged with a neighbour, if the two fit in one.
 const SPARSE: usize = CAPACITY / 3;
@@ -14,6 +15,12 @@ const MAX_HEIGHT: usize = 16;
 #[derive(Default)]
 pub struct Tree {
     root: AtomicU32,
+    // The spot of the last write, for the keys from `first` to before `limit`. The next access is often near it.
+    first: AtomicU32,
+    limit: AtomicU32,
+    rank: AtomicU8,
+    is_root: AtomicBool,
+    leaf: Published<Node>,
 }
 
 /// The place in a leaf just behind the last key that is at most the one looked for.
@@ -32,8 +39,16 @@ impl Spot {
     }
 
     /// There is a [`Self::floor`].
+    #[inline(always)]
     pub fn set_floor_value(self, value: u64) {
         self.leaf.set_value(self.rank - 1, value);
+        self.leaf.note_change();
+    }
+
+    /// It grows if the floor changes or goes, or if a key is inserted here.
+    #[inline(always)]
+    pub fn version(self) -> &'static AtomicU64 {
+        &self.leaf.version
     }
 }
 
@@ -46,35 +61,94 @@ impl Tree {
     /// `None` if the tree has never had an entry.
     #[inline(always)]
     pub fn seek(&self, key: u32) -> Option<Spot> {
+        if self.was_last_written(key) { self.last_written() } else { self.descend(key, |_, _| {}) }
+    }
+
+    /// Like [`Self::seek`], for the writer.
+    #[inline(always)]
+    pub fn seek_to_write(&self, key: u32) -> Option<Spot> {
+        if !self.was_last_written(key) {
+            self.move_to(key)?;
+        }
+        self.last_written()
+    }
+
+    #[inline(always)]
+    fn was_last_written(&self, key: u32) -> bool {
+        let first = self.first.load(Relaxed);
+        key.wrapping_sub(first) < self.limit.load(Relaxed).wrapping_sub(first)
+    }
+
+    #[inline(always)]
+    fn last_written(&self) -> Option<Spot> {
+        Some(Spot { leaf: self.leaf.get()?, rank: self.rank.load(Relaxed).into(), is_root: self.is_root.load(Relaxed) })
+    }
+
+    #[inline(never)]
+    fn move_to(&self, key: u32) -> Option<()> {
+        let mut limit = u32::MAX;
+        let spot = self.descend(key, |node, rank| {
+            limit = limit.min(node.key(rank.min(CAPACITY - 1)) | if rank < CAPACITY { 0 } else { u32::MAX });
+        })?;
+        self.leaf.set(spot.leaf);
+        self.is_root.store(spot.is_root, Relaxed);
+        self.limit.store(limit, Relaxed);
+        self.set_rank(spot.leaf, spot.rank);
+        Some(())
+    }
+
+    #[inline(always)]
+    fn set_rank(&self, leaf: &Node, rank: usize) {
+        self.rank.store(rank as u8, Relaxed);
+        self.first.store(rank.checked_sub(1).map_or(0, |floor| leaf.key(floor)), Relaxed);
+    }
+
+    fn forget_last_written(&self) {
+        self.limit.store(self.first.load(Relaxed), Relaxed);
+    }
+
+    /// `visit` is given each node on the way, with the rank of `key` in it.
+    #[inline(always)]
+    fn descend(&self, key: u32, mut visit: impl FnMut(&Node, usize)) -> Option<Spot> {
         let mut node = self.root()?;
         for depth in 0..MAX_HEIGHT {
             let rank = node.rank(key);
-            if node.height() == 0 {
+            visit(node, rank);
+            let height = node.height();
+            if height == 0 {
                 return Some(Spot { leaf: node, rank, is_root: depth == 0 });
             }
             node = node.child(rank.saturating_sub(1))?;
+            if height == 1 {
+                node.prefetch_values();
+            }
         }
         None
     }
 
-    /// Inserts a new key that belongs at `spot`. Fails only for lack of memory.
+    /// Inserts a new key that belongs at `spot`, which [`Self::seek_to_write`] has just returned. Fails only for lack
+    /// of memory.
     #[inline(always)]
     pub fn insert_at(&self, spot: Option<Spot>, key: u32, value: u64) -> bool {
         match spot {
             // No node above has to change.
             Some(Spot { leaf, rank, is_root }) if leaf.len() < CAPACITY && (rank > 0 || is_root) => {
                 leaf.insert(rank, key, value);
+                self.rank.store(rank as u8 + 1, Relaxed);
+                self.first.store(key, Relaxed);
                 true
             }
             _ => self.insert_from_root(key, value).is_some(),
         }
     }
 
-    /// Removes the [`Spot::floor`], which exists.
+    /// Removes the [`Spot::floor`], which exists, of what [`Self::seek_to_write`] has just returned.
     #[inline(always)]
     pub fn remove_at(&self, Spot { leaf, rank, is_root }: Spot) {
-        if is_root || rank > 1 && leaf.len() > SPARSE {
+        // A sparse leaf that could not be merged is tried once more, not at every removal.
+        if is_root || rank > 1 && leaf.len() != SPARSE && leaf.len() != SPARSE / 3 {
             leaf.remove(rank - 1);
+            self.set_rank(leaf, rank - 1);
         } else {
             self.remove_from_root(leaf.key(rank - 1));
         }
@@ -82,6 +156,7 @@ impl Tree {
 
     #[cold]
     fn insert_from_root(&self, key: u32, value: u64) -> Option<()> {
+        self.forget_last_written();
         let root = match self.root() {
             Some(root) if root.len() < CAPACITY => root,
             full_or_none => {
@@ -98,6 +173,7 @@ impl Tree {
 
     #[cold]
     fn remove_from_root(&self, key: u32) -> Option<()> {
+        self.forget_last_written();
         remove_below(self.root()?, key)?;
         while let Some(root) = self.root().filter(|root| root.height() > 0 && root.len() == 1) {
             Node::free(self.root.swap(root.value(0) as NodeId, Relaxed));

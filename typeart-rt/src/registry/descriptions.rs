@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use typeart_rt_abi::{Description, Slice, View};
 
-use super::{Site, leak};
+use super::{Site, TypeInfo, leak, type_info};
 use crate::lockfree::Published;
 use crate::map::DESCRIPTION_LIMIT;
 use crate::sys::SparseTable;
@@ -21,6 +21,8 @@ pub struct Described {
     /// Raw for the rest of its life.
     pub is_mixed: bool,
     pub is_declared: bool,
+    /// If it has one view, from the base to the end.
+    pub only_type: Option<&'static TypeInfo>,
 }
 
 impl Described {
@@ -96,7 +98,14 @@ impl Descriptions {
         let id = self.next_id();
         let place = BY_ID.get_or_create(id as usize)?;
         let public = Description { views: Slice::new(key.1.clone().unwrap_or_default().leak()), ..site.facts };
-        place.set(leak(Described { public, site, is_mixed: key.1.is_none(), is_declared: site.is_declaration() }));
+        let only_type = match public.views.get() {
+            [View { offset: 0, count: View::TO_THE_END, element, .. }] if site.unknown_id.is_none() => {
+                type_info(*element)
+            }
+            _ => None,
+        };
+        let (is_mixed, is_declared) = (key.1.is_none(), site.is_declaration());
+        place.set(leak(Described { public, site, is_mixed, is_declared, only_type }));
         self.ids.insert(key, id);
         Some(id)
     }

@@ -4,6 +4,7 @@ use typeart_layout::embedded::SiteKind;
 use typeart_rt_abi::{Description, Storage, ViewKind};
 
 use super::{Registry, TypeInfo, leak};
+use crate::verdicts::HoldTag;
 use crate::views::{self, Change, Element};
 
 /// A place in the program that calls the runtime.
@@ -15,6 +16,8 @@ pub struct Site {
     pub kind: SiteKind,
     /// The type that the site gives to memory. `None` for raw storage.
     pub element: Option<&'static Element>,
+    /// The same for all sites whose holds have the same effect.
+    pub hold_tag: HoldTag,
     /// Name, place and storage, without views.
     pub facts: Description,
     /// The strings that a trap's indices refer to.
@@ -38,6 +41,7 @@ impl Site {
             return_address: AtomicUsize::new(0),
             kind,
             element,
+            hold_tag: HoldTag::new(element, matches!(kind, SiteKind::Header)),
             facts,
             strings: &[],
             unknown_id: None,

@@ -60,6 +60,18 @@ pub fn stack_pointer() -> usize {
     level
 }
 
+/// Starts to load the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
+        #[cfg(target_arch = "aarch64")]
+        asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}
+
 /// The stack pointer that a `longjmp` to `buffer` restores. glibc scrambles it, in a way that we know for x86-64.
 ///
 /// # Safety

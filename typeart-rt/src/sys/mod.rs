@@ -2,6 +2,7 @@
 
 pub mod allocator;
 pub mod arch;
+pub mod barrier;
 pub mod imports;
 pub mod loader;
 mod spinlock;
@@ -42,6 +43,12 @@ fn map_pages(bytes: usize) -> Option<NonNull<u8>> {
 unsafe fn unmap_pages(start: *mut u8, bytes: usize) {
     // SAFETY: the caller's promise.
     keeping_errno(|| unsafe { libc::syscall(libc::SYS_munmap, start, bytes) });
+}
+
+/// Asks for huge pages wherever whole ones fit in `range`, which spares searches their misses in the TLB.
+pub fn prefer_huge_pages(range: std::ops::Range<usize>) {
+    // SAFETY: the advice changes no contents.
+    keeping_errno(|| unsafe { libc::syscall(libc::SYS_madvise, range.start, range.len(), libc::MADV_HUGEPAGE) });
 }
 
 /// The pages that `munmap` takes away, or `None` if it will refuse.

@@ -20,7 +20,7 @@ PROFILE_DIR = $(if $(filter dev,$(PROFILE)),debug,release)
 OUT = $(CARGO_TARGET_DIR)/$(PROFILE_DIR)
 TREE = $(OUT)/tree
 
-PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p typeart-rt
+PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p typeart-rt -p typeart-demo-plugin
 # The checker has no tests of its own, and scripts/build-checkers builds it once for each MPI.
 TESTED = --workspace --exclude typeart-mpi-checker
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort

@@ -7,6 +7,7 @@
 #[cfg(feature = "elf")]
 pub mod elf;
 pub mod embedded;
+pub mod expectation;
 pub mod ids;
 mod scalar;
 mod types;

@@ -196,3 +196,14 @@ fn a_damaged_file_is_named_and_left_alone() {
         assert!(fs::read(&path).unwrap() == text.as_bytes(), "{expected}");
     }
 }
+
+#[test]
+fn version_1_of_an_expectation_is_read() {
+    use typeart_layout::expectation::{Expectation, HEADER_BYTES};
+    let (function, argument, element) = ("cblas_dscal".into(), "x".into(), Scalar::Real(Real::Double).into());
+    let expected = Expectation { function, argument, is_written: true, language: Language::Cxx, element };
+    let mut sample = include_bytes!("samples/expectation-1.bin")[HEADER_BYTES..].to_vec();
+    assert_eq!(Expectation::decode(&sample), Some(expected));
+    sample[0] = 2;
+    assert_eq!(Expectation::decode(&sample), None);
+}

@@ -3,7 +3,9 @@
 //! [`run`] runs the passes that the [`Settings`] ask for. Each pass has a module, which opens with an example.
 
 mod api;
+mod bounds;
 mod closures;
+mod contracts;
 mod edit;
 mod flow;
 mod globals;
@@ -21,5 +23,6 @@ mod statistics;
 pub use layouts::Layouts;
 pub use manager::{Error, names, run, run_named};
 pub use selection::{Escape, Fate};
-pub use settings::{Allocator, Deallocator, Settings, Traps};
+pub use settings::{Settings, Traps};
 pub use statistics::{Statistics, Variable};
+pub use typeart_declarations::{Allocator, Contract, Deallocator};

@@ -4,8 +4,9 @@ use glob::Pattern;
 use typeart_asr::{Unit, VerifyError, verify};
 
 use crate::api::TargetApi;
+use crate::contracts::Contracts;
 use crate::flow::Flow;
-use crate::{Settings, Statistics, api, closures, globals, heap, holds, overflow, stack};
+use crate::{Settings, Statistics, api, bounds, closures, contracts, globals, heap, holds, overflow, stack};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -14,7 +15,7 @@ pub enum Error {
     #[error("`{glob}` is not a glob: {problem}")]
     Glob { glob: String, problem: &'static str },
     #[error("{place}: `{function}` does not fit its entry in the configuration file: {problem}")]
-    Allocator { place: String, function: String, problem: String },
+    Misfit { place: String, function: String, problem: String },
     #[error("invalid ASR before the first pass: {0}")]
     InvalidInput(VerifyError),
     #[error("pass `{pass}` left invalid ASR: {error}")]
@@ -23,24 +24,27 @@ pub enum Error {
 
 struct Pass {
     name: &'static str,
-    wanted: fn(&Settings) -> bool,
+    wanted: fn(&Context) -> bool,
     run: fn(&mut Unit, &mut Context) -> Result<(), Error>,
     /// It adds no variable that could be tracked, and no way for an address to travel.
     keeps_flow: bool,
 }
 
 /// `overflow` comes first, so that it sees only the user's arithmetic; `closures` last, so that the others see captures.
+/// `contracts` and `bounds` follow tracking, which goes by the shape of the user's expressions.
 const PASSES: &[Pass] = &[
-    Pass { name: "overflow", wanted: |settings| settings.traps.any(), run: overflow::run, keeps_flow: true },
+    Pass { name: "overflow", wanted: |it| it.settings.traps.any(), run: overflow::run, keeps_flow: true },
     Pass { name: "api-calls", wanted: tracks, run: api::run, keeps_flow: true },
-    Pass { name: "global", wanted: |settings| settings.global, run: globals::run, keeps_flow: true },
-    Pass { name: "stack", wanted: |settings| settings.stack, run: stack::run, keeps_flow: true },
-    Pass { name: "holds", wanted: |settings| settings.heap, run: holds::run, keeps_flow: true },
-    Pass { name: "heap", wanted: |settings| settings.heap, run: heap::run, keeps_flow: true },
+    Pass { name: "global", wanted: |it| it.settings.global, run: globals::run, keeps_flow: true },
+    Pass { name: "stack", wanted: |it| it.settings.stack, run: stack::run, keeps_flow: true },
+    Pass { name: "holds", wanted: |it| it.settings.heap, run: holds::run, keeps_flow: true },
+    Pass { name: "heap", wanted: |it| it.settings.heap, run: heap::run, keeps_flow: true },
+    Pass { name: "contracts", wanted: |it| !it.contracts.is_empty(), run: contracts::run, keeps_flow: false },
+    Pass { name: "bounds", wanted: |it| it.settings.bounds, run: bounds::run, keeps_flow: false },
     Pass { name: "closures", wanted: |_| true, run: closures::run, keeps_flow: false },
 ];
 
-fn tracks(settings: &Settings) -> bool {
+fn tracks(Context { settings, .. }: &Context) -> bool {
     settings.heap || settings.stack || settings.global
 }
 
@@ -48,6 +52,7 @@ fn tracks(settings: &Settings) -> bool {
 pub(crate) struct Context<'a> {
     pub settings: &'a Settings,
     pub api: TargetApi,
+    pub contracts: Contracts<'a>,
     pub statistics: Statistics,
     flow: Option<Flow>,
 }
@@ -55,7 +60,7 @@ pub(crate) struct Context<'a> {
 impl Context<'_> {
     /// Where addresses go, analysed on first use.
     pub fn flow(&mut self, unit: &Unit) -> &Flow {
-        self.flow.get_or_insert_with(|| Flow::analyse(unit, &self.api))
+        self.flow.get_or_insert_with(|| Flow::analyse(unit, &self.api, &self.contracts))
     }
 }
 
@@ -67,7 +72,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// Runs the passes that the settings ask for. The unit is verified before the first and after each.
 /// `observe` gets each pass's name and result, even one that does not verify.
 pub fn run(unit: &mut Unit, settings: &Settings, observe: &mut dyn FnMut(&str, &Unit)) -> Result<Statistics, Error> {
-    run_passes(unit, PASSES.iter().filter(|pass| (pass.wanted)(settings)), settings, observe)
+    run_passes(unit, None, settings, observe)
 }
 
 /// Like [`run`], but runs just these passes, in this order.
@@ -79,19 +84,20 @@ pub fn run_named(
 ) -> Result<Statistics, Error> {
     let find = |name: &str| PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| Error::UnknownPass(name.into()));
     let passes = names.iter().map(|name| find(name.as_ref())).collect::<Result<Vec<_>, _>>()?;
-    run_passes(unit, passes, settings, observe)
+    run_passes(unit, Some(passes), settings, observe)
 }
 
 fn run_passes(
     unit: &mut Unit,
-    passes: impl IntoIterator<Item = &'static Pass>,
+    chosen: Option<Vec<&'static Pass>>,
     settings: &Settings,
     observe: &mut dyn FnMut(&str, &Unit),
 ) -> Result<Statistics, Error> {
     verify(unit).map_err(Error::InvalidInput)?;
     let api = TargetApi::find(unit, &glob(&settings.target_api)?);
-    let mut context = Context { settings, api, statistics: Statistics::default(), flow: None };
-    for pass in passes {
+    let contracts = Contracts::find(unit, &settings.contracts);
+    let mut context = Context { settings, api, contracts, statistics: Statistics::default(), flow: None };
+    for pass in chosen.unwrap_or_else(|| PASSES.iter().filter(|pass| (pass.wanted)(&context)).collect()) {
         (pass.run)(unit, &mut context)?;
         if !pass.keeps_flow {
             context.flow = None;

@@ -1,5 +1,7 @@
 //! What the user asked the passes for.
 
+use crate::{Allocator, Contract, Deallocator};
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub heap: bool,
@@ -14,6 +16,10 @@ pub struct Settings {
     pub allocators: Vec<Allocator>,
     pub deallocators: Vec<Deallocator>,
     pub traps: Traps,
+    pub bounds: bool,
+    /// After an index that is out of bounds the program goes on.
+    pub bounds_recover: bool,
+    pub contracts: Vec<Contract>,
 }
 
 impl Default for Settings {
@@ -28,28 +34,11 @@ impl Default for Settings {
             allocators: Vec::new(),
             deallocators: Vec::new(),
             traps: Traps::default(),
+            bounds: false,
+            bounds_recover: false,
+            contracts: Vec::new(),
         }
     }
-}
-
-/// An allocator in a library that is compiled without tracking. Arguments are counted from 0.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Allocator {
-    pub function: String,
-    /// The argument with the size in bytes, of one element if there is a `count`.
-    pub size: usize,
-    pub count: Option<usize>,
-    /// The argument through which the block's address is stored. Without one, the address is returned.
-    pub result: Option<usize>,
-    /// The argument with the block that the new one replaces, as with `realloc`.
-    pub replaces: Option<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Deallocator {
-    pub function: String,
-    /// The argument with the block, counted from 0.
-    pub pointer: usize,
 }
 
 /// Which arithmetic faults trap, and where. By default, none.

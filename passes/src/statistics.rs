@@ -20,6 +20,9 @@ pub struct Statistics {
     pub traps: usize,
     /// Operations that got none because their operands' ranges rule the fault out.
     pub needless_traps: usize,
+    /// Arguments that are checked against a contract.
+    pub contract_checks: usize,
+    pub index_checks: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +34,8 @@ pub struct Variable {
 impl Statistics {
     /// The counts, one kind to a line.
     pub fn summary(&self) -> String {
-        let Self { allocations, deallocations, holds, stack, stack_blocks, globals, strings, traps, needless_traps } =
-            self;
+        let Self { allocations, deallocations, holds, stack, stack_blocks, globals, strings, .. } = self;
+        let Self { traps, needless_traps, contract_checks, index_checks, .. } = self;
         let counts = |variables: &[Variable], blocks: usize| {
             let filtered = variables.iter().filter(|variable| !variable.fate.is_tracked()).count();
             let found = variables.len() + blocks;
@@ -47,6 +50,12 @@ impl Statistics {
         );
         if traps + needless_traps > 0 {
             text += &format!("overflow: {traps} operations checked, {needless_traps} proven safe\n");
+        }
+        if *contract_checks > 0 {
+            text += &format!("contracts: {contract_checks} arguments checked\n");
+        }
+        if *index_checks > 0 {
+            text += &format!("bounds: {index_checks} indices checked\n");
         }
         text
     }

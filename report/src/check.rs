@@ -76,6 +76,7 @@ checks! {
     IntegerDivide "integer-divide" Error "An integer division has no result",
     IntegerShift "integer-shift" Error "A shift has no defined result",
     FloatCast "float-cast" Error "A floating-point value does not fit the integer type that it is converted to",
+    IndexOutOfBounds "index-out-of-bounds" Error "An index lies outside its array or its pointer's allocation",
 }
 
 impl Check {

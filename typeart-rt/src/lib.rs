@@ -12,6 +12,7 @@
 // The unit tests leave out the entry points, which would replace the test harness's own `free`.
 #![cfg_attr(test, allow(dead_code, unused_imports))]
 
+mod checks;
 mod deaths;
 #[cfg(not(test))]
 mod exports;

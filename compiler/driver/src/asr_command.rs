@@ -12,7 +12,7 @@ use typeart_clang::Error;
 use typeart_options::{Options, is_flag};
 use typeart_passes::Layouts;
 
-use crate::{output, transform};
+use crate::{output, plugins, transform};
 
 /// Print, verify, transform or compile an ASR file. It may be text, binary or JSON; `-` is standard input.
 #[derive(Parser)]
@@ -79,6 +79,7 @@ pub fn run(words: &[OsString]) -> Result<(), Error> {
         Command::Verify { file } => read(&file).map(drop),
         Command::Run { file, passes, printing } => {
             let mut unit = read(&file)?;
+            plugins::run(&mut unit, &options)?;
             run_passes(&mut unit, &passes, &options)?;
             printing.print(&unit)
         }

@@ -14,7 +14,7 @@ use typeart_options::{Emit, FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, Options, R
 use typeart_passes::{Error as PassError, Layouts, Settings};
 
 use crate::system_headers::SystemHeaders;
-use crate::{output, transform};
+use crate::{output, plugins, transform};
 
 const NOT_C: &str = "the source route is for C only";
 
@@ -112,6 +112,8 @@ impl Compilation {
     }
 
     fn run_passes(&mut self, unit: &mut Unit) -> Result<(), Error> {
+        plugins::run(unit, &self.options)?;
+        transform::warn_of_gaps(&self.options, unit);
         let statistics = typeart_passes::run(unit, &self.settings, &mut transform::dumper(&self.options))?;
         self.outcome.statistics = transform::describe(&self.options, &statistics, unit).map(|counts| {
             let route = self.hosted_because.as_ref().map_or("source".into(), |reason| format!("hosted ({reason})"));
@@ -149,6 +151,7 @@ impl Hooks for Compilation {
     fn translate<'c>(&mut self, compiler: NonNull<c_void>, context: &'c Context) -> Result<Option<Module<'c>>, Error> {
         match self.source_route(compiler, context) {
             Ok(module) => Ok(Some(module)),
+            Err(error) if error.is::<plugins::Failure>() => Err(error),
             Err(error) => self.take_hosted_route(error.to_string()).map(|()| None),
         }
     }

@@ -9,6 +9,7 @@
 pub mod asr_command;
 mod compilation;
 mod output;
+mod plugins;
 mod system_headers;
 mod transform;
 

@@ -1,9 +1,9 @@
 //! Runs the passes as the options ask.
 
-use typeart_asr::{Unit, text};
+use typeart_asr::{Language, Unit, text};
 use typeart_clang::Error;
 use typeart_options::{Options, OverflowKind, unknown};
-use typeart_passes::{Allocator, Deallocator, Settings, Statistics, Traps};
+use typeart_passes::{Settings, Statistics, Traps};
 
 pub fn check_pass_names(names: &[String]) -> Result<(), Error> {
     match names.iter().find(|name| typeart_passes::names().all(|known| known != *name)) {
@@ -12,6 +12,13 @@ pub fn check_pass_names(names: &[String]) -> Result<(), Error> {
             Err(format!("{} (one of {all})", unknown("pass", name, typeart_passes::names())).into())
         }
         None => Ok(()),
+    }
+}
+
+/// Says so if a check that was asked for does not cover this unit.
+pub fn warn_of_gaps(options: &Options, unit: &Unit) {
+    if options.bounds && unit.settings.language == Language::Fortran {
+        eprintln!("typeart: warning: --typeart-bounds does not check Fortran's indices");
     }
 }
 
@@ -32,14 +39,6 @@ pub fn describe(options: &Options, statistics: &Statistics, unit: &Unit) -> Opti
 
 pub fn settings(options: &Options) -> Settings {
     let traps = |kind| options.overflow.contains(&kind);
-    let allocator = |typeart_options::Allocator { function, size, count, result, replaces }| Allocator {
-        function,
-        size,
-        count,
-        result,
-        replaces,
-    };
-    let deallocator = |typeart_options::Deallocator { function, pointer }| Deallocator { function, pointer };
     Settings {
         heap: options.heap,
         stack: options.stack,
@@ -47,8 +46,11 @@ pub fn settings(options: &Options) -> Settings {
         call_filter: options.call_filter.unwrap_or(false),
         target_api: options.call_filter_glob.clone(),
         filter_pointer_alloca: options.filter_pointer_alloca,
-        allocators: options.allocators.iter().cloned().map(allocator).collect(),
-        deallocators: options.deallocators.iter().cloned().map(deallocator).collect(),
+        allocators: options.allocators.clone(),
+        deallocators: options.deallocators.clone(),
+        bounds: options.bounds,
+        bounds_recover: options.bounds_recover,
+        contracts: [&options.shipped_contracts[..], &options.contracts].concat(),
         traps: Traps {
             signed: traps(OverflowKind::Signed),
             divide: traps(OverflowKind::Divide),

@@ -13,6 +13,8 @@ pub struct Origins<'ctx> {
     /// The address of each function and variable.
     pub(crate) addresses: FxHashMap<SymbolId, Value<'ctx>>,
     pub(crate) blocks: FxHashMap<SymbolId, BasicBlock<'ctx>>,
+    /// How many the lifter has made. Any further symbol is a pass's.
+    pub(crate) symbols: usize,
 }
 
 impl<'ctx> Origins<'ctx> {

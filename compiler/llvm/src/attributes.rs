@@ -8,7 +8,7 @@ use crate::signature::{Signature, Travel};
 use crate::unit::UnitLowering;
 
 // LLVM's `MemoryEffects`: a read and a write bit for each kind of memory, that of the arguments first.
-const READS_ALL_MEMORY: u64 = 0b01_01_01_01_01_01;
+pub const READS_ALL_MEMORY: u64 = 0b01_01_01_01_01_01;
 const ACCESSES_ARGUMENT_MEMORY: u64 = 0b11;
 
 // LLVM's `FPClassTest`.

@@ -23,6 +23,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use typeart_asr::{TypeId, Verified};
 
+pub use attributes::READS_ALL_MEMORY;
 pub use object::{EmitError, write_object};
 
 /// The layout of a type that a tracking statement names. A type without one is tracked as raw storage, or not at all.

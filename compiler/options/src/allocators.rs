@@ -2,27 +2,9 @@
 //! The file counts arguments from 1, like `alloc_size`; the structs count from 0.
 
 use serde_yaml::{Mapping, Value as Yaml};
+use typeart_declarations::{Allocator, Deallocator};
 
-use crate::file::scalar;
-use crate::unknown;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Allocator {
-    pub function: String,
-    /// The argument with the size in bytes, of one element if there is a `count`.
-    pub size: usize,
-    pub count: Option<usize>,
-    /// The argument through which the block's address is stored; it is the return value if there is none.
-    pub result: Option<usize>,
-    /// The argument with the block that the new one replaces, as with `realloc`.
-    pub replaces: Option<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Deallocator {
-    pub function: String,
-    pub pointer: usize,
-}
+use crate::file::{check_keys, scalar};
 
 pub(crate) fn read_allocators(list: &Yaml) -> Result<Vec<Allocator>, String> {
     read_entries(list, &["function", "size", "count", "result", "replaces"], |function, entry| {
@@ -51,12 +33,7 @@ fn read_entries<T>(
 ) -> Result<Vec<T>, String> {
     let read_entry = |entry: &Yaml| {
         let entry = entry.as_mapping().ok_or("expected `function: NAME` and the numbers of its arguments")?;
-        for key in entry.keys() {
-            let key = scalar(key)?;
-            if !keys.contains(&key.as_str()) {
-                return Err(unknown("key", &key, keys.iter().copied()));
-            }
-        }
+        check_keys(entry, keys)?;
         let function = entry.get("function").map(scalar).transpose()?.filter(|name| !name.is_empty());
         read(function.ok_or("`function` is missing")?, entry)
     };

@@ -1,4 +1,4 @@
-//! The configuration file: YAML whose keys are the options' names, and the declarations of allocators.
+//! The configuration file: YAML whose keys are the options' names, and the declarations of allocators and contracts.
 
 use std::fs::File;
 use std::io::Read;
@@ -8,7 +8,7 @@ use serde_yaml::{Mapping, Value as Yaml};
 
 use crate::table::Declaration;
 use crate::value::Value;
-use crate::{Error, Options, allocators, unknown};
+use crate::{Error, Options, allocators, contracts, unknown};
 
 const VERSION: &str = "1";
 const SIZE_LIMIT: usize = 1 << 20;
@@ -91,6 +91,10 @@ fn apply_entries(options: &mut Options, prefix: &str, entries: &Mapping) -> Resu
             ("version", _) => {}
             ("allocators", _) => options.allocators = allocators::read_allocators(value).map_err(named)?,
             ("deallocators", _) => options.deallocators = allocators::read_deallocators(value).map_err(named)?,
+            ("contracts", Yaml::Sequence(entries)) => contracts::read(options, entries).map_err(named)?,
+            ("contracts", Yaml::Mapping(_)) => {
+                return Err(named("expected a list, each entry starting with `- function: NAME`".into()));
+            }
             ("config", _) => return Err(named("a configuration file cannot name another".into())),
             // TypeART groups keys: `glob` under `call-filter` is `call-filter-glob`.
             (_, Yaml::Mapping(group)) => apply_entries(options, &format!("{key}-"), group)?,
@@ -104,11 +108,21 @@ fn apply_entries(options: &mut Options, prefix: &str, entries: &Mapping) -> Resu
     Ok(())
 }
 
-fn option_value(value: &Yaml) -> Result<Value, String> {
+pub(crate) fn option_value(value: &Yaml) -> Result<Value, String> {
     match value {
         Yaml::Sequence(items) => items.iter().map(scalar).collect::<Result<_, _>>().map(Value::List),
         _ => scalar(value).map(|text| Value::Text(text.into())),
     }
+}
+
+pub(crate) fn check_keys(entry: &Mapping, known: &[&str]) -> Result<(), String> {
+    for key in entry.keys() {
+        let key = scalar(key)?;
+        if !known.contains(&key.as_str()) {
+            return Err(unknown("key", &key, known.iter().copied()));
+        }
+    }
+    Ok(())
 }
 
 /// A value's text, so that quoting it makes no difference.

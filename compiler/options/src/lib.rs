@@ -3,6 +3,7 @@
 //! A flag beats a variable, which beats `TYPEART_OPTIONS`, which beats the configuration file.
 
 mod allocators;
+mod contracts;
 mod file;
 mod sources;
 mod table;
@@ -13,9 +14,9 @@ mod value;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
+use typeart_declarations::{Allocator, Contract, Deallocator};
 use typeart_layout::{Type, types_file};
 
-pub use allocators::{Allocator, Deallocator};
 pub use sources::{FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, is_flag, join_flags, split_flags};
 pub use table::{Declaration, TABLE};
 
@@ -38,6 +39,14 @@ pub struct Options {
     pub overflow_exempt_functions: Vec<String>,
     pub overflow_exempt_files: Vec<String>,
     pub overflow_system_headers: bool,
+    pub bounds: bool,
+    pub bounds_recover: bool,
+    /// The contracts of the shipped sets that were asked for.
+    pub shipped_contracts: Vec<Contract>,
+    /// Those that the configuration file declares.
+    pub contracts: Vec<Contract>,
+    /// In the order in which they run.
+    pub plugins: Vec<Plugin>,
     pub route: Route,
     pub emit: Option<Emit>,
     /// Where `emit` writes; standard output if unset.
@@ -65,6 +74,11 @@ impl Default for Options {
             overflow_exempt_functions: Vec::new(),
             overflow_exempt_files: Vec::new(),
             overflow_system_headers: false,
+            bounds: false,
+            bounds_recover: false,
+            shipped_contracts: Vec::new(),
+            contracts: Vec::new(),
+            plugins: Vec::new(),
             route: Route::Auto,
             emit: None,
             emit_file: None,
@@ -100,6 +114,20 @@ pub enum OverflowKind {
     FloatCast,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plugin {
+    pub program: String,
+    /// What it is given.
+    pub form: AsrForm,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AsrForm {
+    Text,
+    Binary,
+    Json,
+}
+
 /// A bad option: where it was given, and what is wrong with it.
 #[derive(Debug, thiserror::Error)]
 #[error("{origin}: {problem}")]
@@ -123,7 +151,7 @@ impl Options {
     fn resolve_with(flags: &[OsString], variable: &dyn Fn(&str) -> Option<OsString>) -> Result<Self, Error> {
         let given = |mut options: Self| {
             sources::apply_variables(&mut options, variable)?;
-            flags.iter().try_for_each(|flag| sources::apply_flag(&mut options, flag))?;
+            sources::apply_flags(&mut options, flags)?;
             Ok(options)
         };
         let options = given(Self::default())?;

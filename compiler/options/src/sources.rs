@@ -44,7 +44,22 @@ fn name_and_value(setting: &[u8]) -> (String, Value) {
     (name, parts.next().map_or(Value::Bare, |text| Value::Text(OsStr::from_bytes(text).to_owned())))
 }
 
-pub(crate) fn apply_flag(options: &mut Options, flag: &OsStr) -> Result<(), Error> {
+/// Of a repeated flag the last counts, except that each `--typeart-plugin` adds to those before it.
+pub(crate) fn apply_flags(options: &mut Options, flags: &[OsString]) -> Result<(), Error> {
+    let mut plugins = Vec::new();
+    for flag in flags {
+        apply_flag(options, flag)?;
+        match after_prefix(flag).and_then(|setting| setting.strip_prefix(b"plugin=")) {
+            Some([]) => plugins.clear(),
+            Some(_) => plugins.append(&mut options.plugins),
+            None => continue,
+        }
+        options.plugins.clone_from(&plugins);
+    }
+    Ok(())
+}
+
+fn apply_flag(options: &mut Options, flag: &OsStr) -> Result<(), Error> {
     let Some(setting) = after_prefix(flag).filter(|setting| !setting.is_empty()) else {
         return Ok(());
     };

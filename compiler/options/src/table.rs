@@ -1,7 +1,7 @@
 //! The one table of options.
 
 use crate::value::{Value, choose};
-use crate::{Emit, Options, OverflowKind, Route};
+use crate::{AsrForm, Emit, Options, OverflowKind, Plugin, Route, contracts};
 
 /// An option named `a-b` is the flag `--typeart-a-b`, the variable `TYPEART_A_B` and the key `a-b`.
 pub struct Declaration {
@@ -64,6 +64,13 @@ pub const TABLE: &[Declaration] = &[
         store!(overflow_exempt_files, Value::globs)),
     option("overflow-system-headers", SWITCH, "put traps in system headers too",
         store!(overflow_system_headers, Value::boolean)),
+    option("bounds", SWITCH, "check indices against the array's or the tracked block's length",
+        store!(bounds, Value::boolean)),
+    option("bounds-recover", SWITCH, "report an index and go on", store!(bounds_recover, Value::boolean)),
+    option("contracts", "[=SETS]", "check the buffers of these libraries' calls: libc, blas (the default is both)",
+        store!(shipped_contracts, contracts::shipped)),
+    option("plugin", "=[text:|binary:|json:]PROGRAM", "run this program on the ASR, before the passes; may be repeated",
+        store!(plugins, plugins)),
     option("route", "=auto|source|hosted", "how a C unit becomes ASR; `source` fails instead of falling back",
         store!(route, route)),
     option("emit", "=asr|llvm|c", "print the unit in this form instead of compiling it", store!(emit, emit)),
@@ -106,6 +113,18 @@ fn route(value: &Value) -> Result<Route, String> {
 
 fn emit(value: &Value) -> Result<Emit, String> {
     choose(value.text()?, &[("asr", Emit::Asr), ("llvm", Emit::Llvm), ("c", Emit::C)])
+}
+
+fn plugins(value: &Value) -> Result<Vec<Plugin>, String> {
+    let plugin = |item: String| {
+        let forms = [("text:", AsrForm::Text), ("binary:", AsrForm::Binary), ("json:", AsrForm::Json)];
+        let prefixed = forms.into_iter().find_map(|(prefix, form)| Some((item.strip_prefix(prefix)?, form)));
+        match prefixed.unwrap_or((&item, AsrForm::Text)) {
+            ("", _) => Err(format!("`{item}` names no program")),
+            (program, form) => Ok(Plugin { program: program.into(), form }),
+        }
+    };
+    value.items()?.into_iter().map(plugin).collect()
 }
 
 fn overflow_kinds(value: &Value) -> Result<Vec<OverflowKind>, String> {

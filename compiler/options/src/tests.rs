@@ -1,6 +1,8 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 
+use typeart_declarations::{Allocator, Deallocator};
+
 use crate::file::parse;
 use crate::*;
 
@@ -122,4 +124,44 @@ fn a_path_need_not_be_utf8() {
     let path = OsString::from_vec(b"caf\xe9 =.yaml".to_vec());
     let flags = split_flags(&join_flags(&[flag("types", &path), flag("stats", "true")]));
     assert_eq!(Options::resolve_with(&flags, &|_| None).unwrap().types, Some(path.into()));
+}
+
+#[test]
+fn version_1_of_contracts_is_read() {
+    use typeart_declarations::{Buffer, Element, ElementType, Formula};
+    let options = parse(include_bytes!("../samples/contracts-1.yaml")).unwrap();
+    let names: Vec<_> = options.contracts.iter().map(|contract| &contract.function).collect();
+    assert_eq!(names, ["put", "put_all", "sfill_", "dfill_"]);
+    assert!(options.shipped_contracts.iter().any(|contract| contract.function == "fread" && contract.shipped));
+    let named = |name| ElementType::named(name).unwrap();
+    let cases = vec![(0, named("int")), (-1, ElementType::Record("cell".into())), (100, named("real(8)"))];
+    assert_eq!(options.contracts[0].buffers[0].element, Element::Chosen { by: Formula::Argument(2), cases });
+    let fill = &options.contracts[3];
+    let [count, run, stride] = [0, 1, 3].map(Formula::Argument);
+    let (condition, element) = (Formula::Number(1), Element::Fixed(named("double")));
+    assert_eq!(fill.buffers, [Buffer { argument: 2, is_written: true, condition, count, run, stride, element }]);
+    assert_eq!(
+        fill.parameters.iter().map(|it| it.referenced_bytes).collect::<Vec<_>>(),
+        [Some(4), Some(8), None, Some(4)]
+    );
+}
+
+#[test]
+fn bad_contracts_are_refused_with_the_cause() {
+    let cases = [
+        ("parameters: [p]", "nothing under `reads` or `writes`"),
+        ("parameters: [p], read: {}", "unknown key `read`; did you mean `reads`?"),
+        ("parameters: [double *p]", "`double *p` must be a name alone"),
+        ("parameters: [p, p]", "`p` is declared twice"),
+        ("parameters: [p], reads: {q: {type: int}}", "reads: q: unknown parameter `q`"),
+        ("parameters: [p], reads: {p: {count: 1}}", "`type` is missing"),
+        ("parameters: [p], reads: {p: {type: dubble}}", "did you mean `double`?"),
+        ("parameters: [p, n], reads: {p: {type: int, count: n *}}", "p: count: expected a number or a name"),
+        ("parameters: [p, n], reads: {p: {type: {by: n, INTS: int}}}", "an enumerator is given by its value"),
+    ];
+    for (entry, cause) in cases {
+        let message = parse(format!("contracts: [{{function: f, {entry}}}]").as_bytes()).unwrap_err();
+        assert!(message.starts_with("contracts: entry 1: ") && message.contains(cause), "{message}");
+    }
+    assert!(resolve(&["--typeart-contracts=blass"], &[]).unwrap_err().contains("did you mean `blas`?"));
 }

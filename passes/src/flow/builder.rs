@@ -7,6 +7,7 @@ use super::graph::{Graph, Node, Step, Usage};
 use super::{Reach, Sink};
 use crate::Escape;
 use crate::api::TargetApi;
+use crate::contracts::Contracts;
 use crate::inspect::{is_pointer, is_raw_pointer, overlaps};
 
 /// The node of a pointer, the cell of a record, or nothing for a value that holds no address.
@@ -15,6 +16,7 @@ pub type Value = Option<Node>;
 pub struct Builder<'u> {
     pub unit: &'u Unit,
     pub api: &'u TargetApi,
+    pub contracts: &'u Contracts<'u>,
     pub graph: Graph,
     pub bodies: FxHashMap<SymbolId, &'u Body>,
     /// The address of each variable whose address is taken.
@@ -43,10 +45,11 @@ enum Object {
 }
 
 impl<'u> Builder<'u> {
-    pub fn build(unit: &'u Unit, api: &'u TargetApi) -> Self {
+    pub fn build(unit: &'u Unit, api: &'u TargetApi, contracts: &'u Contracts) -> Self {
         let mut builder = Self {
             unit,
             api,
+            contracts,
             graph: Graph::new(),
             bodies: unit.functions.iter().map(|function| (function.symbol, &function.body)).collect(),
             addresses: FxHashMap::default(),

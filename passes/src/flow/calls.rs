@@ -63,7 +63,7 @@ impl<'u> Builder<'u> {
         // The linker may replace a weak body by any other.
         let body = self.bodies.get(&callee).copied().filter(|_| linkage != Some(Linkage::Weak));
         let is_library = !self.bodies.contains_key(&callee) || linkage == Some(Linkage::InlineOnly);
-        let reach = if self.api.contains(callee) {
+        let reach = if self.api.contains(callee) || self.contracts.covers(callee) {
             Reach::Api(callee, expr.location)
         } else if is_library && let Some(effect) = library::effect(symbol.link_name()) {
             return self.library_call(effect, &arguments, expr);
@@ -97,6 +97,9 @@ impl<'u> Builder<'u> {
 
     pub fn intrinsic(&mut self, intrinsic: Intrinsic, arguments: &'u [Expr], expr: &Expr) -> Value {
         let effect = match intrinsic {
+            _ if self.contracts.covers_intrinsic(intrinsic) => {
+                return self.give_all_away(arguments, Escape::Operand, expr);
+            }
             Intrinsic::CopyMemory | Intrinsic::MoveMemory => Effect::Copies,
             Intrinsic::SetMemory
             | Intrinsic::Prefetch { .. }

@@ -17,6 +17,7 @@ use self::graph::Node;
 use self::search::Search;
 use crate::Escape;
 use crate::api::TargetApi;
+use crate::contracts::Contracts;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
@@ -36,8 +37,8 @@ struct Sink {
 pub(crate) struct Flow(FxHashMap<SymbolId, Reach>);
 
 impl Flow {
-    pub fn analyse(unit: &Unit, api: &TargetApi) -> Self {
-        let Builder { mut graph, addresses, results, mut sinks, .. } = Builder::build(unit, api);
+    pub fn analyse(unit: &Unit, api: &TargetApi, contracts: &Contracts) -> Self {
+        let Builder { mut graph, addresses, results, mut sinks, .. } = Builder::build(unit, api, contracts);
         // The first mark stays, so the most telling reasons go first.
         sinks.retain(|sink| sink.node != Node::UNKNOWN);
         sinks.sort_by_key(|sink| !matches!(sink.reach, Reach::Api(..)));

@@ -39,7 +39,7 @@ pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
         pass.body(&mut function.body);
     }
     let Some((function, location, problem)) = pass.misfit else { return Ok(()) };
-    Err(Error::Allocator { place: unit.describe(location), function: unit.symbols[function].name.clone(), problem })
+    Err(Error::Misfit { place: unit.describe(location), function: unit.symbols[function].name.clone(), problem })
 }
 
 struct TrackHeap<'a> {

@@ -8,6 +8,7 @@
 #ifndef TYPEART_RUNTIMEINTERFACE_H
 #define TYPEART_RUNTIMEINTERFACE_H
 
+#include "Assertions.h"
 #include "TypeInterface.h"
 
 #include <stddef.h>

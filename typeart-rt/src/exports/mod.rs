@@ -1,6 +1,7 @@
 //! The library's C entry points. Addresses that the runtime only notes are taken as integers.
 
 mod callbacks;
+mod checks;
 mod extended;
 mod generated;
 mod interposed;

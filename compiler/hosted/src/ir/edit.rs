@@ -2,7 +2,7 @@
 
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::llvm_sys::core::*;
-use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
+use inkwell::llvm_sys::debuginfo::*;
 use inkwell::values::{
     AsValueRef, BasicValueEnum, CallSiteValue, GlobalValue, InstructionValue, IntValue, PointerValue,
 };
@@ -48,6 +48,24 @@ impl<'ctx> Value<'ctx> {
         unsafe {
             builder.position_before(&InstructionValue::new(self.0));
             LLVMSetCurrentDebugLocation2(builder.as_mut_ptr(), LLVMInstructionGetDebugLoc(source.0));
+        }
+    }
+
+    /// Gives the code that `builder` makes from now on this line and column of the function that it is in.
+    pub fn locate(builder: &Builder<'ctx>, line: u32, column: u32) {
+        let Some(function) = builder.get_insert_block().and_then(|block| block.get_parent()) else { return };
+        // SAFETY: the function is live, a location has a scope, and the new one has a scope of the same function.
+        unsafe {
+            let current = LLVMGetCurrentDebugLocation2(builder.as_mut_ptr());
+            let (scope, inlined_at) = match current.is_null() {
+                true => (LLVMGetSubprogram(function.as_value_ref()), std::ptr::null_mut()),
+                false => (LLVMDILocationGetScope(current), LLVMDILocationGetInlinedAt(current)),
+            };
+            if !scope.is_null() {
+                let context = LLVMGetTypeContext(LLVMTypeOf(function.as_value_ref()));
+                let location = LLVMDIBuilderCreateDebugLocation(context, line, column, scope, inlined_at);
+                LLVMSetCurrentDebugLocation2(builder.as_mut_ptr(), location);
+            }
         }
     }
 

@@ -25,10 +25,24 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let ty = self.unit.types.signed(64);
         let bytes = match self.layout.constant_offset(instruction) {
             Some(bytes) => Expr::integer(bytes.into(), ty, self.body.location),
-            None => self.opaque("offset", indices, ty),
+            None => self.variable_offset(indices, instruction.indexed_type()?, ty),
         };
         let address = self.moved(base, bytes);
         Some(self.behind_cookie(instruction, address))
+    }
+
+    /// In bytes, of the type `long`. One index stays visible, for the passes that check it.
+    fn variable_offset(&mut self, mut indices: Vec<Expr>, indexed: IrType<'ctx>, long: TypeId) -> Expr {
+        let is_single = indices.len() == 1 && self.integer_bits(indices[0].ty) == Some(64);
+        let Some((size, index)) =
+            self.layout.size(indexed).filter(|_| is_single).and_then(|size| Some((size, indices.pop()?)))
+        else {
+            return self.opaque("offset", indices, long);
+        };
+        let (left, right) =
+            (Box::new(self.fit(index, long)), Box::new(Expr::integer(size.into(), long, self.body.location)));
+        let (operator, overflow) = (IntegerOperator::Multiply, Overflow::Wraps);
+        self.expr(ExprKind::IntegerOp { operator, left, right, overflow, checks: None }, long)
     }
 
     fn parts(&mut self, pointer: TypeId, mut indexed: IrType<'ctx>, indices: &[Value<'ctx>]) -> Option<Vec<Part>> {

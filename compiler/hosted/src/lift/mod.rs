@@ -46,6 +46,7 @@ pub fn lift<'ctx>(module: &Module<'ctx>, options: &LiftOptions<'_>) -> (Unit, Or
         lifter.lift_function(function);
     }
     lifter.lift_annotations(module);
+    lifter.origins.symbols = lifter.unit.symbols.len();
     (lifter.unit, lifter.origins)
 }
 

@@ -4,17 +4,17 @@
 //! last instruction that the walk has passed. Whatever has no instruction is generated there.
 
 mod checks;
+mod statements;
 mod tracking;
 mod values;
 
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::ContextRef;
 use inkwell::module::Module;
-use inkwell::values::BasicValueEnum;
+use inkwell::values::{BasicValueEnum, PointerValue};
 use rustc_hash::FxHashMap;
 use typeart_asr::*;
 use typeart_layout as layout;
-use typeart_llvm::statements;
 use typeart_llvm_tracking::{Tracker, keep_call_site};
 
 use crate::ir::{Opcode, Value};
@@ -43,12 +43,13 @@ pub fn splice<'ctx>(
         module,
         builder: context.create_builder(),
         context,
-        tracker: statements::tracker(module, &unit),
+        tracker: typeart_llvm::statements::tracker(module, &unit),
         unit: unit.unit(),
         origins,
         layouts,
         cursor: Cursor::default(),
         temporaries: FxHashMap::default(),
+        storage: FxHashMap::default(),
         replacements: Vec::new(),
         failure: None,
     };
@@ -69,8 +70,10 @@ struct Splicer<'a, 'ctx> {
     origins: Origins<'ctx>,
     layouts: &'a dyn Fn(TypeId) -> Option<layout::Type>,
     cursor: Cursor<'ctx>,
-    /// The values of those whose value is a scalar.
-    temporaries: FxHashMap<SymbolId, BasicValueEnum<'ctx>>,
+    /// The values that they were declared with, where those are scalars.
+    temporaries: FxHashMap<SymbolId, Option<BasicValueEnum<'ctx>>>,
+    /// Of the variables that passes have added, where they need memory.
+    storage: FxHashMap<SymbolId, PointerValue<'ctx>>,
     /// Unchecked operations stay until the end, since `origins` refers to them.
     replacements: Vec<(Value<'ctx>, Value<'ctx>)>,
     failure: Option<SpliceError>,
@@ -134,21 +137,7 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
             None if self.reach_cursor() => self.value(value)?,
             None => None,
         };
-        self.temporaries.extend(known.map(|value| (variable, value)));
-        Ok(())
-    }
-
-    /// Tracking statements under a condition.
-    fn conditionally(&mut self, condition: &Expr, then: &'a Block) -> Spliced {
-        let Some(next) = self.cursor.next.filter(|_| self.reach_cursor()) else { return Ok(()) };
-        let Some(condition) = self.integer(condition)? else { return Ok(()) };
-        let Some(rest) = next.split_block(&self.builder) else { return Ok(()) };
-        let guarded = self.context.prepend_basic_block(rest, "");
-        self.builder.build_conditional_branch(condition, guarded, rest)?;
-        self.builder.position_at_end(guarded);
-        self.cursor.next = Value::of(self.builder.build_unconditional_branch(rest)?);
-        self.block(then);
-        self.cursor.next = Some(next);
+        self.temporaries.insert(variable, known);
         Ok(())
     }
 }
@@ -166,10 +155,22 @@ impl<'a> Visitor<'a> for Splicer<'a, '_> {
                 self.expr(value);
                 self.remember(*variable, value)
             }
-            StmtKind::If { condition, then, otherwise: None }
-                if then.statements.iter().any(|stmt| matches!(stmt.kind, StmtKind::Track(_))) =>
+            StmtKind::Declare { variable, length: None, value: Some(Initialiser::Zero) } if self.reach_cursor() => {
+                self.store(&Place::variable(&self.unit.symbols, *variable, stmt.location), None)
+            }
+            // The module's own branches only jump.
+            StmtKind::If { condition, then, otherwise }
+                if !matches!(then.statements[..], [Stmt { kind: StmtKind::Goto(_), .. }]) =>
             {
-                self.conditionally(condition, then)
+                self.expr(condition);
+                self.conditionally(condition, then, otherwise.as_ref())
+            }
+            StmtKind::Evaluate(expr) if self.is_inserted_effect(expr) => {
+                self.expr(expr);
+                self.effect(expr)
+            }
+            StmtKind::Loop(_) | StmtKind::Switch { .. } | StmtKind::Defer(_) => {
+                self.not_implemented("this kind of statement", stmt.location)
             }
             _ => return stmt.walk(self),
         };

@@ -1,0 +1,79 @@
+//! The entry points of `--typeart-bounds` and of contracts. The passes call them as plain C functions.
+
+use std::ffi::{CStr, c_char};
+use std::slice;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use typeart_layout::expectation::HEADER_BYTES;
+
+use crate::checks::bounds::{self, Access};
+use crate::checks::contracts::{Buffer, Expected};
+use crate::checks::stop;
+use crate::local::contain;
+use crate::sys::arch::export_with_caller;
+use crate::sys::keeping_errno;
+
+export_with_caller! {
+    __typeart_array_fault / 3 => array_fault::<true>;
+    __typeart_array_fault_recover / 3 => array_fault::<false>;
+    __typeart_index_fault / 4 => index_fault::<true>;
+    __typeart_index_fault_recover / 4 => index_fault::<false>;
+    __typeart_expect / 5 => expect;
+}
+
+/// The first good index in the low half and their number in the high half, which is 0 if `index` is out of bounds.
+#[unsafe(no_mangle)]
+extern "C" fn __typeart_index_range(base: usize, index: i64, element_size: i64, needed: i64) -> u128 {
+    match (Access { base, index, element_size, needed }).judge() {
+        Ok(good) => u128::from(good.end.abs_diff(good.start).max(1)) << 64 | u128::from(good.start.cast_unsigned()),
+        Err(_) => 0,
+    }
+}
+
+extern "C" fn index_fault<const STOPS: bool>(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) {
+    contain(|| keeping_errno(|| Access { base, index, element_size, needed }.report(caller)));
+    if STOPS {
+        stop();
+    }
+}
+
+unsafe extern "C" fn array_fault<const STOPS: bool>(index: i64, length: i64, name: *const c_char, caller: usize) {
+    // SAFETY: the compiler passes a string literal.
+    let name = unsafe { CStr::from_ptr(name) };
+    contain(|| keeping_errno(|| bounds::report_array(index, length, &name.to_string_lossy(), caller)));
+    if STOPS {
+        stop();
+    }
+}
+
+/// The start of what `typeart_layout::expectation` describes.
+#[repr(C)]
+struct Header {
+    decoded: AtomicPtr<Option<Expected>>,
+    length: u32,
+}
+
+unsafe extern "C" fn expect(address: usize, count: i64, run: i64, stride: i64, header: *const Header, caller: usize) {
+    if count > 0 && run > 0 {
+        // SAFETY: the compiler passes an expectation.
+        let expected = contain(|| unsafe { decoded(header) }).flatten();
+        contain(|| expected.map(|it| it.check(Buffer { address, count, run, stride, return_address: caller })));
+    }
+}
+
+/// # Safety
+/// `header` is the start of an encoded expectation, which is writable and aligned.
+#[inline(always)]
+unsafe fn decoded(header: *const Header) -> Option<&'static Expected> {
+    // SAFETY: the caller's promise.
+    let Header { decoded, length } = unsafe { &*header };
+    let mut known = decoded.load(Ordering::Acquire);
+    if known.is_null() {
+        // SAFETY: that many bytes follow the header.
+        let bytes = unsafe { slice::from_raw_parts(header.cast::<u8>().add(HEADER_BYTES), *length as usize) };
+        known = Box::into_raw(Box::new(Expected::decode(bytes)));
+        decoded.store(known, Ordering::Release);
+    }
+    // SAFETY: it comes from a box that is never freed or changed.
+    unsafe { &*known }.as_ref()
+}

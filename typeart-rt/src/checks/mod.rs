@@ -16,7 +16,7 @@ use crate::{lookup, sys};
 
 #[inline(always)]
 fn block_at(address: usize) -> Option<Block> {
-    lookup::query(address).map(|(found, described)| lookup::block_of(found.record, described))
+    lookup::query(address, |found| found.map(|(record, described)| lookup::block_of(record, described)))
 }
 
 fn memory(block: &Block) -> Memory {

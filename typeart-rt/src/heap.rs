@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use typeart_rt_abi::{Cause, Storage};
+use typeart_rt_abi::Cause;
 
 use crate::deaths::Ending;
 use crate::local::Local;
 use crate::map::{AddressMap, Record};
-use crate::registry::{Site, Step, described, successor};
+use crate::registry::{self, Site, Step, successor};
 use crate::{stack, trace, typing};
 
 /// Heap blocks, globals and thread-local variables.
@@ -15,7 +15,7 @@ pub static RECORDS: AddressMap = AddressMap::new();
 
 #[inline(always)]
 fn is_heap(record: &Record) -> bool {
-    described(record.description).is_some_and(|described| described.public.storage == Storage::Heap)
+    registry::is_heap(record.description)
 }
 
 #[inline(always)]

@@ -47,7 +47,7 @@ fn frame_is_intact(variable: &Variable) -> bool {
 fn writer_for(local: &Local, address: usize) -> Option<Writer<'static>> {
     let [first, second] = &local.thread.get().filter(|_| local.bounds.get().contains(address))?.variables;
     let level = arch::stack_pointer();
-    if first.writer_level().is_none() { first } else { second }.writer(level)
+    first.writer(level).or_else(|| second.writer(level))
 }
 
 /// Declines all but the usual case, which it does without a call.

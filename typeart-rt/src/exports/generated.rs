@@ -73,6 +73,9 @@ extern "C" fn __typeart_heap_free(address: usize, slot: &Slot) {
     if address == 0 {
         return;
     }
+    // The allocator is about to read this block's header, and for a small block the next one's.
+    arch::prefetch(address.wrapping_sub(size_of::<usize>()));
+    arch::prefetch(address.wrapping_add(arch::CACHE_LINE - size_of::<usize>()));
     let done = local::enter(|local| {
         let site = slot.site();
         local.just_ended.set(heap::free(address, Ending::new(Cause::Freed, site, 0)).unwrap_or_default());
@@ -95,7 +98,7 @@ extern "C" fn __typeart_heap_unmap(address: usize, bytes: usize, slot: &Slot) {
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_before_reallocate(old: usize) {
     let done = local::enter(|local| {
-        local.reallocating.set(heap::take(old).unwrap_or_default());
+        local.reallocating.set(if old == 0 { Record::default() } else { heap::take(old).unwrap_or_default() });
     });
     if done.is_none() {
         heap::defer_free(old..old.saturating_add(1));
@@ -103,8 +106,11 @@ extern "C" fn __typeart_before_reallocate(old: usize) {
 }
 
 extern "C" fn reallocated(old: usize, new_base: usize, bytes: usize, slot: &Slot, caller: usize) {
+    if old == 0 {
+        return allocated(new_base, bytes, slot, caller);
+    }
     after_allocation(slot, caller, |local, site| {
-        let old = Some(local.reallocating.take()).filter(|record| old != 0 && record.base == old);
+        let old = Some(local.reallocating.take()).filter(|record| record.base == old);
         heap::reallocated(local, Reallocation { old, new_base, bytes, site: Some(site), return_address: caller });
     });
 }

@@ -189,25 +189,27 @@ impl Writer<'_> {
     }
 
     /// Adds a variable in the place of all that it overlaps. Without memory, it only removes those.
+    #[inline(always)]
     pub fn insert(&mut self, variable: Variable) {
-        let position = self.first_below(variable.address + variable.bytes);
-        while self.stack.live_slots().get(position).is_some_and(|slot| slot.end() > variable.address) {
-            self.remove_at(position);
+        let position = first_below(self.stack.live_slots(), variable.address + variable.bytes);
+        while let Some(rest @ [overlapped, ..]) = self.stack.live_slots().get(position..)
+            && overlapped.end() > variable.address
+        {
+            self.remove_first_of(rest);
         }
         let length = self.stack.length.load(Relaxed);
         let Some(slots) = self.stack.all_slots().get(..=length).or_else(|| self.grow()?.get(..=length)) else { return };
-        for index in (position..length).rev() {
-            slots[index + 1].set(slots[index].get());
-        }
+        slots[position..].windows(2).rev().for_each(|pair| pair[1].set(pair[0].get()));
         slots[position].set(variable);
         self.stack.length.store(length + 1, Relaxed);
     }
 
     #[inline(always)]
     pub fn remove(&mut self, address: usize) -> Option<Variable> {
-        let position = self.first_below(address + 1);
-        let variable = self.stack.live_slots().get(position).filter(|slot| slot.address() == address)?.get();
-        self.remove_at(position);
+        let slots = self.stack.live_slots();
+        let rest = &slots[first_below(slots, address + 1)..];
+        let variable = rest.first().filter(|slot| slot.address() == address)?.get();
+        self.remove_first_of(rest);
         Some(variable)
     }
 
@@ -218,19 +220,11 @@ impl Writer<'_> {
         Some(lowest.get())
     }
 
-    /// Searches from the end, where the current frame is.
+    /// `rest` is the end of the live slots.
     #[inline(always)]
-    fn first_below(&self, limit: usize) -> usize {
-        self.stack.live_slots().iter().rposition(|slot| slot.address() >= limit).map_or(0, |above| above + 1)
-    }
-
-    #[inline(always)]
-    fn remove_at(&mut self, position: usize) {
-        let slots = self.stack.live_slots();
-        for pair in slots[position..].windows(2) {
-            pair[0].set(pair[1].get());
-        }
-        self.stack.length.store(slots.len() - 1, Relaxed);
+    fn remove_first_of(&mut self, rest: &[Slot]) {
+        rest.windows(2).for_each(|pair| pair[0].set(pair[1].get()));
+        self.stack.length.store(self.stack.length.load(Relaxed) - 1, Relaxed);
     }
 
     #[cold]
@@ -244,4 +238,10 @@ impl Writer<'_> {
         self.stack.slots.set(Box::leak(Box::new(new)));
         Some(self.stack.all_slots())
     }
+}
+
+/// Searches from the end, where the current frame is.
+#[inline(always)]
+fn first_below(slots: &[Slot], limit: usize) -> usize {
+    slots.iter().rposition(|slot| slot.address() >= limit).map_or(0, |above| above + 1)
 }

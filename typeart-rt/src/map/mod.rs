@@ -89,8 +89,8 @@ struct Tier {
     first_shard: usize,
 }
 
-/// A stretch of malloc's smallest blocks fits in a tree of two levels. No key is `u32::MAX`.
-const SHIFTS: [u32; 3] = [14, 24, 31];
+/// A stretch of malloc's smallest blocks fits in a tree of two levels. All keys are below `NO_KEY`.
+const SHIFTS: [u32; 3] = [14, 24, 30];
 
 const TIERS: [Tier; 3] = [
     Tier { number: 0, shift: SHIFTS[0], max_bytes: 1 << 12, first_shard: 0 },

@@ -6,9 +6,12 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
+use crate::sys::arch::CACHE_LINE;
 use crate::sys::{self, ForkLock, SparseTable, SpinLock, Zeroed};
 
 pub const CAPACITY: usize = 31;
+/// Above all keys, even in a signed comparison.
+pub const NO_KEY: u32 = i32::MAX as u32;
 
 /// An index into the pool. 0 stands for no node.
 pub type NodeId = u32;
@@ -19,7 +22,7 @@ pub struct Node {
     length: AtomicU16,
     /// 0 for a leaf.
     height: AtomicU16,
-    /// Unused ones are `u32::MAX`, so that a search need not look at the length.
+    /// Unused ones are [`NO_KEY`], so that a search need not look at the length.
     keys: [AtomicU32; CAPACITY],
     /// Grows whenever a leaf changes, also from one use of the node to the next.
     pub version: AtomicU64,
@@ -122,18 +125,14 @@ impl Node {
     /// Lets the values arrive together with the keys, not after them.
     #[inline(always)]
     pub fn prefetch_values(&self) {
-        const CACHE_LINE: usize = 64;
         let start = std::ptr::from_ref(&self.version) as usize;
         (0..size_of_val(&self.values)).step_by(CACHE_LINE).for_each(|offset| sys::arch::prefetch(start + offset));
     }
 
-    /// How many keys are at most `key`, which is not `u32::MAX`.
-    /// Two rounds of independent comparisons beat five dependent ones.
+    /// How many keys are at most `key`, which is below [`NO_KEY`].
     #[inline(always)]
     pub fn rank(&self, key: u32) -> usize {
-        let at_most = |index: usize| usize::from(self.key(index) <= key);
-        let group = 8 * (at_most(7) + at_most(15) + at_most(23));
-        group + (0..7).map(|index| at_most(group + index)).sum::<usize>()
+        sys::arch::count_up_to(&self.keys, key)
     }
 
     /// The node is not full.
@@ -155,7 +154,7 @@ impl Node {
         for index in position..last {
             self.copy(index + 1, index);
         }
-        self.set_key(last, u32::MAX);
+        self.set_key(last, NO_KEY);
         self.length.store(last as u16, Relaxed);
         self.note_change();
     }
@@ -175,7 +174,7 @@ impl Node {
     }
 
     fn truncate(&self, length: usize) {
-        (length..CAPACITY).for_each(|index| self.set_key(index, u32::MAX));
+        (length..CAPACITY).for_each(|index| self.set_key(index, NO_KEY));
         self.length.store(length as u16, Relaxed);
         self.note_change();
     }

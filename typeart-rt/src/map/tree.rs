@@ -1,9 +1,9 @@
-//! A B+-tree from keys below `u32::MAX` to 64-bit values. One thread at a time may change it, while any number read it.
+//! A B+-tree from keys below [`NO_KEY`] to 64-bit values. One thread at a time may change it, while any number read it.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
-use super::node::{CAPACITY, Node, NodeId};
+use super::node::{CAPACITY, NO_KEY, Node, NodeId};
 use crate::lockfree::Published;
 
 /// A node with fewer entries is merged with a neighbour, if the two fit in one.
@@ -86,9 +86,11 @@ impl Tree {
 
     #[inline(never)]
     fn move_to(&self, key: u32) -> Option<()> {
-        let mut limit = u32::MAX;
+        let mut limit = NO_KEY;
         let spot = self.descend(key, |node, rank| {
-            limit = limit.min(node.key(rank.min(CAPACITY - 1)) | if rank < CAPACITY { 0 } else { u32::MAX });
+            if rank < CAPACITY {
+                limit = limit.min(node.key(rank));
+            }
         })?;
         self.leaf.set(spot.leaf);
         self.is_root.store(spot.is_root, Relaxed);
@@ -111,17 +113,15 @@ impl Tree {
     #[inline(always)]
     fn descend(&self, key: u32, mut visit: impl FnMut(&Node, usize)) -> Option<Spot> {
         let mut node = self.root()?;
+        node.prefetch_values();
         for depth in 0..MAX_HEIGHT {
             let rank = node.rank(key);
             visit(node, rank);
-            let height = node.height();
-            if height == 0 {
+            if node.height() == 0 {
                 return Some(Spot { leaf: node, rank, is_root: depth == 0 });
             }
             node = node.child(rank.saturating_sub(1))?;
-            if height == 1 {
-                node.prefetch_values();
-            }
+            node.prefetch_values();
         }
         None
     }

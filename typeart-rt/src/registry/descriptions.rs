@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use typeart_rt_abi::{Description, Slice, View};
+use typeart_rt_abi::{Description, Slice, Storage, View};
 
 use super::{Site, TypeInfo, leak, type_info};
 use crate::lockfree::Published;
@@ -58,6 +58,11 @@ pub fn described(id: u32) -> Option<&'static Described> {
     BY_ID.get(id as usize)?.get()
 }
 
+#[inline(always)]
+pub fn is_heap(id: u32) -> bool {
+    id % 2 == 1
+}
+
 /// The description that `step` leads to. Only inside `local::enter`.
 pub fn successor(id: u32, step: Step) -> Option<u32> {
     let cause = (id, step);
@@ -85,9 +90,9 @@ pub struct Descriptions {
 }
 
 impl Descriptions {
-    /// Ids start at 1.
-    pub(super) fn next_id(&self) -> u32 {
-        self.ids.len() as u32 + 1
+    /// Ids are never 0, and tell [`is_heap`].
+    pub(super) fn next_id(&self, storage: Storage) -> u32 {
+        2 * (self.ids.len() as u32 + 1) + u32::from(storage == Storage::Heap)
     }
 
     pub(super) fn intern(&mut self, site: &'static Site, views: Option<Vec<View>>) -> Option<u32> {
@@ -95,7 +100,7 @@ impl Descriptions {
         if let Some(&id) = self.ids.get(&key) {
             return Some(id);
         }
-        let id = self.next_id();
+        let id = self.next_id(site.facts.storage);
         let place = BY_ID.get_or_create(id as usize)?;
         let public = Description { views: Slice::new(key.1.clone().unwrap_or_default().leak()), ..site.facts };
         let only_type = match public.views.get() {

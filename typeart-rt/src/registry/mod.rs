@@ -8,7 +8,7 @@ mod sites;
 mod types;
 mod units;
 
-pub use descriptions::{Described, Step, described, successor};
+pub use descriptions::{Described, Step, described, is_heap, successor};
 pub use sites::Site;
 pub use types::{Folded, TypeInfo, type_info};
 pub use units::{Slot, loaded_units};

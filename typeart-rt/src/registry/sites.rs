@@ -80,7 +80,7 @@ impl Registry {
             SiteKind::Stack | SiteKind::Global | SiteKind::ThreadLocal => ViewKind::Declared,
         };
         let views = site.element.map(|element| views::apply(&[], &Change::to_the_end(kind, 0, element), false));
-        let site = leak(Site { description: self.descriptions.next_id(), ..site });
+        let site = leak(Site { description: self.descriptions.next_id(site.facts.storage), ..site });
         self.descriptions.intern(site, Some(views.unwrap_or_default())).map(|_| site)
     }
 }

@@ -1,6 +1,7 @@
 //! The few things that stable Rust can only say in assembly.
 
 use std::arch::{asm, global_asm};
+use std::sync::atomic::AtomicU32;
 
 use crate::local::Local;
 
@@ -59,6 +60,44 @@ pub fn stack_pointer() -> usize {
     }
     level
 }
+
+/// How many of the sorted `keys` are at most `key`. All are below 2^31.
+#[inline(always)]
+pub fn count_up_to(keys: &[AtomicU32; 31], key: u32) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE2, and each load is of four of the keys. As assembly, it is no data race
+    // but four relaxed loads.
+    unsafe {
+        use std::arch::x86_64::*;
+        let key = _mm_set1_epi32(key as i32);
+        macro_rules! above {
+            ($first:literal) => {{
+                let four;
+                asm!(
+                    "movdqu {}, [{} + 4 * {}]",
+                    out(xmm_reg) four,
+                    in(reg) keys.as_ptr(),
+                    const $first,
+                    options(nostack, readonly, preserves_flags),
+                );
+                _mm_cmpgt_epi32(four, key)
+            }};
+        }
+        let bits = |a, b, c, d| _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d))) as u32;
+        let low = bits(above!(0), above!(4), above!(8), above!(12));
+        let high = bits(above!(15), above!(19), above!(23), above!(27));
+        (low | high << 15 | 1 << 31).trailing_zeros() as usize
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        // Two rounds of independent comparisons beat five dependent ones.
+        let at_most = |index: usize| usize::from(keys[index].load(std::sync::atomic::Ordering::Relaxed) <= key);
+        let group = 8 * (at_most(7) + at_most(15) + at_most(23));
+        group + (0..7).map(|index| at_most(group + index)).sum::<usize>()
+    }
+}
+
+pub const CACHE_LINE: usize = 64;
 
 /// Starts to load the cache line at `address`, which need not be valid.
 #[inline(always)]

@@ -78,7 +78,7 @@ impl<'ctx> Value<'ctx> {
         self.is_a(LLVMIsAConstantInt).then(|| unsafe { LLVMConstIntGetZExtValue(self.0) })
     }
 
-    fn callee(self) -> Option<Self> {
+    pub fn callee(self) -> Option<Self> {
         if !self.is_a(LLVMIsACallInst) && !self.is_a(LLVMIsAInvokeInst) {
             return None;
         }

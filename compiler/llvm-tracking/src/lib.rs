@@ -8,6 +8,7 @@
 mod by_value;
 mod entry;
 mod escape;
+mod holds;
 mod ir;
 mod stack;
 mod tracker;
@@ -44,6 +45,7 @@ pub fn finalize(module: &Module<'_>) -> Result<(), BuilderError> {
         return Ok(());
     }
     let emitter = entry::Emitter::new(module, slots);
+    holds::remove_repeated(module);
     stack::track_variables(&emitter)?;
     unit::register(&emitter, table)
 }

@@ -3,6 +3,7 @@
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::module::{Linkage, Module};
 use inkwell::values::{BasicValueEnum, GlobalValue, InstructionOpcode, IntValue, MetadataValue, PointerValue};
+use rustc_hash::FxHashMap;
 use typeart_layout::embedded::{self, SiteKind, TableBuilder};
 use typeart_layout::{Language, Type};
 
@@ -31,13 +32,15 @@ pub struct Tracker<'m, 'ctx> {
     pub(crate) table: TableBuilder,
     /// With their tags. They are copied at the end, when all their uses exist.
     parameters: Vec<(ByValue<'ctx>, MetadataValue<'ctx>)>,
+    /// By the type's index, and whether it is held as a header.
+    hold_slots: FxHashMap<(u32, bool), BasicValueEnum<'ctx>>,
 }
 
 impl<'m, 'ctx> Tracker<'m, 'ctx> {
     pub fn new(module: &'m Module<'ctx>, language: Language) -> Self {
         // A stand-in, until `finish` knows the number of slots.
         let slots = module.add_global(module.get_context().i32_type(), None, "");
-        Self { emitter: Emitter::new(module, slots), table: TableBuilder::new(language), parameters: Vec::new() }
+        Self { emitter: Emitter::new(module, slots), table: TableBuilder::new(language), parameters: Vec::new(), hold_slots: FxHashMap::default() }
     }
 
     /// After an allocator has returned `address`.
@@ -117,7 +120,7 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
         element: &Type,
         site: Site<'_>,
     ) -> Emitted {
-        let slot = self.slot(SiteKind::Use, Some(element), site);
+        let slot = self.hold_slot(element, false, site);
         self.emitter.call(builder, entry::HOLD, &[address.into(), slot])
     }
 
@@ -129,7 +132,7 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
         header: &Type,
         site: Site<'_>,
     ) -> Emitted {
-        let slot = self.slot(SiteKind::Header, Some(header), site);
+        let slot = self.hold_slot(header, true, site);
         self.emitter.call(builder, entry::HOLD, &[address.into(), slot])
     }
 
@@ -141,7 +144,7 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
         element: &Type,
         site: Site<'_>,
     ) -> Emitted {
-        let slot = self.slot(SiteKind::Use, Some(element), site);
+        let slot = self.hold_slot(element, false, site);
         self.emitter.call(builder, entry::HOLD_STORED, &[pointer.into(), slot])
     }
 
@@ -259,6 +262,16 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
     pub(crate) fn slot(&mut self, kind: SiteKind, ty: Option<&Type>, site: Site<'_>) -> BasicValueEnum<'ctx> {
         let site = self.add_site(kind, ty, site);
         self.emitter.slot(site).into()
+    }
+
+    /// Nothing asks where a hold stands, so equal ones share the first one's site. That shows which repeat each other.
+    fn hold_slot(&mut self, element: &Type, is_header: bool, site: Site<'_>) -> BasicValueEnum<'ctx> {
+        let key = (self.table.add_type(element), is_header);
+        if let Some(&slot) = self.hold_slots.get(&key) {
+            return slot;
+        }
+        let slot = self.slot(if is_header { SiteKind::Header } else { SiteKind::Use }, Some(element), site);
+        *self.hold_slots.entry(key).or_insert(slot)
     }
 
     fn tag(&mut self, kind: SiteKind, ty: Option<&Type>, site: Site<'_>) -> MetadataValue<'ctx> {

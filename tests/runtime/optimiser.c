@@ -28,6 +28,23 @@ int only_indexed(int i, int j) {
   return table[j];
 }
 
+__attribute__((noinline)) static void fill(int *values, int count) {
+  while (count--) values[count] = next(count);
+}
+__attribute__((noinline)) static void forward(int *unused, int *values) { use(values + *unused); }
+
+// CHECK-LABEL: @through_own_functions(
+// CHECK-NOT: call void @__typeart_stack_push
+// CHECK: @__typeart_stack_push({{.*}}, i64 20,
+// CHECK-NOT: call void @__typeart_stack_push
+// CHECK: ret
+int through_own_functions(int count) {
+  int filled[8], forwarded[5];
+  fill(filled, count);
+  forward(filled, forwarded);
+  return filled[1];
+}
+
 // CHECK-LABEL: @passed_on(
 // CHECK: @llvm.lifetime.start
 // CHECK: @__typeart_stack_push({{.*}}, i64 24,

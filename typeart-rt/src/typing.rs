@@ -23,10 +23,13 @@ pub fn is_known(local: &Local, address: usize, site: &Site) -> bool {
 pub fn hold(local: &Local, address: usize, site: &Site) {
     let may_remember = site.hold_tag.exists() && lookup::records_come_first(local, address) && !trace::is_on();
     let is_done = may_remember
-        && verdicts::of_thread(local).is_some_and(|verdicts| match RECORDS.find_nearby(address) {
-            Some((record, stamp)) => hold_record(verdicts, record, Some(stamp), address, site),
-            None => hold_distant(verdicts, address, site),
-        });
+        && verdicts::of_thread(local).is_some_and(
+            #[inline(always)]
+            |verdicts| match RECORDS.find_nearby(address) {
+                Some((record, stamp)) => hold_record(verdicts, record, Some(stamp), address, site),
+                None => hold_distant(verdicts, address, site),
+            },
+        );
     if !is_done {
         hold_anywhere(local, address, site);
     }

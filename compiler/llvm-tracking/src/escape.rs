@@ -1,29 +1,65 @@
 //! Finds the variables that nobody can ask the runtime about.
 
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::Linkage;
 use inkwell::values::InstructionOpcode;
+use rustc_hash::FxHashSet;
 
 use crate::entry::STACK_MARKER;
 use crate::ir::Value;
 
 const HARMLESS_CALLS: [&str; 5] = ["llvm.lifetime.", "llvm.memcpy", "llvm.memmove", "llvm.memset", STACK_MARKER.name];
 
-/// Whether the address of `variable` is used for anything but reading and writing it.
+/// How many uses are looked at once an address has been followed into a call. It keeps the time linear.
+const PATIENCE: usize = 2000;
+
+/// Whether the address of `variable` is used for anything but reading and writing it, here or in the functions of this
+/// module that it is passed to.
 pub(crate) fn escapes(variable: Value<'_>) -> bool {
-    let mut addresses = vec![variable];
+    let (mut addresses, mut seen) = (vec![variable], FxHashSet::default());
+    let mut uses_since_call = None;
     while let Some(address) = addresses.pop() {
         for user in address.users() {
-            if user.is_element_pointer() || user.calls("llvm.threadlocal.address") {
-                addresses.push(user);
-            } else if !only_accesses(user, address) {
+            uses_since_call = uses_since_call.map(|count| count + 1);
+            if uses_since_call > Some(PATIENCE) {
                 return true;
+            }
+            if yields_address(user) {
+                addresses.extend(seen.insert(user).then_some(user));
+            } else if !only_accesses(user, address) {
+                let Some(parameters) = parameters_for(user, address) else { return true };
+                addresses.extend(parameters.into_iter().filter(|&parameter| seen.insert(parameter)));
+                uses_since_call.get_or_insert(0);
             }
         }
     }
     false
 }
 
+fn yields_address(user: Value<'_>) -> bool {
+    user.is_element_pointer()
+        || user.is(InstructionOpcode::Phi)
+        || user.is(InstructionOpcode::Select)
+        || user.calls("llvm.threadlocal.address")
+}
+
 fn only_accesses<'ctx>(user: Value<'ctx>, address: Value<'ctx>) -> bool {
     user.is(InstructionOpcode::Load)
         || user.is(InstructionOpcode::Store) && user.operand(0) != Some(address)
         || HARMLESS_CALLS.iter().any(|name| user.calls(name))
+}
+
+/// The parameters that receive `address`, if `call` certainly runs a body that this module shows.
+fn parameters_for<'ctx>(call: Value<'ctx>, address: Value<'ctx>) -> Option<Vec<Value<'ctx>>> {
+    let callee = call.callee()?.function()?;
+    // The loader may put another definition in the place of an exported one.
+    let is_final =
+        matches!(callee.get_linkage(), Linkage::Internal | Linkage::Private | Linkage::LinkOnceODR | Linkage::WeakODR);
+    let is_naked = callee.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("naked"));
+    if !is_final || is_naked.is_some() || callee.get_first_basic_block().is_none() {
+        return None;
+    }
+    let positions = (0..).map_while(|index| Some((index, call.operand(index)?))).filter(|&(_, used)| used == address);
+    let parameter = |index| callee.get_nth_param(index).filter(|parameter| parameter.is_pointer_value());
+    positions.map(|(index, _)| parameter(index).map(Value::of)).collect()
 }

@@ -24,7 +24,8 @@ type Made<'ctx> = Vec<[Option<Value<'ctx>>; 2]>;
 
 pub(crate) fn remove_repeated(module: &Module<'_>) {
     let Some(hold) = module.get_function(HOLD.name).map(Value::of) else { return };
-    let holders: FxHashSet<_> = hold.users().filter_map(|call| call.instruction()?.get_parent()?.get_parent()).collect();
+    let holders: FxHashSet<_> =
+        hold.users().filter_map(|call| call.instruction()?.get_parent()?.get_parent()).collect();
     holders.into_iter().for_each(|function| remove_in(function, hold));
 }
 

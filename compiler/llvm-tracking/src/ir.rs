@@ -12,7 +12,8 @@ use inkwell::llvm_sys::{LLVMAttributeFunctionIndex, LLVMOpcode};
 use inkwell::module::{Linkage, Module};
 use inkwell::types::{AsTypeRef, BasicTypeEnum};
 use inkwell::values::{
-    ArrayValue, AsValueRef, BasicValueEnum, GlobalValue, InstructionOpcode, InstructionValue, PointerValue,
+    ArrayValue, AsValueRef, BasicValueEnum, FunctionValue, GlobalValue, InstructionOpcode, InstructionValue,
+    PointerValue,
 };
 
 type ClassTest = unsafe extern "C" fn(LLVMValueRef) -> LLVMValueRef;
@@ -37,6 +38,11 @@ impl<'ctx> Value<'ctx> {
     pub fn instruction(self) -> Option<InstructionValue<'ctx>> {
         // SAFETY: it is an instruction.
         self.is_a(LLVMIsAInstruction).then(|| unsafe { InstructionValue::new(self.0) })
+    }
+
+    pub fn function(self) -> Option<FunctionValue<'ctx>> {
+        // SAFETY: it is a function.
+        self.is_a(LLVMIsAFunction).then(|| unsafe { FunctionValue::new(self.0) })?
     }
 
     pub fn is(self, opcode: InstructionOpcode) -> bool {

@@ -40,7 +40,12 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
     pub fn new(module: &'m Module<'ctx>, language: Language) -> Self {
         // A stand-in, until `finish` knows the number of slots.
         let slots = module.add_global(module.get_context().i32_type(), None, "");
-        Self { emitter: Emitter::new(module, slots), table: TableBuilder::new(language), parameters: Vec::new(), hold_slots: FxHashMap::default() }
+        Self {
+            emitter: Emitter::new(module, slots),
+            table: TableBuilder::new(language),
+            parameters: Vec::new(),
+            hold_slots: FxHashMap::default(),
+        }
     }
 
     /// After an allocator has returned `address`.

@@ -122,6 +122,10 @@ fn hook_sanitizer() -> bool {
 
 #[inline(never)]
 fn forget_block(span: Range<usize>, caller: usize) {
+    // Libraries free their own blocks all the time.
+    if !stack::any_elsewhere() && !heap::RECORDS.may_have_any_in(span.clone()) {
+        return;
+    }
     if local::enter(|_| heap::forget_range(span.clone(), Ending::new(Cause::Freed, None, caller))).is_none() {
         heap::defer_free(span);
     }

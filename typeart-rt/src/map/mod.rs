@@ -237,16 +237,21 @@ impl AddressMap {
         None
     }
 
-    /// For a signal handler. It does not wait: where a writer is at work, the answer is yes.
+    /// Whether a record may start in `range`. It does not wait: where a writer is at work, the answer is yes.
     pub fn may_have_any_in(&'static self, range: Range<usize>) -> bool {
         let Some(last) = range.end.min(ADDRESS_LIMIT).checked_sub(1) else { return false };
-        TIERS.iter().any(|&tier| {
-            let has_none = |shard: &'static Shard| {
-                let lies_before = |entry| tier.record_of(entry, last).base < range.start;
-                shard.try_floor(tier.key(last)).is_some_and(|floor| floor.entry.is_none_or(lies_before))
-            };
-            tier.shard_index(range.start) != tier.shard_index(last) || !self.used_shard(tier, last).is_none_or(has_none)
-        })
+        self.may_have_any_between(TIERS[0], range.start, last)
+            || self.may_have_any_between(TIERS[1], range.start, last)
+            || self.may_have_any_between(TIERS[2], range.start, last)
+    }
+
+    #[inline(always)]
+    fn may_have_any_between(&'static self, tier: Tier, first: usize, last: usize) -> bool {
+        if tier.shard_index(first) != tier.shard_index(last) {
+            return true;
+        }
+        let Some(shard) = self.used_shard(tier, last) else { return false };
+        shard.try_floor(tier.key(last)).is_none_or(|floor| floor.entry.is_some_and(|(key, _)| key >= tier.key(first)))
     }
 
     /// Fails if the record is out of range or memory has run out.

@@ -79,14 +79,6 @@ checks! {
     IndexOutOfBounds "index-out-of-bounds" Error "An index lies outside its array or its pointer's allocation",
 }
 
-impl Check {
-    /// Whether the name is only set aside: nothing compares ranks with each other, so these are never reported.
-    pub fn is_reserved(self) -> bool {
-        use Check::{CollectiveMismatch, Deadlock, MessageTruncated, MessageType, MessageUnreceived};
-        matches!(self, MessageType | MessageTruncated | MessageUnreceived | CollectiveMismatch | Deadlock)
-    }
-}
-
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.name())

@@ -65,6 +65,7 @@ pub struct Origin {
     pub site: usize,
     pub frame: usize,
     pub by_program: bool,
+    pub by_library: bool,
 }
 
 pub struct Call<'a> {
@@ -75,6 +76,8 @@ pub struct Call<'a> {
     pub frame: usize,
     /// Otherwise MPI itself or one of its callbacks calls. That is not checked, but what it frees or completes is noted.
     pub by_program: bool,
+    /// Whether it is part of how MPI does another call, and so not from a callback.
+    pub by_library: bool,
     words: &'a [usize],
     fortran_words: Option<&'a [usize]>,
     forward: Forward<'a>,
@@ -86,12 +89,12 @@ impl<'a> Call<'a> {
     /// what MPI does with it. The methods that read through one are used only for entries that MPI reads or writes.
     pub unsafe fn new(
         signature: &'static Signature,
-        Origin { site, frame, by_program }: Origin,
+        Origin { site, frame, by_program, by_library }: Origin,
         words: &'a [usize],
         fortran_words: Option<&'a [usize]>,
         forward: Forward<'a>,
     ) -> Self {
-        Self { signature, site, frame, by_program, words, fortran_words, forward }
+        Self { signature, site, frame, by_program, by_library, words, fortran_words, forward }
     }
 
     pub fn name(&self) -> &'static str {

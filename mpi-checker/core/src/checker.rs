@@ -1,6 +1,7 @@
 //! The process's checker: its state, and the order in which the checks see a call.
 
-use crate::call::{Call, Signature};
+use crate::between::{self, Exchange, Progress};
+use crate::call::{Argument, Call, Signature};
 use crate::communicators::Communicators;
 use crate::datatypes::Datatypes;
 use crate::epochs::{self, Epochs};
@@ -33,6 +34,8 @@ pub struct Checker {
     pub epochs: Epochs,
     pub mpi_memory: MpiMemory,
     pub reductions: Reductions,
+    /// There once all ranks have agreed to compare their calls.
+    pub exchange: OnceLock<Exchange>,
     plans: Vec<[OnceLock<Box<Plan>>; 2]>,
 }
 
@@ -48,8 +51,11 @@ pub trait Step: Send + Sync {
 pub type Steps = Vec<Box<dyn Step>>;
 
 /// Each adds the steps that it needs for a procedure. A later step may rely on what an earlier one has verified.
-const MODULES: [fn(&Signature, &mut Steps); 9] = [
+const MODULES: [fn(&Signature, &mut Steps); 11] = [
+    between::plan_start,
     order::plan,
+    // This must see each call that MPI does, even one that a later step objects to.
+    between::plan,
     objects::plan,
     arguments::plan,
     buffers::plan,
@@ -75,6 +81,19 @@ pub struct Notes {
     pub extents: Vec<[i64; 2]>,
     /// The twin of a persistent reduction that has no handle yet.
     pub shadow: Option<Box<Shadow>>,
+    pub progress: Progress,
+    pub detour: Option<Detour>,
+    /// What MPI returned.
+    pub code: i32,
+}
+
+/// How MPI is to be called in place of the way that the program asked for.
+#[derive(Clone, Copy)]
+pub enum Detour {
+    /// With another word for an argument.
+    Replace(Argument, usize),
+    /// In synchronous mode, and perhaps with another word for an argument.
+    Synchronise(Option<(Argument, usize)>),
 }
 
 pub struct Plan {
@@ -110,6 +129,7 @@ impl Checker {
             epochs: Epochs::default(),
             mpi_memory: MpiMemory::default(),
             reductions: Reductions::default(),
+            exchange: OnceLock::new(),
             plans: procedures().iter().map(|_| Default::default()).collect(),
         })
     }

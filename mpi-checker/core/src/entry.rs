@@ -5,12 +5,12 @@
 //! checked once, in the library's own interpretation, whichever binding and compiler made it.
 
 use crate::Library;
-use crate::call::{Call, Forward, Origin, succeeded};
-use crate::checker::{Checker, Notes};
+use crate::call::{Call, Forward, Origin, Signature, succeeded};
+use crate::checker::{Checker, Detour, Notes};
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use typeart_mpi_table::Form;
+use typeart_mpi_table::{Form, procedures};
 
 /// An intercepted symbol.
 #[derive(Debug)]
@@ -34,7 +34,8 @@ pub enum Binding {
 enum Inside {
     Program,
     Fortran(*const FortranCall<'static>),
-    Mpi(&'static Entry),
+    /// With the call's return address.
+    Mpi(&'static Entry, usize),
     Checker,
 }
 
@@ -83,7 +84,7 @@ pub unsafe fn intercept(
     let inside = if frame < outer.frame { outer.inside } else { Inside::Program };
     let _leave = Leave(position, Position { inside, ..outer });
     let enter = |inside| position.set(Position { inside, frame });
-    let (mut origin, mut fortran_words) = (Origin { site, frame, by_program: true }, None);
+    let (mut origin, mut fortran_words) = (Origin { site, frame, by_program: true, by_library: false }, None);
     match (inside, entry.binding) {
         (Inside::Program, Binding::C | Binding::Profiling) => {}
         (Inside::Program, Binding::Fortran) => {
@@ -93,17 +94,20 @@ pub unsafe fn intercept(
         }
         (Inside::Checker, _) | (_, Binding::Fortran) => return forward(words),
         // Another tool passes on the call that we have given it.
-        (Inside::Mpi(outer), Binding::Profiling)
+        (Inside::Mpi(outer, _), Binding::Profiling)
             if (outer.binding, outer.procedure) == (Binding::C, entry.procedure) =>
         {
             return forward(words);
         }
-        (Inside::Mpi(_), _) => origin.by_program = false,
+        (Inside::Mpi(outer, _), binding) => {
+            origin.by_program = false;
+            origin.by_library = binding == Binding::Profiling && !runs_attribute_callbacks(outer);
+        }
         (Inside::Fortran(call), _) => {
             // SAFETY: it lies in the Fortran interceptor's frame, which is still above ours.
             let call = unsafe { &*call };
-            origin =
-                Origin { site: call.site, frame: outer.frame, by_program: call.entry.procedure == entry.procedure };
+            let by_program = call.entry.procedure == entry.procedure;
+            origin = Origin { site: call.site, frame: outer.frame, by_program, by_library: !by_program };
             fortran_words = (origin.by_program && call.entry.form == entry.form).then_some(call.words);
         }
     }
@@ -114,13 +118,62 @@ pub unsafe fn intercept(
     let call = unsafe { Call::new(&plan.signature, origin, words, fortran_words, forward) };
     let mut notes = Notes::default();
     let steps = guarded(|| plan.before(checker, &call, &mut notes)).unwrap_or_default();
-    enter(Inside::Mpi(entry));
-    let result = forward(words);
+    enter(Inside::Mpi(entry, origin.site));
+    let result = match notes.detour {
+        None => forward(words),
+        // SAFETY: by this function's contract, and a step asks only for what its procedure can take.
+        Some(detour) => unsafe { take_detour(library, &plan.signature, detour, words, forward, enter) },
+    };
     if notes.follow_up || !succeeded(result) {
+        notes.code = result as i32;
         enter(Inside::Checker);
         guarded(|| steps.iter().rev().for_each(|step| step.after(checker, &call, &mut notes, succeeded(result))));
     }
     result
+}
+
+/// # Safety
+/// As for [`intercept`], and the detour must make a valid call.
+#[inline(never)]
+unsafe fn take_detour(
+    library: &dyn Library,
+    signature: &Signature,
+    detour: Detour,
+    words: &[usize],
+    forward: Forward,
+    enter: impl Fn(Inside),
+) -> usize {
+    let mut words = smallvec::SmallVec::<[usize; 16]>::from_slice(words);
+    if let Detour::Replace(argument, word) | Detour::Synchronise(Some((argument, word))) = detour {
+        words[usize::from(argument.index())] = word;
+    }
+    if let Detour::Replace(..) = detour {
+        return forward(&words);
+    }
+    enter(Inside::Checker);
+    // SAFETY: by this function's contract.
+    unsafe { library.send_synchronously(&signature.name, &words) as usize }
+}
+
+/// A Fortran callback reaches us by a `PMPI_` name, as MPI's own calls do. These procedures make none of those that
+/// communicate.
+#[cold]
+fn runs_attribute_callbacks(entry: &Entry) -> bool {
+    let name = procedures()[usize::from(entry.procedure)].name;
+    ["_Finalize", "_free", "_disconnect", "dup", "_attr", "_Attr_"].iter().any(|part| name.contains(part))
+}
+
+/// For callbacks of our own: runs `work`, whose MPI calls are then not taken for the program's.
+pub fn as_checker(work: impl FnOnce()) {
+    let outer = POSITION.replace(Position { inside: Inside::Checker, frame: usize::MAX });
+    guarded(work);
+    POSITION.set(outer);
+}
+
+/// The name and return address of the call that MPI is running on this thread.
+pub(crate) fn running_call() -> Option<(&'static str, usize)> {
+    let Inside::Mpi(entry, site) = POSITION.get().inside else { return None };
+    Some((procedures()[usize::from(entry.procedure)].name, site))
 }
 
 /// A fault in the checker must not end the program. The panic's message has been printed.

@@ -44,7 +44,11 @@ impl Checker {
             argument: (!subject.argument.is_empty()).then(|| subject.argument.into()),
             ..describe()
         };
-        if sink::report(key, complete) == Verdict::Halt {
+        self.obey(sink::report(key, complete));
+    }
+
+    pub fn obey(&self, verdict: Verdict) {
+        if verdict == Verdict::Halt {
             sink::flush();
             self.library.abort(ERRORS_FOUND);
         }

@@ -5,6 +5,7 @@
 //! works out from the table, once for each procedure, which steps it needs there.
 
 mod arguments;
+mod between;
 mod buffers;
 mod call;
 mod checker;
@@ -24,7 +25,8 @@ mod process;
 mod reductions;
 mod runtime;
 
-pub use entry::{Binding, Entry, intercept};
+pub use between::{ErrorClass, Messenger, Status, before_fatal_error, last_words};
+pub use entry::{Binding, Entry, as_checker, intercept};
 pub use library::{Constants, Description, Group, Handle, Library, Neighbours, ThreadLevel, World};
 pub use operators::Operator;
 pub use process::loaded_objects;

@@ -1,6 +1,6 @@
 //! What the checks need from an MPI library.
 
-use crate::{Arithmetic, Operator};
+use crate::{Arithmetic, Messenger, Operator};
 use typeart_mpi_shapes::{Combiner, Contents, VendorCodes};
 use typeart_mpi_table::Handle as Kind;
 
@@ -9,7 +9,7 @@ use typeart_mpi_table::Handle as Kind;
 pub struct Handle(pub i64);
 
 /// Queries return `None` if MPI reports an error. None is asked about a null handle.
-pub trait Library: Sync {
+pub trait Library: Messenger + Sync {
     fn constants(&self) -> Constants;
     fn world(&self) -> Option<World>;
     fn group(&self, comm: Handle) -> Option<Group>;
@@ -44,9 +44,11 @@ pub struct Constants {
     pub mode_noprecede: i64,
     pub mode_nosucceed: i64,
     pub comm_world: Handle,
+    pub comm_self: Handle,
     pub comm_null: Handle,
     pub datatype_null: Handle,
     pub errhandler_null: Handle,
+    pub errors_are_fatal: Handle,
     pub file_null: Handle,
     pub group_null: Handle,
     pub group_empty: Handle,

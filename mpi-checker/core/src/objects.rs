@@ -107,6 +107,11 @@ impl Checker {
         Break(())
     }
 
+    /// Whether MPI may be asked about a datatype.
+    pub fn is_alive(&self, datatype: Handle) -> bool {
+        !lock(&self.objects.0).freed.contains_key(&(Kind::Datatype, datatype))
+    }
+
     fn report_leaks(&self) {
         let live = std::mem::take(&mut *lock(&self.objects.0)).live;
         for ((kind, _), Object { made, .. }) in live.into_iter().filter(|(_, object)| object.references.is_some()) {

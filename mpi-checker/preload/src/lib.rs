@@ -14,6 +14,8 @@ macro_rules! constant {
 }
 
 mod datatypes;
+mod errors;
 mod interceptors;
 mod library;
 mod loader;
+mod messenger;

@@ -14,7 +14,7 @@ pub fn success(code: c_int) -> Option<()> {
 }
 
 /// Asks MPI for one integer.
-fn ask(query: impl FnOnce(*mut c_int) -> c_int) -> Option<c_int> {
+pub fn ask(query: impl FnOnce(*mut c_int) -> c_int) -> Option<c_int> {
     let mut answer = 0;
     success(query(&mut answer)).map(|()| answer)
 }
@@ -36,9 +36,11 @@ impl Library for Mpi {
                 mode_noprecede: constant!(MPI_MODE_NOPRECEDE),
                 mode_nosucceed: constant!(MPI_MODE_NOSUCCEED),
                 comm_world: Handle(ffi::RSMPI_COMM_WORLD.0 as i64),
+                comm_self: Handle(ffi::RSMPI_COMM_SELF.0 as i64),
                 comm_null: Handle(ffi::RSMPI_COMM_NULL.0 as i64),
                 datatype_null: Handle(ffi::RSMPI_DATATYPE_NULL.0 as i64),
                 errhandler_null: Handle(constant!(MPI_ERRHANDLER_NULL)),
+                errors_are_fatal: Handle(constant!(MPI_ERRORS_ARE_FATAL)),
                 file_null: Handle(ffi::RSMPI_FILE_NULL as i64),
                 group_null: Handle(ffi::RSMPI_GROUP_NULL.0 as i64),
                 group_empty: Handle(ffi::RSMPI_GROUP_EMPTY.0 as i64),

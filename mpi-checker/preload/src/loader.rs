@@ -39,7 +39,7 @@ pub fn hidden_definition(symbol: &CStr) -> *mut c_void {
 }
 
 /// Also looks into plugins and what they depend on, which `RTLD_NEXT` does not.
-fn in_any_object(symbol: &CStr) -> Option<*mut c_void> {
+pub fn in_any_object(symbol: &CStr) -> Option<*mut c_void> {
     let ours = object_base(in_any_object as *const c_void);
     loaded_objects().iter().find_map(|path| {
         // SAFETY: both strings end in a null, and the handle is closed only after its use.

@@ -161,8 +161,13 @@ impl Shape {
     }
 
     /// Empty for a single element.
-    pub(crate) fn runs(&self) -> &[Run] {
+    pub fn runs(&self) -> &[Run] {
         &self.0.runs
+    }
+
+    /// Equal for clones of one shape, for as long as one of them lives.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 }
 

@@ -56,10 +56,35 @@ enum Action {
     },
 }
 
-enum Which {
+/// Which of its requests a call that waits or polls has found complete.
+#[derive(Clone, Copy)]
+pub enum Which {
     All,
     One { index: Argument },
     Some { count: Argument, indices: Argument },
+}
+
+impl Which {
+    pub fn new(signature: &Signature) -> Self {
+        let argument = |name| signature.argument(name);
+        match (argument("index"), argument("outcount").zip(argument("array_of_indices"))) {
+            (Some(index), _) => Self::One { index },
+            (None, Some((count, indices))) => Self::Some { count, indices },
+            (None, None) => Self::All,
+        }
+    }
+
+    /// The positions among the call's `requests`, in the order of its statuses.
+    pub fn indices<'a>(self, call: &'a Call, requests: usize) -> impl Iterator<Item = usize> + 'a {
+        // `MPI_UNDEFINED` is negative, and so selects nothing.
+        let number = |argument, index| usize::try_from(call.integer_at(argument, index)?).ok();
+        let (count, listed) = match self {
+            Self::All => (requests, None),
+            Self::One { index } => (1, Some(index)),
+            Self::Some { count, indices } => (number(count, 0).unwrap_or(0), Some(indices)),
+        };
+        (0..count).map_while(move |at| listed.map_or(Some(at), |indices| number(indices, at)))
+    }
 }
 
 impl Completion {
@@ -71,12 +96,7 @@ impl Completion {
             "Cancel" => Action::Cancel,
             "Request_free" => Action::Free,
             _ if ["Wait", "Test", "Request_get_status"].iter().any(|verb| name.starts_with(verb)) => {
-                let which = match (argument("index"), argument("outcount").zip(argument("array_of_indices"))) {
-                    (Some(index), _) => Which::One { index },
-                    (None, Some((count, indices))) => Which::Some { count, indices },
-                    (None, None) => Which::All,
-                };
-                Action::Poll { flag: argument("flag"), which, completes: !name.starts_with("Request") }
+                Action::Poll { flag: argument("flag"), which: Which::new(signature), completes: !name.starts_with("Request") }
             }
             _ => return None,
         };
@@ -121,12 +141,10 @@ impl Step for Completion {
                 polled.iter().for_each(|&handle| ledger.requests.forget(handle, &mut ledger.verifier))
             });
         }
-        let Action::Poll { flag, ref which, completes } = self.action else { return };
+        let Action::Poll { flag, which, completes } = self.action else { return };
         if flag.is_some_and(|flag| call.integer_at(flag, 0) == Some(0)) {
             return;
         }
-        // `MPI_UNDEFINED` is negative, and so selects nothing.
-        let number = |argument, index| usize::try_from(call.integer_at(argument, index)?).ok();
         let subject = call.subject(self.arguments.requests.name());
         with_ledger(checker, call, |Ledger { requests, mut verifier, .. }| {
             let finish = |index: usize| match polled.get(index) {
@@ -136,13 +154,7 @@ impl Step for Completion {
                 Some(&handle) => requests.release(handle, subject, &mut verifier),
                 None => {}
             };
-            match *which {
-                Which::All => (0..polled.len()).for_each(finish),
-                Which::One { index } => number(index, 0).into_iter().for_each(finish),
-                Which::Some { count, indices } => {
-                    (0..number(count, 0).unwrap_or(0)).filter_map(|index| number(indices, index)).for_each(finish);
-                }
-            }
+            which.indices(call, polled.len()).for_each(finish);
         });
     }
 }

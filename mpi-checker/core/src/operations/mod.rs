@@ -9,7 +9,7 @@ mod requests;
 mod uses;
 mod windows;
 
-pub use completion::RequestArguments;
+pub use completion::{RequestArguments, Which};
 pub use uses::{Use, Uses};
 
 use crate::call::{Argument, Call, Signature};

@@ -29,7 +29,7 @@ pub struct Options {
     /// Checks or families of them, like `buffer,leak`; `no-leak` takes one away
     #[arg(long, value_name = "LIST", env = variable::CHECKS, default_value = "all", allow_hyphen_values = true)]
     checks: CheckSet,
-    /// Reserved for deadlock detection, which this version lacks; has no effect
+    /// Make sends and collectives synchronise, to expose deadlocks that buffering hides
     #[arg(long)]
     strict: bool,
     /// Report signed integer overflow inside reductions and scans
@@ -52,7 +52,6 @@ pub struct Options {
 fn list_of_checks() -> String {
     let lines = Check::ALL
         .iter()
-        .filter(|check| !check.is_reserved())
         .map(|check| format!("\n  {:21}{}", check.name(), check.description()));
     format!("Checks:{}", lines.collect::<String>())
 }
@@ -91,10 +90,6 @@ pub fn run(options: Options) -> Result<u8> {
         None => folder.begin(&settings.run_id, info)?,
     };
 
-    if task.as_ref().is_none_or(|task| task.rank == 0) {
-        warn_of_reserved(&settings);
-    }
-
     let may_hide_launcher = task.is_none().then_some(&run);
     let command = preload::command(&options.command, launcher, choice.checker.as_ref(), &settings, may_hide_launcher)?;
     let status = match job::run(command) {
@@ -104,20 +99,6 @@ pub fn run(options: Options) -> Result<u8> {
     match task {
         Some(task) => conclude_rank(&run, task.rank, &suppressions, &options.report_dir, status),
         None => conclude(&folder, &run, &suppressions, choice.expects_ranks, status),
-    }
-}
-
-/// Someone who asks for a check by name must not take its silence for an answer.
-fn warn_of_reserved(settings: &Settings) {
-    if settings.strict {
-        sink::warn(format_args!("--strict has no effect: this version does not look for deadlocks"));
-    }
-    let reserved = || Check::ALL.iter().filter(|check| check.is_reserved());
-    let chosen: Vec<_> =
-        reserved().filter(|&&check| settings.checks.contains(check)).map(|check| check.name()).collect();
-    // With all of them chosen, the list started from `all`.
-    if !chosen.is_empty() && chosen.len() < reserved().count() {
-        sink::warn(format_args!("this version does not check for {}", chosen.join(", ")));
     }
 }
 

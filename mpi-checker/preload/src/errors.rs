@@ -1,0 +1,118 @@
+//! Error handlers that stand in for `MPI_ERRORS_ARE_FATAL`, so that the checks have a word before the job ends.
+
+use crate::library::{ask, success};
+use mpi::ffi;
+use std::ffi::{c_char, c_int, c_void};
+use std::mem::transmute;
+use std::sync::OnceLock;
+use typeart_mpi_core::{ErrorClass, Handle, as_checker, before_fatal_error};
+
+struct StandIns {
+    /// For communicators whose handler the program has never set, and for those where it has.
+    default: Handle,
+    chosen: Handle,
+    /// A communicator that keeps the real one.
+    own: Handle,
+}
+
+static STAND_INS: OnceLock<StandIns> = OnceLock::new();
+
+/// Open MPI passes the procedure's name as the first variable argument, which travels like a fixed one.
+type Handler = unsafe extern "C-unwind" fn(*mut ffi::MPI_Comm, *mut c_int, *const c_char, *const c_void);
+
+fn handler_of(handle: Handle) -> ffi::MPI_Errhandler {
+    ffi::MPI_Errhandler(handle.0 as _)
+}
+
+fn is_stand_in(handler: ffi::MPI_Errhandler) -> bool {
+    STAND_INS.get().is_some_and(|ours| [ours.default, ours.chosen].contains(&Handle(handler.0 as i64)))
+}
+
+/// # Safety
+/// MPI has just been initialised, and `own` is a copy of `MPI_COMM_WORLD`.
+pub unsafe fn stand_in(own: ffi::MPI_Comm) -> Option<()> {
+    // SAFETY: by this function's contract, and each handle is written before it is read.
+    unsafe {
+        let create = |function: Handler| {
+            let mut handler = handler_of(Handle(0));
+            let function = transmute::<Handler, ffi::MPI_Comm_errhandler_function>(function);
+            success(ffi::PMPI_Comm_create_errhandler(function, &mut handler)).map(|()| Handle(handler.0 as i64))
+        };
+        let (fatal, mut initial) = (handler_of(Handle(constant!(MPI_ERRORS_ARE_FATAL))), handler_of(Handle(0)));
+        success(ffi::PMPI_Comm_get_errhandler(own, &mut initial))?;
+        success(ffi::PMPI_Comm_set_errhandler(own, fatal))?;
+        let ours = StandIns { default: create(by_default)?, chosen: create(end_job)?, own: Handle(own.0 as i64) };
+        let default = handler_of(STAND_INS.get_or_init(|| ours).default);
+        // The launcher may have chosen another.
+        if initial.0 == fatal.0 {
+            success(ffi::PMPI_Comm_set_errhandler(ffi::RSMPI_COMM_WORLD, default))?;
+            #[cfg(open_mpi)]
+            success(ffi::PMPI_Comm_set_errhandler(ffi::RSMPI_COMM_SELF, default))?;
+        }
+        success(ffi::PMPI_Errhandler_free(&mut initial))
+    }
+}
+
+pub fn chosen_stand_in() -> Handle {
+    STAND_INS.get().map_or(Handle(constant!(MPI_ERRORS_ARE_FATAL)), |ours| ours.chosen)
+}
+
+/// # Safety
+/// The address holds a reference to an error handler, which the program will free.
+pub unsafe fn hide(handler: *mut ffi::MPI_Errhandler) {
+    // SAFETY: by this function's contract. One reference is traded for another.
+    unsafe {
+        if let Some(ours) = STAND_INS.get().filter(|_| is_stand_in(*handler)) {
+            ffi::PMPI_Errhandler_free(handler);
+            ffi::PMPI_Comm_get_errhandler(ffi::MPI_Comm(ours.own.0 as _), handler);
+        }
+    }
+}
+
+pub fn class(code: c_int) -> ErrorClass {
+    let mut class = None;
+    // SAFETY: the query writes one integer.
+    as_checker(|| class = ask(|class| unsafe { ffi::PMPI_Error_class(code, class) }).map(i64::from));
+    let vague = [constant!(MPI_ERR_IN_STATUS), constant!(MPI_ERR_OTHER), constant!(MPI_ERR_INTERN)];
+    match class {
+        Some(class) if class == constant!(MPI_ERR_TRUNCATE) => ErrorClass::Truncation,
+        Some(class) if vague.contains(&class) => ErrorClass::Vague,
+        _ => ErrorClass::Local,
+    }
+}
+
+/// In MPICH a communicator whose handler was never set has whatever `MPI_COMM_WORLD` has at the time of the error.
+unsafe extern "C-unwind" fn by_default(comm: *mut ffi::MPI_Comm, code: *mut c_int, name: *const c_char, rest: *const c_void) {
+    // SAFETY: MPI passes valid addresses, and the handle is written before it is read.
+    unsafe {
+        let mut is_fatal = true;
+        as_checker(|| {
+            let mut current = handler_of(Handle(0));
+            if cfg!(not(open_mpi)) && ffi::PMPI_Comm_get_errhandler(ffi::RSMPI_COMM_WORLD, &mut current) == 0 {
+                is_fatal = is_stand_in(current);
+                ffi::PMPI_Errhandler_free(&mut current);
+            }
+        });
+        if is_fatal {
+            end_job(comm, code, name, rest);
+        } else {
+            type CallHandler = unsafe extern "C-unwind" fn(ffi::MPI_Comm, c_int) -> c_int;
+            let call = crate::loader::hidden_definition(c"PMPI_Comm_call_errhandler");
+            transmute::<*mut c_void, CallHandler>(call)(ffi::RSMPI_COMM_WORLD, *code);
+        }
+    }
+}
+
+unsafe extern "C-unwind" fn end_job(comm: *mut ffi::MPI_Comm, code: *mut c_int, name: *const c_char, _: *const c_void) {
+    // SAFETY: MPI passes valid addresses. Open MPI's own handler takes what ours was given, and words it as usual.
+    unsafe {
+        before_fatal_error(class(*code));
+        as_checker(|| {
+            if let Some(original) = crate::loader::in_any_object(c"ompi_mpi_errors_are_fatal_comm_handler") {
+                transmute::<*mut c_void, Handler>(original)(comm, code, name, std::ptr::null());
+            }
+            ffi::PMPI_Comm_set_errhandler(*comm, handler_of(Handle(constant!(MPI_ERRORS_ARE_FATAL))));
+            ffi::PMPI_Comm_call_errhandler(*comm, *code);
+        });
+    }
+}

@@ -124,6 +124,10 @@ pub unsafe fn intercept(
         // SAFETY: by this function's contract, and a step asks only for what its procedure can take.
         Some(detour) => unsafe { take_detour(library, &plan.signature, detour, words, forward, enter) },
     };
+    if !succeeded(result) {
+        enter(Inside::Mpi(entry, origin.site));
+        library.handle_error();
+    }
     if notes.follow_up || !succeeded(result) {
         notes.code = result as i32;
         enter(Inside::Checker);
@@ -168,6 +172,11 @@ pub fn as_checker(work: impl FnOnce()) {
     let outer = POSITION.replace(Position { inside: Inside::Checker, frame: usize::MAX });
     guarded(work);
     POSITION.set(outer);
+}
+
+/// Whether this thread is inside a call that we have intercepted.
+pub fn is_intercepting() -> bool {
+    !matches!(POSITION.get().inside, Inside::Program)
 }
 
 /// The name and return address of the call that MPI is running on this thread.

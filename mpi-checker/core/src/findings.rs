@@ -29,6 +29,10 @@ impl Subject {
         Place::call(self.site)
     }
 
+    pub fn posted(&self) -> Related {
+        Related::new(format!("posted as argument `{}` of {}", self.argument, self.call), self.place())
+    }
+
     /// Faults with different allocations are told apart, because one helper may serve many callers.
     pub fn key(&self, check: Check, block: Option<&Block>) -> Key {
         let origin = block.map(|block| (block.description.name.get(), block.description.place.line));

@@ -26,7 +26,7 @@ mod reductions;
 mod runtime;
 
 pub use between::{ErrorClass, Messenger, Status, before_fatal_error, last_words};
-pub use entry::{Binding, Entry, as_checker, intercept};
+pub use entry::{Binding, Entry, as_checker, intercept, is_intercepting};
 pub use library::{Constants, Description, Group, Handle, Library, Neighbours, ThreadLevel, World};
 pub use operators::Operator;
 pub use process::loaded_objects;

@@ -48,7 +48,6 @@ pub struct Constants {
     pub comm_null: Handle,
     pub datatype_null: Handle,
     pub errhandler_null: Handle,
-    pub errors_are_fatal: Handle,
     pub file_null: Handle,
     pub group_null: Handle,
     pub group_empty: Handle,

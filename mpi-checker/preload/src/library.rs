@@ -40,7 +40,6 @@ impl Library for Mpi {
                 comm_null: Handle(ffi::RSMPI_COMM_NULL.0 as i64),
                 datatype_null: Handle(ffi::RSMPI_DATATYPE_NULL.0 as i64),
                 errhandler_null: Handle(constant!(MPI_ERRHANDLER_NULL)),
-                errors_are_fatal: Handle(constant!(MPI_ERRORS_ARE_FATAL)),
                 file_null: Handle(ffi::RSMPI_FILE_NULL as i64),
                 group_null: Handle(ffi::RSMPI_GROUP_NULL.0 as i64),
                 group_empty: Handle(ffi::RSMPI_GROUP_EMPTY.0 as i64),

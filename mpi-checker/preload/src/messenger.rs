@@ -30,7 +30,14 @@ unsafe extern "C" fn finalizing(_: ffi::MPI_Comm, _: c_int, _: *mut c_void, _: *
     0
 }
 
-unsafe extern "C" fn do_not_copy(_: ffi::MPI_Comm, _: c_int, _: *mut c_void, _: *mut c_void, _: *mut c_void, copies: *mut c_int) -> c_int {
+unsafe extern "C" fn do_not_copy(
+    _: ffi::MPI_Comm,
+    _: c_int,
+    _: *mut c_void,
+    _: *mut c_void,
+    _: *mut c_void,
+    copies: *mut c_int,
+) -> c_int {
     // SAFETY: MPI passes the address of a flag.
     unsafe { copies.write(0) };
     0
@@ -77,14 +84,25 @@ impl Messenger for Mpi {
     unsafe fn post_letter(&self, over: Handle, to: u32, bytes: &[u8]) -> Option<Handle> {
         let (start, length) = (bytes.as_ptr().cast(), c_int::try_from(bytes.len()).ok()?);
         // SAFETY: by this function's contract.
-        begin(|request| unsafe { ffi::PMPI_Issend(start, length, byte(), to as c_int, LETTER_TAG, comm(over), request) })
+        begin(|request| unsafe {
+            ffi::PMPI_Issend(start, length, byte(), to as c_int, LETTER_TAG, comm(over), request)
+        })
     }
 
     fn fetch_letter(&self, over: Handle) -> Option<(u32, Vec<u8>)> {
         // SAFETY: the status is read only if the probe has found a letter, and the buffer is as long as that.
         unsafe {
             let (mut message, mut status) = (ffi::RSMPI_MESSAGE_NULL, MaybeUninit::uninit());
-            let probe = |found| ffi::PMPI_Improbe(ffi::RSMPI_ANY_SOURCE, LETTER_TAG, comm(over), found, &mut message, status.as_mut_ptr());
+            let probe = |found| {
+                ffi::PMPI_Improbe(
+                    ffi::RSMPI_ANY_SOURCE,
+                    LETTER_TAG,
+                    comm(over),
+                    found,
+                    &mut message,
+                    status.as_mut_ptr(),
+                )
+            };
             ask(probe).filter(|&found| found != 0)?;
             let Status { source, bytes, .. } = self.status(status.as_ptr().expose_provenance());
             let mut letter = vec![0u8; bytes? as usize];
@@ -99,7 +117,13 @@ impl Messenger for Mpi {
         let mut indices = vec![0; requests.len()];
         // SAFETY: the requests are our own, and there is room for the index of each.
         let count = ask(|count| unsafe {
-            ffi::PMPI_Testsome(requests.len() as c_int, requests.as_mut_ptr(), count, indices.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE)
+            ffi::PMPI_Testsome(
+                requests.len() as c_int,
+                requests.as_mut_ptr(),
+                count,
+                indices.as_mut_ptr(),
+                ffi::RSMPI_STATUSES_IGNORE,
+            )
         });
         indices.into_iter().take(count.unwrap_or(0).max(0) as usize).map(|index| index as usize).collect()
     }
@@ -131,8 +155,12 @@ impl Messenger for Mpi {
         errors::class(code)
     }
 
-    fn fatal_stand_in(&self) -> Handle {
-        errors::chosen_stand_in()
+    fn stand_in_for(&self, handler: Handle, comm: Handle) -> Option<Handle> {
+        errors::in_place_of(handler, comm)
+    }
+
+    fn handle_error(&self) {
+        errors::catch_up();
     }
 
     unsafe fn hide_stand_in(&self, address: usize) {
@@ -148,14 +176,15 @@ impl Messenger for Mpi {
             ("Sendrecv", &[sendbuf, count, datatype, dest, tag, ref receive @ ..]) => {
                 let mut code = 0;
                 let send = |request: *mut ffi::MPI_Request| {
-                    code = call("Issend", &[sendbuf, count, datatype, dest, tag, receive[5], request.expose_provenance()]);
+                    code =
+                        call("Issend", &[sendbuf, count, datatype, dest, tag, receive[5], request.expose_provenance()]);
                     code
                 };
                 let Some(request) = begin(send) else { return code };
                 let code = call("Recv", receive);
                 if code != 0 || !self.complete(request, true) {
- self.free_request(request);
-}
+                    self.free_request(request);
+                }
                 code
             }
             ("Send" | "Rsend", _) => call("Ssend", words),

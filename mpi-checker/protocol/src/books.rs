@@ -116,11 +116,16 @@ impl Books {
     pub fn complete(&mut self, number: u64, Arrival { envelope, bytes, has_failed }: Arrival) {
         let Some(Receive { pattern, load }) = self.pending.remove(&number) else { return };
         let told = || envelope.map(|(peer, tag)| Channel { peer, context: pattern.context, lane: Lane::Tag(tag) });
-        let Some((channel, load)) = pattern.channel().or_else(|| told().filter(|&told| pattern.accepts(told))).zip(load)
+        let Some((channel, load)) =
+            pattern.channel().or_else(|| told().filter(|&told| pattern.accepts(told))).zip(load)
         else {
             return self.channels.lose(pattern.context);
         };
-        append(&mut self.received, channel, Claim { load, terms: Terms::Received { bytes, has_failed }, number, repeats: 1 });
+        append(
+            &mut self.received,
+            channel,
+            Claim { load, terms: Terms::Received { bytes, has_failed }, number, repeats: 1 },
+        );
     }
 
     /// The receive was cancelled.
@@ -245,19 +250,25 @@ impl Books {
     /// MPI says that a pending receive was too short, and no letter says for what. So the message was no news, and
     /// this looks for an earlier one like it.
     pub fn guess_truncation(&self, receives: impl Fn(u64) -> bool) -> Option<Fault> {
-        self.unpaired().into_iter().filter(|&(number, _)| receives(number)).find_map(|(_, Receive { pattern, load })| {
-            let ours = Side { rank: self.rank, load: load?, terms: Terms::Received { bytes: None, has_failed: true } };
-            let heard = self.inbox.heard().filter_map(|heard| Some((heard.channel?, &heard.load)));
-            let mut longer: Vec<_> = heard
-                .filter(|&(channel, load)| Pattern { tag: None, ..pattern }.accepts(channel) && load.bytes() > ours.load.bytes())
-                .collect();
-            if longer.iter().any(|&(channel, _)| pattern.accepts(channel)) {
-                longer.retain(|&(channel, _)| pattern.accepts(channel));
-            }
-            let &(channel, load) = longer.first().filter(|_| ours.load.bytes().is_some())?;
-            let theirs = (longer.len() == 1).then(|| Side { rank: channel.peer, load: load.clone(), terms: Terms::Plain });
-            Some(Fault::truncated_earlier(theirs, ours))
-        })
+        self.unpaired().into_iter().filter(|&(number, _)| receives(number)).find_map(
+            |(_, Receive { pattern, load })| {
+                let ours =
+                    Side { rank: self.rank, load: load?, terms: Terms::Received { bytes: None, has_failed: true } };
+                let heard = self.inbox.heard().filter_map(|heard| Some((heard.channel?, &heard.load)));
+                let mut longer: Vec<_> = heard
+                    .filter(|&(channel, load)| {
+                        Pattern { tag: None, ..pattern }.accepts(channel) && load.bytes() > ours.load.bytes()
+                    })
+                    .collect();
+                if longer.iter().any(|&(channel, _)| pattern.accepts(channel)) {
+                    longer.retain(|&(channel, _)| pattern.accepts(channel));
+                }
+                let &(channel, load) = longer.first().filter(|_| ours.load.bytes().is_some())?;
+                let theirs =
+                    (longer.len() == 1).then(|| Side { rank: channel.peer, load: load.clone(), terms: Terms::Plain });
+                Some(Fault::truncated_earlier(theirs, ours))
+            },
+        )
     }
 
     /// When every rank has stopped and all letters have been read: what has found no partner.

@@ -125,14 +125,17 @@ impl Channels {
 
     /// Other ranks' claims that none of ours has met, each channel's in their order.
     pub fn unmet(&self) -> impl Iterator<Item = (Channel, &VecDeque<Claim>)> {
-        let theirs = self.queues.iter().filter(|(channel, queue)| queue.whose == Whose::Theirs && !self.is_closed(**channel));
+        let theirs =
+            self.queues.iter().filter(|(channel, queue)| queue.whose == Whose::Theirs && !self.is_closed(**channel));
         theirs.map(|(&channel, queue)| (channel, &queue.claims))
     }
 
     /// At the end: the collectives that the rank before us has called and we have not.
     pub fn report_skipped_collectives(&mut self, own_rank: Rank) {
         let skipped = self.unmet().filter(|(channel, _)| channel.lane == Lane::Ring);
-        let fault = |(channel, claims): (Channel, &VecDeque<Claim>)| Fault::skipped(Side::of(channel.peer, &claims[0]), own_rank);
+        let fault = |(channel, claims): (Channel, &VecDeque<Claim>)| {
+            Fault::skipped(Side::of(channel.peer, &claims[0]), own_rank)
+        };
         let faults: Vec<_> = skipped.map(fault).collect();
         self.faults.extend(faults);
     }

@@ -113,7 +113,10 @@ pub enum Lane {
 pub enum Terms {
     Plain,
     /// `bytes` is the message's true length, if that was asked. `has_failed` if MPI reported an error.
-    Received { bytes: Option<u64>, has_failed: bool },
+    Received {
+        bytes: Option<u64>,
+        has_failed: bool,
+    },
     Rooted(Rank),
     /// A hash of each rank's share, on which all must agree.
     Shares(u64),

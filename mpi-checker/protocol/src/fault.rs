@@ -26,8 +26,13 @@ pub struct Side {
 pub(crate) enum Kind {
     MessageType(Difference),
     /// Unless it `is_exact`, the sender's count is only the largest that it has used.
-    Truncated { is_exact: bool },
-    Unreceived { by: Rank, tag: i32 },
+    Truncated {
+        is_exact: bool,
+    },
+    Unreceived {
+        by: Rank,
+        tag: i32,
+    },
     /// Between the origin and the target of a one-sided call, which must be equally long.
     OneSided(Option<Difference>),
     OtherCall,
@@ -36,7 +41,9 @@ pub(crate) enum Kind {
     /// `None` if only the lengths differ.
     OtherData(Option<Difference>),
     OtherShares,
-    Skipped { by: Rank },
+    Skipped {
+        by: Rank,
+    },
 }
 
 impl Side {
@@ -119,7 +126,8 @@ impl Fault {
     pub(crate) fn between(lane: Lane, [theirs, ours]: [(Rank, &Claim); 2]) -> Option<Self> {
         // Two ranks that each find the other's collective odd must name the same place, to make one finding.
         let order = |(rank, claim): (Rank, &Claim)| (claim.load.origin.site.address, rank);
-        let (here, there) = if lane == Lane::Ring && order(theirs) < order(ours) { (theirs, ours) } else { (ours, theirs) };
+        let (here, there) =
+            if lane == Lane::Ring && order(theirs) < order(ours) { (theirs, ours) } else { (ours, theirs) };
         let kind = match lane {
             Lane::Tag(_) => message_fault(&there.1.load, here.1),
             Lane::Ring => collective_fault(here.1, there.1),
@@ -193,8 +201,13 @@ impl Fault {
         names.iter_mut().for_each(|names| names.sort());
         // The compiler may have copied either call, and findings merge by their own line only.
         let other = self.there.as_ref().map(Side::call);
-        Key::new(self.check(), self.here.load.origin.site.address as usize)
-            .with((std::mem::discriminant(&self.kind), self.is_error(), self.here.call(), other, names))
+        Key::new(self.check(), self.here.load.origin.site.address as usize).with((
+            std::mem::discriminant(&self.kind),
+            self.is_error(),
+            self.here.call(),
+            other,
+            names,
+        ))
     }
 
     pub fn finding(&self) -> Finding {

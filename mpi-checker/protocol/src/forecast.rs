@@ -23,7 +23,8 @@ impl Forecast {
     pub fn new(books: &Books) -> Self {
         let messages = books.channels.unmet().filter(|(channel, _)| matches!(channel.lane, Lane::Tag(_)));
         let left = messages.map(|(channel, claims)| (channel, claims.clone())).collect();
-        let mut forecast = Self { left, undecided: FxHashMap::default(), starved: FxHashSet::default(), faults: Vec::new() };
+        let mut forecast =
+            Self { left, undecided: FxHashMap::default(), starved: FxHashSet::default(), faults: Vec::new() };
         books.unpaired().into_iter().for_each(|(number, receive)| forecast.serve(books.rank, number, receive));
         forecast
     }
@@ -46,7 +47,8 @@ impl Forecast {
             return;
         };
         if candidates.iter().any(|&channel| channel.peer != first.peer || self.is_contested(channel)) {
-            let messages: u64 = candidates.iter().flat_map(|channel| &self.left[channel]).map(|claim| claim.repeats).sum();
+            let messages: u64 =
+                candidates.iter().flat_map(|channel| &self.left[channel]).map(|claim| claim.repeats).sum();
             let taken = self.undecided.entry(pattern).or_default();
             if *taken < messages {
                 *taken += 1;

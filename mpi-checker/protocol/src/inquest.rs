@@ -87,7 +87,8 @@ impl Inquest {
             snapshots.entry(parcel.to).and_modify(|snapshot| snapshot.books.read(from, &parcel.bytes));
         }
         let faults = snapshots.values_mut().flat_map(|snapshot| snapshot.books.settle()).collect();
-        let forecasts: FxHashMap<_, _> = snapshots.iter().map(|(&rank, snapshot)| (rank, Forecast::new(&snapshot.books))).collect();
+        let forecasts: FxHashMap<_, _> =
+            snapshots.iter().map(|(&rank, snapshot)| (rank, Forecast::new(&snapshot.books))).collect();
         let has_dispute = snapshots.values().any(|snapshot| snapshot.books.channels.has_disputes());
         let foreseen = forecasts.values().flat_map(|forecast| forecast.faults.clone()).collect();
         Self { faults, foreseen, has_dispute, standstill: Evidence { snapshots, forecasts }.standstill() }
@@ -100,15 +101,24 @@ impl Evidence {
         let mut edges_of = |snapshot: &Snapshot| -> Vec<Vec<Edge>> {
             let mut edges = |blocked: &Blocked| {
                 let unknown = || Edge::new(State::Unknown, []);
-                blocked.needs.iter().map(|&need| self.edge(snapshot, need, &mut collectives).unwrap_or_else(unknown)).collect()
+                blocked
+                    .needs
+                    .iter()
+                    .map(|&need| self.edge(snapshot, need, &mut collectives).unwrap_or_else(unknown))
+                    .collect()
             };
             snapshot.threads.iter().map(&mut edges).collect()
         };
-        let mut graph: BTreeMap<_, _> = self.snapshots.iter().map(|(&rank, snapshot)| (rank, edges_of(snapshot))).collect();
+        let mut graph: BTreeMap<_, _> =
+            self.snapshots.iter().map(|(&rank, snapshot)| (rank, edges_of(snapshot))).collect();
         loop {
             let mut suspects = Suspects { ranks: graph.keys().copied().collect(), counted: FxHashMap::default() };
             graph.retain(|rank, edges| {
-                self.snapshots[rank].threads.iter().zip(&*edges).all(|(blocked, edges)| suspects.hold_up(blocked, edges))
+                self.snapshots[rank]
+                    .threads
+                    .iter()
+                    .zip(&*edges)
+                    .all(|(blocked, edges)| suspects.hold_up(blocked, edges))
             });
             if graph.len() == suspects.ranks.len() {
                 break;
@@ -132,16 +142,19 @@ impl Evidence {
                 Some(source) => vec![source],
                 None => snapshot.contexts.get(&pattern.context)?[1].iter().collect(),
             };
-            let is_known =
-                !books.channels.is_lost(pattern.context) && sources.iter().all(|&source| self.is_up_to_date(rank, source));
+            let is_known = !books.channels.is_lost(pattern.context)
+                && sources.iter().all(|&source| self.is_up_to_date(rank, source));
             let edge = Edge::new(if is_starved { State::Unmet } else { State::Met }, sources);
             is_known.then_some(Edge { any: pattern.source.is_none(), ..edge })
         };
         match need {
-            Need::Receive(number) => receive(books.pending.get(&number)?.pattern, self.forecasts[&rank].is_starved(number)),
+            Need::Receive(number) => {
+                receive(books.pending.get(&number)?.pattern, self.forecasts[&rank].is_starved(number))
+            }
             Need::Probe(pattern) => receive(pattern, !self.forecasts[&rank].has_message_for(pattern)),
             Need::Send { to, context, tag, number, is_synchronous } => {
-                let is_known = !self.snapshots.get(&to)?.books.channels.is_lost(context) && self.is_up_to_date(to, rank);
+                let is_known =
+                    !self.snapshots.get(&to)?.books.channels.is_lost(context) && self.is_up_to_date(to, rank);
                 let state = match self.forecasts[&to].is_unreceived(rank, context, tag, number) {
                     true if is_synchronous => State::Unmet,
                     true => State::Wanted,
@@ -152,7 +165,10 @@ impl Evidence {
             Need::Collective { context, number, is_synchronous } => {
                 let members = &snapshot.contexts.get(&context)?[0];
                 let edge = collectives.entry((context, number, members.get(0), is_synchronous));
-                Some(edge.or_insert_with(|| self.collective(context, number, is_synchronous, members.iter().collect())).clone())
+                Some(
+                    edge.or_insert_with(|| self.collective(context, number, is_synchronous, members.iter().collect()))
+                        .clone(),
+                )
             }
             Need::Buffered { to, .. } => Some(Edge::new(State::Met, [to])),
             Need::Nothing => Some(Edge::new(State::Met, [])),
@@ -177,7 +193,8 @@ impl Evidence {
         let mut waits = Vec::new();
         for (&rank, threads) in graph {
             for (blocked, edges) in self.snapshots[&rank].threads.iter().zip(threads) {
-                let unmet: Vec<_> = blocked.needs.iter().zip(edges).filter(|(_, edge)| !edge.awaited.is_empty()).collect();
+                let unmet: Vec<_> =
+                    blocked.needs.iter().zip(edges).filter(|(_, edge)| !edge.awaited.is_empty()).collect();
                 let awaited = unmet.iter().flat_map(|(_, edge)| {
                     let others = edge.awaited.iter().filter(|&&other| other != rank || edge.awaited.len() == 1);
                     others.filter(|other| graph.contains_key(other)).take(MOST_AWAITED)
@@ -213,10 +230,16 @@ impl Evidence {
     fn describe(&self, rank: Rank, blocked: &Blocked, need: Option<Need>) -> String {
         let or_any = |value: Option<String>| value.unwrap_or_else(|| "any".to_owned());
         let from = |Pattern { source, tag, .. }| {
-            format!("(source {}, tag {})", or_any(source.map(|rank| rank.to_string())), or_any(tag.map(|tag| tag.to_string())))
+            format!(
+                "(source {}, tag {})",
+                or_any(source.map(|rank| rank.to_string())),
+                or_any(tag.map(|tag| tag.to_string()))
+            )
         };
         let details = match need {
-            Some(Need::Receive(number)) => self.snapshots[&rank].books.pending.get(&number).map(|receive| from(receive.pattern)),
+            Some(Need::Receive(number)) => {
+                self.snapshots[&rank].books.pending.get(&number).map(|receive| from(receive.pattern))
+            }
             Some(Need::Probe(pattern)) => Some(from(pattern)),
             Some(Need::Send { to, tag, .. }) => Some(format!("(dest {to}, tag {tag})")),
             _ => None,
@@ -231,7 +254,10 @@ impl Evidence {
             let is_awaited = |peer| threads.iter().flatten().any(|edge| edge.awaited.contains(&peer));
             for (channel, claim) in self.forecasts[&rank].unreceived().filter(|(channel, _)| is_awaited(channel.peer)) {
                 let Lane::Tag(tag) = channel.lane else { continue };
-                let message = format!("rank {} sent rank {rank} a message with tag {tag}, which no receive matches,", channel.peer);
+                let message = format!(
+                    "rank {} sent rank {rank} a message with tag {tag}, which no receive matches,",
+                    channel.peer
+                );
                 hints.insert((rank, channel.peer, claim.number), Related::new(message, claim.load.origin.site.place()));
                 if hints.len() > MOST_HINTS {
                     hints.pop_last();
@@ -265,10 +291,12 @@ impl Suspects {
     fn hold_up(&mut self, blocked: &Blocked, edges: &[Edge]) -> bool {
         let is_wanted = |edge: &Edge| matches!(edge.state, State::Wanted | State::Disputed);
         if blocked.any {
-            return !edges.is_empty() && edges.iter().all(|edge| self.prevent(edge) || (is_wanted(edge) && self.are_all(&edge.involved)));
+            return !edges.is_empty()
+                && edges.iter().all(|edge| self.prevent(edge) || (is_wanted(edge) && self.are_all(&edge.involved)));
         }
         edges.iter().any(|edge| self.prevent(edge))
-            || (edges.iter().any(is_wanted) && edges.iter().all(|edge| edge.state != State::Unknown && self.are_all(&edge.involved)))
+            || (edges.iter().any(is_wanted)
+                && edges.iter().all(|edge| edge.state != State::Unknown && self.are_all(&edge.involved)))
     }
 }
 

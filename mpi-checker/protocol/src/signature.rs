@@ -96,7 +96,8 @@ impl TypeSignature {
         if let Some(signature) = known.get(&shape.identity()) {
             return signature.clone();
         }
-        let parts: Vec<_> = shape.runs().iter().map(|run| (Self::of_part(&run.shape, known), run.count as u64)).collect();
+        let parts: Vec<_> =
+            shape.runs().iter().map(|run| (Self::of_part(&run.shape, known), run.count as u64)).collect();
         let signature = Rc::new(if parts.is_empty() {
             let basic = Basic::new(shape.first().1);
             let bytes = basic.size.into();
@@ -154,7 +155,8 @@ impl TypeSignature {
         let (mut offset, mut harmless) = (0, None);
         for _ in 0..MOST_STEPS {
             let Some(((left, left_bytes), (right, right_bytes))) = own.zip(their) else { break };
-            let found = |is_harmless| Difference { is_harmless, offset, names: [left, right].map(|of| of.name.to_string()) };
+            let found =
+                |is_harmless| Difference { is_harmless, offset, names: [left, right].map(|of| of.name.to_string()) };
             match left.difference(right) {
                 Some(false) => return Some(found(false)),
                 Some(true) if harmless.is_none() => harmless = Some(found(true)),

@@ -23,8 +23,16 @@ fn origin(is_float: bool) -> Arc<Origin> {
 
 #[derive(Clone, Copy, Debug)]
 enum Action {
-    Send { to: Rank, tag: i32, is_float: bool },
-    Post { source: Option<Rank>, tag: Option<i32>, is_float: bool },
+    Send {
+        to: Rank,
+        tag: i32,
+        is_float: bool,
+    },
+    Post {
+        source: Option<Rank>,
+        tag: Option<i32>,
+        is_float: bool,
+    },
     /// Completes one of the receives that have a message.
     Complete(usize),
     /// Sends what is sealed, and reads what has come.
@@ -80,7 +88,8 @@ struct Job {
 
 impl Job {
     fn run(actions: &[(usize, Action)]) -> Self {
-        let process = |rank| Process { books: Books::new(rank), posted: vec![], unexpected: vec![], letters: [].into() };
+        let process =
+            |rank| Process { books: Books::new(rank), posted: vec![], unexpected: vec![], letters: [].into() };
         let mut job = Self { ranks: (0..RANKS as Rank).map(process).collect(), mismatches: 0, faults: Vec::new() };
         actions.iter().for_each(|&(rank, action)| job.act(rank, action));
         job
@@ -106,12 +115,15 @@ impl Job {
                 process.posted.push(posted);
             }
             Action::Complete(choice) => {
-                let ready: Vec<_> = (0..process.posted.len()).filter(|&at| process.posted[at].message.is_some()).collect();
+                let ready: Vec<_> =
+                    (0..process.posted.len()).filter(|&at| process.posted[at].message.is_some()).collect();
                 let Some(&index) = ready.get(choice % ready.len().max(1)) else { return };
                 let Posted { number, is_float, message, .. } = process.posted.remove(index);
                 let message = message.unwrap();
                 self.mismatches += u64::from(message.is_float != is_float);
-                process.books.complete(number, Arrival { envelope: Some((message.from, message.tag)), ..Arrival::default() });
+                process
+                    .books
+                    .complete(number, Arrival { envelope: Some((message.from, message.tag)), ..Arrival::default() });
             }
             Action::Mail => {
                 while let Some((receipt, parcel)) = self.ranks[rank].books.hand_out() {
@@ -239,7 +251,8 @@ fn the_books_do_not_grow_with_the_run() {
         let fresh = Arc::new(Origin::new("MPI_Call", Site::default(), Some((&name, TypeSignature::default())), None));
         let context = WORLD.child(round as u64);
         sender.send(1, context, round, &fresh, 1);
-        let number = receiver.post(Pattern { context, source: Some(0), tag: Some(round) }, Some(Load { origin: fresh, count: 1 }));
+        let number = receiver
+            .post(Pattern { context, source: Some(0), tag: Some(round) }, Some(Load { origin: fresh, count: 1 }));
         receiver.complete(number, Arrival::default());
         while let Some((receipt, parcel)) = sender.hand_out() {
             receiver.read(0, &parcel.bytes);

@@ -13,11 +13,24 @@ pub enum Need {
     Receive(u64),
     Probe(Pattern),
     /// A receive for a message. Unless it `is_synchronous`, MPI may buffer the message instead.
-    Send { to: Rank, context: ContextId, tag: i32, number: u64, is_synchronous: bool },
+    Send {
+        to: Rank,
+        context: ContextId,
+        tag: i32,
+        number: u64,
+        is_synchronous: bool,
+    },
     /// The other members. Unless it `is_synchronous`, MPI may do without some of them.
-    Collective { context: ContextId, number: u64, is_synchronous: bool },
+    Collective {
+        context: ContextId,
+        number: u64,
+        is_synchronous: bool,
+    },
     /// Nothing, for a message that the program has given MPI a buffer for.
-    Buffered { to: Rank, context: ContextId },
+    Buffered {
+        to: Rank,
+        context: ContextId,
+    },
     /// Met without any other rank.
     Nothing,
     /// It may be met at any time, or never.
@@ -34,7 +47,11 @@ pub enum Members {
 
 impl Members {
     pub fn new(ranks: Vec<Rank>) -> Self {
-        if ranks.iter().copied().eq(0..ranks.len() as Rank) { Self::Below(ranks.len() as Rank) } else { Self::Listed(ranks.into()) }
+        if ranks.iter().copied().eq(0..ranks.len() as Rank) {
+            Self::Below(ranks.len() as Rank)
+        } else {
+            Self::Listed(ranks.into())
+        }
     }
 
     #[inline]

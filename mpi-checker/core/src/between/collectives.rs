@@ -69,7 +69,8 @@ impl Collective {
                 Some(_) => Timing::NonBlocking,
             },
             made: made.map(|made| (made, is_in(COPYING))),
-            is_synchronous: matches!(name, "Barrier" | "Ibarrier") || matches!(&*family, "allreduce" | "allgather" | "alltoall"),
+            is_synchronous: matches!(name, "Barrier" | "Ibarrier")
+                || matches!(&*family, "allreduce" | "allgather" | "alltoall"),
         })
     }
 
@@ -77,12 +78,13 @@ impl Collective {
     #[inline]
     fn terms(&self, scene: Scene, context: &Context, role: Role) -> (Items, Terms) {
         let common = self.flow.as_ref().filter(|flow| !flow.is_pairwise(context.group));
-        let (items, shares) = common.and_then(|flow| flow.common(scene, context.group, role)).unwrap_or(match self.op {
-            // An item of no known type lets the operator count.
-            Some(_) if role != Role::Bystander => (Items { count: 1, ..Items::NONE }, Terms::Plain),
-            _ if common.is_some() => (Items { count: -1, ..Items::NONE }, Terms::Plain),
-            _ => (Items::NONE, Terms::Plain),
-        });
+        let (items, shares) =
+            common.and_then(|flow| flow.common(scene, context.group, role)).unwrap_or(match self.op {
+                // An item of no known type lets the operator count.
+                Some(_) if role != Role::Bystander => (Items { count: 1, ..Items::NONE }, Terms::Plain),
+                _ if common.is_some() => (Items { count: -1, ..Items::NONE }, Terms::Plain),
+                _ => (Items::NONE, Terms::Plain),
+            });
         let root = match role {
             Role::Root => Some(scene.exchange.rank),
             Role::Member { root } => context.partners.get(root),
@@ -106,7 +108,9 @@ impl Collective {
         };
         let blocks = flow.blocks(scene, context.group, role).into_iter();
         let blocks: Vec<_> = blocks
-            .map(|block| (block.partner, block.sent.map(|items| load(0, items)), block.received.map(|items| load(1, items))))
+            .map(|block| {
+                (block.partner, block.sent.map(|items| load(0, items)), block.received.map(|items| load(1, items)))
+            })
             .collect();
         let books = &mut scene.exchange.lock().books;
         for (partner, sent, received) in blocks {
@@ -118,13 +122,19 @@ impl Collective {
 
     #[inline(never)]
     fn compare_with_itself(scene: Scene, [sent, received]: [Items; 2]) {
-        scene.checker.report_faults(Fault::within_collective(scene.exchange.rank, &scene.load(sent), &scene.load(received)));
+        let fault = Fault::within_collective(scene.exchange.rank, &scene.load(sent), &scene.load(received));
+        if let Some(fault) = fault {
+            scene.exchange.lock().has_odd_own_block |= fault.is_error();
+            scene.checker.report_faults([fault]);
+        }
     }
 
     fn context(&self, scene: Scene) -> Option<Context> {
         let handle = self.over.handle(scene)?;
         match &scene.exchange.world {
-            world if handle == scene.checker.constants.comm_world && self.over.kind == Kind::Comm => Some(world.clone()),
+            world if handle == scene.checker.constants.comm_world && self.over.kind == Kind::Comm => {
+                Some(world.clone())
+            }
             _ => scene.exchange.lock().contexts.get(self.over.kind, handle).cloned(),
         }
     }
@@ -142,7 +152,8 @@ impl Part for Collective {
         let (items, terms) = self.terms(scene, &context, role);
         let (mut state, load, is_new) = scene.describe(items, self.op.map(|op| call.handle(op)));
         let number = state.books.enter(context.id);
-        let is_made_synchronous = exchange.is_strict && self.over.kind == Kind::Comm && self.timing != Timing::Persistent;
+        let is_made_synchronous =
+            exchange.is_strict && self.over.kind == Kind::Comm && self.timing != Timing::Persistent;
         let has_data = self.flow.is_none() || load.bytes().is_some_and(|bytes| bytes > 0);
         let is_synchronous = (is_made_synchronous || (self.is_synchronous && has_data)) && !context.is_inter();
         let need = Need::Collective { context: context.id, number, is_synchronous };
@@ -178,7 +189,9 @@ impl Part for Collective {
 
     fn after(&self, scene: Scene, notes: &mut Notes, succeeded: bool) -> Option<()> {
         let underway = notes.progress.own?;
-        if let (Some((made, is_copy)), Need::Collective { context, number, .. }) = (self.made.filter(|_| succeeded), underway.need) {
+        if let (Some((made, is_copy)), Need::Collective { context, number, .. }) =
+            (self.made.filter(|_| succeeded), underway.need)
+        {
             scene.adopt(made, ContextId::child(context, number), is_copy.then(|| self.context(scene)).flatten());
         }
         let request = self.request.filter(|_| succeeded && self.timing == Timing::NonBlocking);

@@ -26,7 +26,8 @@ pub(super) struct Context {
 impl Context {
     pub fn new(id: ContextId, local: Vec<Rank>, remote: Option<Vec<Rank>>, own: Rank) -> Option<Self> {
         let position = |ranks: &[Rank]| ranks.iter().position(|&rank| rank == own);
-        let group = Group { rank: position(&local)? as i64, size: local.len(), remote_size: remote.as_ref().map(Vec::len) };
+        let group =
+            Group { rank: position(&local)? as i64, size: local.len(), remote_size: remote.as_ref().map(Vec::len) };
         let all = match &remote {
             Some(remote) if remote.first() < local.first() => [&remote[..], &local].concat(),
             remote => [&local[..], remote.as_deref().unwrap_or_default()].concat(),
@@ -90,7 +91,9 @@ impl Object {
     /// The procedure's first with one of these intents.
     pub fn find(signature: &Signature, intents: &[Intent]) -> Option<Self> {
         signature.arguments.iter().find_map(|&argument| match argument.parameter.kind {
-            ParameterKind::Handle(kind @ (Kind::Comm | Kind::Win | Kind::File)) if intents.contains(&argument.parameter.intent) => {
+            ParameterKind::Handle(kind @ (Kind::Comm | Kind::Win | Kind::File))
+                if intents.contains(&argument.parameter.intent) =>
+            {
                 Some(Self { argument, kind })
             }
             _ => None,
@@ -132,7 +135,8 @@ pub(super) struct Arrival {
 
 impl Arrival {
     pub fn new(signature: &Signature) -> Option<Self> {
-        const FOREIGN: [&str; 6] = ["Comm_spawn", "Comm_accept", "Comm_connect", "Comm_join", "_get_parent", "_from_group"];
+        const FOREIGN: [&str; 6] =
+            ["Comm_spawn", "Comm_accept", "Comm_connect", "Comm_join", "_get_parent", "_from_group"];
         let name = signature.short_name();
         let is_modelled = matches!(name, "Comm_create_group" | "Intercomm_create");
         let made = Object::find(signature, &[Intent::Out])?;
@@ -188,7 +192,8 @@ impl Part for Release {
         let (handle, id) = notes.progress.ending.filter(|_| succeeded)?;
         let mut state = scene.exchange.lock();
         state.books.shut(id);
-        (state.contexts.get(self.0.kind, handle)?.id == id).then(|| state.contexts.by_handle.remove(&(self.0.kind, handle)));
+        (state.contexts.get(self.0.kind, handle)?.id == id)
+            .then(|| state.contexts.by_handle.remove(&(self.0.kind, handle)));
         Some(())
     }
 }

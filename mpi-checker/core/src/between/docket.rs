@@ -48,7 +48,11 @@ impl Docket {
     }
 
     pub fn testify(&self, Statement { summons, snapshot }: &Statement) -> Option<()> {
-        self.write(snapshot.rank(), self.statement_file(snapshot.rank()), &postcard::to_stdvec(&(summons, snapshot)).ok()?)
+        self.write(
+            snapshot.rank(),
+            self.statement_file(snapshot.rank()),
+            &postcard::to_stdvec(&(summons, snapshot)).ok()?,
+        )
     }
 
     pub fn retract(&self, rank: Rank) {

@@ -6,8 +6,8 @@ use super::origins::Origins;
 use super::post::Postman;
 use super::requests::{Requests, Underway};
 use super::{Scene, threads};
-use crate::checker::{Checker, Detour, Notes};
 use crate::call::Argument;
+use crate::checker::{Checker, Detour, Notes};
 use crate::{Handle, lock};
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -43,6 +43,9 @@ pub(super) struct State {
     pub is_due: bool,
     /// The largest transfer so far, which says how long one may take.
     pub most_bytes: u64,
+    /// Whether a collective's two descriptions of this rank's own block have been found to differ.
+    pub has_odd_own_block: bool,
+    calls_ended: u64,
 }
 
 /// A thread that is inside a call that may block.
@@ -70,6 +73,11 @@ pub struct Progress {
 }
 
 impl Exchange {
+    /// How many calls have ended through which this rank could learn anything of others.
+    pub fn calls_ended(&self) -> u64 {
+        self.lock().calls_ended
+    }
+
     #[inline]
     pub(super) fn is_over(&self) -> bool {
         self.is_over.load(Relaxed)
@@ -84,7 +92,19 @@ impl Exchange {
 impl State {
     pub fn new(books: Books, contexts: Contexts) -> Self {
         let (origins, requests) = Default::default();
-        Self { books, contexts, origins, requests, waits: Vec::new(), activity: 0, next_round: 0, is_due: false, most_bytes: 0 }
+        Self {
+            books,
+            contexts,
+            origins,
+            requests,
+            waits: Vec::new(),
+            activity: 0,
+            next_round: 0,
+            is_due: false,
+            most_bytes: 0,
+            has_odd_own_block: false,
+            calls_ended: 0,
+        }
     }
 
     #[inline]
@@ -145,6 +165,7 @@ impl Scene<'_> {
     pub(super) fn conclude(self, mut state: MutexGuard<State>, is_curious: bool) {
         state.unblock();
         state.activity += 1;
+        state.calls_ended += 1;
         let has_round = is_curious || state.activity >= state.next_round || state.books.has_mail();
         drop(state);
         if has_round {
@@ -166,7 +187,8 @@ impl Scene<'_> {
 
     /// A status that the call has written, after [`Self::ask_for_statuses`].
     pub(super) fn status(self, argument: Argument, index: usize, notes: &Notes) -> Option<super::Status> {
-        let own = Some(notes.progress.statuses.as_ptr().expose_provenance()).filter(|_| !notes.progress.statuses.is_empty());
+        let own =
+            Some(notes.progress.statuses.as_ptr().expose_provenance()).filter(|_| !notes.progress.statuses.is_empty());
         let start = own.unwrap_or(self.call.address(argument));
         let is_there = start != 0 && start != self.checker.constants.statuses_ignore;
         // SAFETY: the call has completed as many operations, and was given this array for their statuses.

@@ -19,7 +19,7 @@ const FOR_A_LETTER: Duration = Duration::from_millis(500);
 const FOR_SNAPSHOTS: Duration = Duration::from_millis(2000);
 
 pub(super) enum Errors {
-    SetHandler(Argument),
+    SetHandler(Argument, Argument),
     GetHandler(Argument),
     Abort,
 }
@@ -27,7 +27,9 @@ pub(super) enum Errors {
 impl Errors {
     pub fn new(signature: &Signature) -> Option<Self> {
         match signature.short_name() {
-            "Comm_set_errhandler" => signature.argument("errhandler").map(Self::SetHandler),
+            "Comm_set_errhandler" => {
+                Some(Self::SetHandler(signature.argument("errhandler")?, signature.argument("comm")?))
+            }
             "Comm_get_errhandler" => signature.argument("errhandler").map(Self::GetHandler),
             name => (name == "Abort").then_some(Self::Abort),
         }
@@ -37,10 +39,10 @@ impl Errors {
 impl Part for Errors {
     fn before(&self, Scene { checker, exchange, call }: Scene, notes: &mut Notes) -> Option<()> {
         match *self {
-            Self::SetHandler(handler) if call.handle(handler) == checker.constants.errors_are_fatal => {
-                notes.detour = Some(Detour::Replace(handler, checker.library.fatal_stand_in().0 as usize));
+            Self::SetHandler(handler, comm) => {
+                let stand_in = checker.library.stand_in_for(call.handle(handler), call.handle(comm))?;
+                notes.detour = Some(Detour::Replace(handler, stand_in.0 as usize));
             }
-            Self::SetHandler(_) => {}
             Self::GetHandler(_) => notes.follow_up = true,
             Self::Abort => {
                 exchange.look_ahead(checker);
@@ -63,7 +65,9 @@ pub fn before_fatal_error(class: ErrorClass) {
     let subject = running_call().map(|(call, site)| Subject { call, argument: "", site });
     as_checker(|| {
         let connected = Checker::existing().and_then(|checker| Some((checker, checker.exchange.get()?)));
-        if let Some((checker, exchange)) = connected.filter(|(_, exchange)| class != ErrorClass::Local && !exchange.is_over()) {
+        if let Some((checker, exchange)) =
+            connected.filter(|(_, exchange)| class != ErrorClass::Local && !exchange.is_over())
+        {
             exchange.explain(checker, class, subject);
         }
         sink::flush();
@@ -94,7 +98,8 @@ impl Exchange {
             std::thread::sleep(Duration::from_millis(10));
         }
 
-        let others = self.docket.statements(0..self.world.group.size as u32).into_iter().map(|statement| statement.snapshot);
+        let others =
+            self.docket.statements(0..self.world.group.size as u32).into_iter().map(|statement| statement.snapshot);
         let own = self.lock().snapshot();
         let inquest = Inquest::hold(others.filter(|snapshot| snapshot.rank() != self.rank).chain([own]));
         let faults = inquest.faults.into_iter().chain(inquest.foreseen).filter(Fault::is_error).collect::<Vec<_>>();
@@ -105,9 +110,13 @@ impl Exchange {
         let guess = self.lock().books.guess_truncation(is_ours);
         match (guess, subject) {
             (Some(fault), _) => checker.report_faults([fault]),
+            // What a rank sends to itself has been compared already.
+            (None, _) if has_collective && self.lock().has_odd_own_block => {}
             (None, Some(subject)) => {
                 let check = if has_collective { Check::CollectiveMismatch } else { Check::MessageTruncated };
-                checker.fault(check, subject, || Finding::new(check, format!("{} is sent more than it has room for", subject.call)));
+                checker.fault(check, subject, || {
+                    Finding::new(check, format!("{} is sent more than it has room for", subject.call))
+                });
             }
             (None, None) => {}
         }

@@ -3,8 +3,8 @@
 use super::Scene;
 use super::contexts::Context;
 use super::origins::Items;
-use crate::call::{Argument, Signature};
 use crate::Group;
+use crate::call::{Argument, Signature};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use typeart_mpi_protocol::Terms;
 
@@ -36,7 +36,9 @@ struct Side {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
     Root,
-    Member { root: usize },
+    Member {
+        root: usize,
+    },
     /// In the root's group of an intercommunicator, or with a root that does not exist.
     Bystander,
     /// The collective has no root.
@@ -77,13 +79,16 @@ impl Side {
 
     #[inline]
     fn items(self, Scene { call, .. }: Scene, peer: usize) -> Option<Items> {
-        let entry = |argument| if is_array(argument) { call.integer_at(argument, peer) } else { Some(call.integer(argument)) };
+        let entry =
+            |argument| if is_array(argument) { call.integer_at(argument, peer) } else { Some(call.integer(argument)) };
         Some(Items { count: entry(self.count)?, datatype: crate::Handle(entry(self.datatype)?) })
     }
 
     /// False if an array is known to be too short, which the buffer checks report.
     fn can_read(self, Scene { checker, call, .. }: Scene, peers: usize) -> bool {
-        [self.count, self.datatype].into_iter().all(|argument| !is_array(argument) || checker.has_room(call, argument, peers as i64))
+        [self.count, self.datatype]
+            .into_iter()
+            .all(|argument| !is_array(argument) || checker.has_room(call, argument, peers as i64))
     }
 }
 
@@ -107,7 +112,11 @@ impl Flow {
         Some(Self {
             direction,
             sent: Side::new(signature, ["sendcounts", "sendcount", "sendtypes", "sendtype", "recvcount"], "sendbuf")?,
-            received: Side::new(signature, ["recvcounts", "recvcount", "recvtypes", "recvtype", "recvcount"], "recvbuf")?,
+            received: Side::new(
+                signature,
+                ["recvcounts", "recvcount", "recvtypes", "recvtype", "recvcount"],
+                "recvbuf",
+            )?,
         })
     }
 
@@ -132,7 +141,11 @@ impl Flow {
             (Direction::FromRoot, Role::Root) | (Direction::ToRoot, Role::Member { .. }) => self.sent,
             _ => self.received,
         };
-        if is_array(side.count) { Self::total(scene, side, group.size) } else { Some((side.items(scene, 0)?, Terms::Plain)) }
+        if is_array(side.count) {
+            Self::total(scene, side, group.size)
+        } else {
+            Some((side.items(scene, 0)?, Terms::Plain))
+        }
     }
 
     fn total(scene: Scene, side: Side, ranks: usize) -> Option<(Items, Terms)> {
@@ -140,7 +153,9 @@ impl Flow {
         let counts: Vec<_> = (0..ranks).map(|rank| scene.call.integer_at(side.count, rank)).collect::<Option<_>>()?;
         let items = Items { count: counts.iter().copied().fold(0, i64::saturating_add), ..first };
         let (load, mut hasher) = (scene.load(items), DefaultHasher::new());
-        let Some(item) = load.bytes().map(|bytes| bytes / load.count.max(1)) else { return Some((items, Terms::Plain)) };
+        let Some(item) = load.bytes().map(|bytes| bytes / load.count.max(1)) else {
+            return Some((items, Terms::Plain));
+        };
         counts.iter().for_each(|&count| item.wrapping_mul(count as u64).hash(&mut hasher));
         Some((items, Terms::Shares(hasher.finish())))
     }
@@ -170,6 +185,8 @@ impl Flow {
             .map(|(side, counts)| Some(side).filter(|side| counts && side.can_read(scene, size)));
         let others = partners.filter(|&partner| group.remote_size.is_some() || partner != group.rank as usize);
         let items = |side: Option<Side>, partner| side?.items(scene, partner);
-        others.map(|partner| Block { partner, sent: items(sent, partner), received: items(received, partner) }).collect()
+        others
+            .map(|partner| Block { partner, sent: items(sent, partner), received: items(received, partner) })
+            .collect()
     }
 }

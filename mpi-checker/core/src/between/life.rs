@@ -51,10 +51,11 @@ impl Step for Start {
 
     fn after(&self, checker: &Checker, call: &Call, _: &mut Notes, succeeded: bool) {
         let Some((roll_call, earlier_threads)) = self.0.get().filter(|_| succeeded && call.by_program) else { return };
-        let exchange = match roll_call.as_ref().map_err(|&reason| reason).and_then(|roll_call| connect(checker, roll_call)) {
-            Ok(exchange) => exchange,
-            Err(reason) => return stand_down(checker, reason),
-        };
+        let exchange =
+            match roll_call.as_ref().map_err(|&reason| reason).and_then(|roll_call| connect(checker, roll_call)) {
+                Ok(exchange) => exchange,
+                Err(reason) => return stand_down(checker, reason),
+            };
         let _ = checker.exchange.set(exchange);
         let mut helpers = threads::all();
         helpers.retain(|thread| !earlier_threads.contains(thread));
@@ -106,13 +107,19 @@ fn connect(checker: &Checker, roll_call: &RollCall) -> Result<Exchange, &'static
 pub fn last_words() {
     let call = running_call().unwrap_or(("MPI_Finalize", 0));
     as_checker(|| {
-        let Some((checker, exchange)) = Checker::existing().and_then(|checker| Some((checker, checker.exchange.get()?))) else {
+        let Some((checker, exchange)) =
+            Checker::existing().and_then(|checker| Some((checker, checker.exchange.get()?)))
+        else {
             return;
         };
         {
             let mut state = exchange.lock();
             let number = state.books.enter(ContextId::FAREWELL);
-            state.block(call, smallvec![Need::Collective { context: ContextId::FAREWELL, number, is_synchronous: true }], false);
+            state.block(
+                call,
+                smallvec![Need::Collective { context: ContextId::FAREWELL, number, is_synchronous: true }],
+                false,
+            );
             state.books.seal();
         }
         let rounds_until = |is_done: &dyn Fn() -> bool| {

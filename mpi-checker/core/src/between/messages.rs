@@ -135,7 +135,11 @@ pub(super) struct Transfer {
 }
 
 enum Route {
-    Comm { comm: Argument, send: Option<(Envelope, Payload)>, receive: Option<(Envelope, Payload)> },
+    Comm {
+        comm: Argument,
+        send: Option<(Envelope, Payload)>,
+        receive: Option<(Envelope, Payload)>,
+    },
     /// A message that a matching probe has set aside.
     Message(Argument, Payload),
 }
@@ -149,7 +153,8 @@ impl Transfer {
             "bsend" => Mode::Buffered,
             _ => return None,
         };
-        let (sent, received) = (Payload::new(signature, "sendcount", "sendtype")?, Payload::new(signature, "recvcount", "recvtype")?);
+        let (sent, received) =
+            (Payload::new(signature, "sendcount", "sendtype")?, Payload::new(signature, "recvcount", "recvtype")?);
         let route = match signature.argument("message") {
             Some(message) => Route::Message(message, received),
             None => Route::Comm {
@@ -174,10 +179,13 @@ impl Transfer {
     fn plan<'a>(&self, scene: Scene<'a>) -> Option<(std::sync::MutexGuard<'a, State>, Plan)> {
         let Route::Comm { comm, send, receive } = self.route else { return None };
         // With `MPI_PROC_NULL` the datatype may be anything.
-        let counts = |(envelope, _): &(Envelope, Payload)| scene.call.integer(envelope.peer) != scene.checker.constants.proc_null;
+        let counts = |(envelope, _): &(Envelope, Payload)| {
+            scene.call.integer(envelope.peer) != scene.checker.constants.proc_null
+        };
         let (send, receive) = (send.filter(counts), receive.filter(counts));
         let sent = receive.and(send).map(|(_, payload)| scene.load(payload.items(scene)));
-        let (state, load, is_new) = scene.describe(receive.or(send).map_or(Items::NONE, |(_, payload)| payload.items(scene)), None);
+        let (state, load, is_new) =
+            scene.describe(receive.or(send).map_or(Items::NONE, |(_, payload)| payload.items(scene)), None);
         let context = state.contexts.get(Kind::Comm, scene.call.handle(comm))?;
         let (sent, received) = if receive.is_some() { (sent, Some(load)) } else { (Some(load), None) };
         let plan = Plan {
@@ -188,7 +196,11 @@ impl Transfer {
         Some((state, plan))
     }
 
-    fn take_message<'a>(scene: Scene<'a>, message: Argument, payload: Payload) -> Option<(std::sync::MutexGuard<'a, State>, Underway)> {
+    fn take_message<'a>(
+        scene: Scene<'a>,
+        message: Argument,
+        payload: Payload,
+    ) -> Option<(std::sync::MutexGuard<'a, State>, Underway)> {
         let message = scene.call.handle_at(message, 0)?;
         let number = scene.exchange.lock().requests.messages.remove(&message)?;
         let (mut state, load, is_new) = scene.describe(payload.items(scene), None);
@@ -294,7 +306,10 @@ impl Part for Probe {
 
     fn after(&self, scene: Scene, notes: &mut Notes, succeeded: bool) -> Option<()> {
         self.flag.is_none_or(|flag| succeeded && scene.call.integer_at(flag, 0) != Some(0)).then_some(())?;
-        let taken = self.message.filter(|_| succeeded).and_then(|message| scene.call.handle_at(message, 0).zip(scene.status(self.status, 0, notes)));
+        let taken = self
+            .message
+            .filter(|_| succeeded)
+            .and_then(|message| scene.call.handle_at(message, 0).zip(scene.status(self.status, 0, notes)));
         let mut state = scene.exchange.lock();
         if let Some(((message, status), Incoming { pattern, senders })) = taken.zip(self.incoming(scene, &state)) {
             let source = pattern.source.or_else(|| senders?.get(status.source as usize));

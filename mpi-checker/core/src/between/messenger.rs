@@ -26,8 +26,10 @@ pub trait Messenger {
     /// MPI has written a status to this address.
     unsafe fn status(&self, address: usize) -> Status;
     fn error_class(&self, code: i32) -> ErrorClass;
-    /// The error handler that stands in for `MPI_ERRORS_ARE_FATAL`.
-    fn fatal_stand_in(&self) -> Handle;
+    /// The program sets a communicator's error handler. Returns ours if that is `MPI_ERRORS_ARE_FATAL`.
+    fn stand_in_for(&self, handler: Handle, comm: Handle) -> Option<Handle>;
+    /// A call has failed. Does what a stand-in could not do inside it.
+    fn handle_error(&self);
     /// If the error handler at this address is a stand-in, puts `MPI_ERRORS_ARE_FATAL` there.
     ///
     /// # Safety

@@ -31,13 +31,8 @@ use crate::checker::{Checker, Notes, Step, Steps};
 use std::ops::ControlFlow::{self, Continue};
 use typeart_report::Check;
 
-const CHECKS: [Check; 5] = [
-    Check::MessageType,
-    Check::MessageTruncated,
-    Check::MessageUnreceived,
-    Check::Deadlock,
-    Check::CollectiveMismatch,
-];
+const CHECKS: [Check; 5] =
+    [Check::MessageType, Check::MessageTruncated, Check::MessageUnreceived, Check::Deadlock, Check::CollectiveMismatch];
 
 /// The checks that need to know which receive gets which message.
 const MESSAGE_CHECKS: &[Check] = CHECKS.as_slice().split_at(4).0;

@@ -85,7 +85,8 @@ impl<'a> Scene<'a> {
             .then(|| checker.constants.operator(key.op).map_or("a user's operator", |(name, _)| name));
         let mut state = self.exchange.lock();
         let origins = &mut state.origins;
-        let origin = Arc::new(Origin::new(self.call.signature.procedure.name, origins.site(key.site), signature, operator));
+        let origin =
+            Arc::new(Origin::new(self.call.signature.procedure.name, origins.site(key.site), signature, operator));
         if origins.known.len() >= MOST_ORIGINS {
             origins.known.clear();
         }

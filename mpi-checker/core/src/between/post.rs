@@ -25,7 +25,9 @@ impl Postman {
     }
 
     fn send(&mut self, checker: &Checker, exchange: &Exchange) {
-        while let Some((receipt, parcel)) = (self.requests.len() < MOST_UNDER_WAY).then(|| exchange.lock().books.hand_out()).flatten() {
+        while let Some((receipt, parcel)) =
+            (self.requests.len() < MOST_UNDER_WAY).then(|| exchange.lock().books.hand_out()).flatten()
+        {
             // SAFETY: the parcel is kept until its request has completed.
             if let Some(request) = unsafe { checker.library.post_letter(exchange.comm, parcel.to, &parcel.bytes) } {
                 self.requests.push(request);
@@ -35,7 +37,8 @@ impl Postman {
     }
 
     fn collect_receipts(&mut self, checker: &Checker, exchange: &Exchange) {
-        let mut completed = if self.requests.is_empty() { Vec::new() } else { checker.library.completed(&self.requests) };
+        let mut completed =
+            if self.requests.is_empty() { Vec::new() } else { checker.library.completed(&self.requests) };
         completed.sort_unstable();
         let mut state = exchange.lock();
         for index in completed.into_iter().rev() {
@@ -77,7 +80,8 @@ impl Exchange {
         }
         drop(postman);
         let mut state = self.lock();
-        let (faults, has_lost_track, has_given_up) = (state.books.settle(), state.books.has_lost_track(), state.books.has_given_up());
+        let (faults, has_lost_track, has_given_up) =
+            (state.books.settle(), state.books.has_lost_track(), state.books.has_given_up());
         drop(state);
         if has_given_up {
             sink::stand_down(&CHECKS, "too many calls wait for their other side");

@@ -51,8 +51,12 @@ pub(super) struct Receiving {
 impl Underway {
     #[inline]
     pub fn needs(self) -> impl Iterator<Item = Need> {
-        let receive = self.receive.map(|receive| if receive.is_cancelled { Need::Unknown } else { Need::Receive(receive.number) });
-        receive.into_iter().chain(Some(self.need).filter(|need| self.receive.is_none() || !matches!(need, Need::Nothing)))
+        let receive = self
+            .receive
+            .map(|receive| if receive.is_cancelled { Need::Unknown } else { Need::Receive(receive.number) });
+        receive
+            .into_iter()
+            .chain(Some(self.need).filter(|need| self.receive.is_none() || !matches!(need, Need::Nothing)))
     }
 
     #[inline]
@@ -77,7 +81,8 @@ impl State {
             Some(status) if is_cancelled && status.is_cancelled => self.books.withdraw(number),
             _ => {
                 let envelope = status.and_then(|status| Some((senders?.get(status.source as usize)?, status.tag)));
-                self.books.complete(number, Arrival { envelope, bytes: status.and_then(|status| status.bytes), has_failed });
+                self.books
+                    .complete(number, Arrival { envelope, bytes: status.and_then(|status| status.bytes), has_failed });
             }
         }
     }
@@ -238,7 +243,10 @@ impl Part for Handling {
                 }
                 Action::Cancel => {
                     let Some(underway) = state.requests.active.get_mut(&handle) else { continue };
-                    underway.receive.iter_mut().for_each(|receive| (receive.is_cancelled, receive.wants_status) = (true, true));
+                    underway
+                        .receive
+                        .iter_mut()
+                        .for_each(|receive| (receive.is_cancelled, receive.wants_status) = (true, true));
                     let need = std::mem::replace(&mut underway.need, Need::Unknown);
                     state.doubt(need);
                 }
@@ -268,7 +276,8 @@ pub(super) struct Unmodelled;
 
 impl Unmodelled {
     pub fn new(signature: &Signature) -> Option<Self> {
-        const NAMES: &str = "Win_start Win_complete Win_wait Win_lock Win_lock_all Buffer_detach Comm_create_group Comm_join";
+        const NAMES: &str =
+            "Win_start Win_complete Win_wait Win_lock Win_lock_all Buffer_detach Comm_create_group Comm_join";
         NAMES.split(' ').any(|name| name == signature.short_name()).then_some(Self)
     }
 }

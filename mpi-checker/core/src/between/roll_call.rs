@@ -62,7 +62,8 @@ impl RollCall {
         if rank == 0 || poll(read).is_none() {
             let are_all_here = poll(|| (self.count() >= size as usize).then_some(())).is_some();
             let draft = self.file(&format!("draft-{}", self.own_name));
-            let _ = fs::write(&draft, if are_all_here { "yes" } else { "no" }).and_then(|()| fs::hard_link(&draft, &verdict));
+            let _ = fs::write(&draft, if are_all_here { "yes" } else { "no" })
+                .and_then(|()| fs::hard_link(&draft, &verdict));
             let _ = fs::remove_file(draft);
         }
         if poll(read).is_some_and(|content| content == b"yes") { Ok(()) } else { Err(ABSENT) }
@@ -90,7 +91,8 @@ fn poll<T>(attempt: impl Fn() -> Option<T>) -> Option<T> {
 fn private_folder(path: PathBuf) -> Option<Folder> {
     let _ = fs::DirBuilder::new().mode(0o700).create(&path);
     let (folder, own) = (fs::symlink_metadata(&path).ok()?, fs::metadata("/proc/self").ok()?);
-    (folder.is_dir() && folder.uid() == own.uid() && folder.mode() & 0o077 == 0).then_some(Folder { path, is_temporary: true })
+    (folder.is_dir() && folder.uid() == own.uid() && folder.mode() & 0o077 == 0)
+        .then_some(Folder { path, is_temporary: true })
 }
 
 /// The same on all ranks of a job, and as far as the launcher allows different from that of any other job.

@@ -8,6 +8,7 @@ use super::docket::{Flag, Statement};
 use super::exchange::{Exchange, record};
 use super::threads;
 use crate::checker::Checker;
+use rustc_hash::FxHashSet;
 use std::time::Duration;
 use typeart_mpi_protocol::{Fault, Inquest, Need, Rank, Snapshot, Standstill};
 use typeart_report::sink::{self, Key};
@@ -65,6 +66,7 @@ struct Hearing {
     awaited: Vec<Rank>,
     answers: Vec<Snapshot>,
     ticks: u64,
+    has_called_latecomers: bool,
 }
 
 impl Watchdog {
@@ -78,7 +80,8 @@ impl Watchdog {
             Some(stall) if Some(&stall.stillness) == stillness.as_ref() => stall.ticks += 1,
             _ => {
                 self.resume();
-                self.stall = stillness.map(|stillness| Stall { stillness, ticks: 0, has_testified: false, answered: None });
+                self.stall =
+                    stillness.map(|stillness| Stall { stillness, ticks: 0, has_testified: false, answered: None });
             }
         }
         let ticks = self.stall.as_ref().map_or(0, |stall| stall.ticks);
@@ -96,9 +99,12 @@ impl Watchdog {
         };
         let can_decide = crate::is_selected(&[Check::Deadlock, Check::CollectiveMismatch]);
         (can_decide && !blocked.is_empty()).then_some(())?;
-        let mut others = if self.exchange.is_threaded { Some(threads::all()).filter(|all| !all.is_empty())? } else { Vec::new() };
-        others.retain(|thread| *thread != threads::own() && !blocked.contains(thread) && !self.helpers.contains(thread));
-        let sleeps = others.into_iter().map(|thread| Some((thread, threads::parked(thread)?))).collect::<Option<_>>()?;
+        let mut others =
+            if self.exchange.is_threaded { Some(threads::all()).filter(|all| !all.is_empty())? } else { Vec::new() };
+        others
+            .retain(|thread| *thread != threads::own() && !blocked.contains(thread) && !self.helpers.contains(thread));
+        let sleeps =
+            others.into_iter().map(|thread| Some((thread, threads::parked(thread)?))).collect::<Option<_>>()?;
         Some(Stillness { activity, sleeps })
     }
 
@@ -124,7 +130,8 @@ impl Watchdog {
         let patience = UNTIL_ANSWER + self.exchange.lock().most_bytes / BYTES_IN_A_TICK;
         let summons = (stall.ticks >= patience).then(|| docket.summons()).flatten();
         (!stall.has_testified || (summons.is_some() && summons != stall.answered)).then_some(())?;
-        let snapshot = Some(self.exchange.lock()).filter(|state| state.activity == stall.stillness.activity)?.snapshot();
+        let snapshot =
+            Some(self.exchange.lock()).filter(|state| state.activity == stall.stillness.activity)?.snapshot();
         if snapshot.threads.iter().any(|blocked| blocked.needs.contains(&Need::Unknown)) {
             sink::stand_down(&[Check::Deadlock], "a rank waited long in a call or for a request that is not modelled");
         }
@@ -157,7 +164,13 @@ impl Watchdog {
                 self.summonses += 1;
                 let summons = self.summonses << Rank::BITS | u64::from(*rank);
                 docket.summon(*rank, summons);
-                self.hearing = Some(Hearing { summons, awaited: ranks, answers: Vec::new(), ticks: 0 });
+                self.hearing = Some(Hearing {
+                    summons,
+                    awaited: ranks,
+                    answers: Vec::new(),
+                    ticks: 0,
+                    has_called_latecomers: false,
+                });
             }
             None => docket.lower(Flag::Sitting),
         }
@@ -173,6 +186,12 @@ impl Watchdog {
             statement => statement.is_some(),
         });
         hearing.ticks += 1;
+        // Ranks that stalled a moment after the first ones belong in the finding too.
+        if hearing.awaited.is_empty() && !std::mem::replace(&mut hearing.has_called_latecomers, true) {
+            let heard: FxHashSet<_> = hearing.answers.iter().map(Snapshot::rank).collect();
+            hearing.awaited =
+                (0..self.exchange.world.group.size as Rank).filter(|rank| !heard.contains(rank)).collect();
+        }
         if !hearing.awaited.is_empty() && hearing.ticks < FOR_ANSWERS {
             self.hearing = Some(hearing);
             return;

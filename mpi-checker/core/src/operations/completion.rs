@@ -95,9 +95,11 @@ impl Completion {
             "Wait" | "Waitall" => Action::Wait,
             "Cancel" => Action::Cancel,
             "Request_free" => Action::Free,
-            _ if ["Wait", "Test", "Request_get_status"].iter().any(|verb| name.starts_with(verb)) => {
-                Action::Poll { flag: argument("flag"), which: Which::new(signature), completes: !name.starts_with("Request") }
-            }
+            _ if ["Wait", "Test", "Request_get_status"].iter().any(|verb| name.starts_with(verb)) => Action::Poll {
+                flag: argument("flag"),
+                which: Which::new(signature),
+                completes: !name.starts_with("Request"),
+            },
             _ => return None,
         };
         Some(Self { arguments: RequestArguments::new(signature)?, action })

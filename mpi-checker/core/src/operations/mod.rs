@@ -4,6 +4,7 @@
 //! unclear whether an operation is still active, its uses are dropped.
 
 mod completion;
+mod landings;
 mod overlap;
 mod requests;
 mod uses;
@@ -41,6 +42,8 @@ pub struct Operations {
     pending: Mutex<Pending>,
     /// Whether the index has entries, so that blocking calls need not take the lock to find that it has none.
     has_footprints: AtomicBool,
+    /// Whether a window has been made since the last barrier.
+    has_new_window: AtomicBool,
 }
 
 #[derive(Default)]
@@ -137,6 +140,7 @@ pub fn plan(signature: &Signature, steps: &mut Steps) {
     let step = holder.map(|holder| Box::new(holder) as Box<dyn Step>);
     let step = step.or_else(|| Some(Box::new(Completion::new(signature)?)));
     let step = step.or_else(|| Some(Box::new(Synchronisation::new(signature)?)));
+    let step = step.or_else(|| (name == "Barrier").then(|| Box::new(windows::Barrier) as _));
     steps.extend(step.or_else(|| Some(Box::new(ending()?))));
 }
 
@@ -163,8 +167,12 @@ impl Step for Comparison {
 }
 
 impl Step for Holder {
-    fn before(&self, _: &Checker, _: &Call, notes: &mut Notes) -> ControlFlow<()> {
+    fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> ControlFlow<()> {
         notes.follow_up = true;
+        if let Self::Epoch { window, target } | Self::Request { access: Some((window, target)), .. } = *self {
+            let access = (call.handle(window), call.integer(target));
+            with_ledger(checker, call, |ledger| ledger.windows.landings.expect(call, access, &notes.uses));
+        }
         Continue(())
     }
 
@@ -180,10 +188,14 @@ impl Step for Holder {
                     requests.post(handle, call.address(request), uses, (mode, access), &mut verifier);
                 }
             }
-            Self::Epoch { window, target } => windows.access(call.handle(window), call.integer(target), uses),
+            Self::Epoch { window, target } => {
+                windows.landings.look_at_last(checker);
+                windows.access(call.handle(window), call.integer(target), uses);
+            }
             Self::Window(window) => {
                 if let Some(window) = call.handle_at(window, 0) {
-                    windows.expose(window, uses);
+                    windows.expose(window, uses, checker);
+                    checker.operations.has_new_window.store(true, Relaxed);
                 }
             }
             Self::File(file) => drop(files.insert(call.handle(file), uses)),

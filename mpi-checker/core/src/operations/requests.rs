@@ -4,7 +4,7 @@
 //! tell which of them is meant. None of them had been completed before, so all their buffers are verified, and dropped.
 
 use super::has_room;
-use super::uses::{Uses, Verifier};
+use super::uses::{Use, Uses, Verifier};
 use crate::Handle;
 use crate::checker::Checker;
 use crate::findings::{Subject, WithHelp};
@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use typeart_mpi_shapes::explain::Verb;
 use typeart_mpi_table::Handle as Kind;
-use typeart_report::{Check, Finding, Related};
+use typeart_report::{Check, Finding, Related, Severity};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
@@ -221,10 +221,18 @@ impl Requests {
 
     pub fn free(&mut self, handle: Handle, slot: usize, subject: Subject, verifier: &mut Verifier) {
         if let Some(request) = self.open(handle, subject, verifier) {
+            if request.holds_buffers && !request.was_shared && request.access.is_none() && verifier.call.by_program {
+                let receive = request.uses.iter().find(|used| used.verb == Verb::Writes);
+                receive.into_iter().for_each(|used| report_freed_receive(verifier.checker, subject, used));
+            }
             verifier.abandon(&mut request.uses);
             (request.holds_buffers, request.started) = (false, None);
             request.end(slot, subject);
         }
+    }
+
+    pub fn has_accesses(&self) -> bool {
+        !self.one_sided.is_empty()
     }
 
     /// A synchronisation completes the one-sided operations that `ends` selects by their window and target.
@@ -265,5 +273,19 @@ fn report_handle(checker: &Checker, subject: Subject, fault: &str, help: &str, r
     checker.fault(Check::InvalidHandle, subject, || Finding {
         related: vec![related],
         ..Finding::new(Check::InvalidHandle, format!("{} is given a request {fault}", subject.call)).with_help(help)
+    });
+}
+
+/// The standard allows it, and advises never to do it.
+#[cold]
+fn report_freed_receive(checker: &Checker, subject: Subject, used: &Use) {
+    checker.fault(Check::RequestLost, subject, || Finding {
+        severity: Severity::Warning,
+        related: vec![used.posted()],
+        ..Finding::new(
+            Check::RequestLost,
+            format!("the request from {} is freed, but never completed", used.subject.call),
+        )
+        .with_help("complete it with MPI_Wait or MPI_Test; nothing else says when the data has arrived")
     });
 }

@@ -37,8 +37,7 @@ impl Use {
     }
 
     pub fn posted(&self) -> Related {
-        let Subject { call, argument, .. } = self.subject;
-        Related::new(format!("posted as argument `{argument}` of {call}"), self.subject.place())
+        self.subject.posted()
     }
 }
 

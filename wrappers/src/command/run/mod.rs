@@ -50,9 +50,7 @@ pub struct Options {
 }
 
 fn list_of_checks() -> String {
-    let lines = Check::ALL
-        .iter()
-        .map(|check| format!("\n  {:21}{}", check.name(), check.description()));
+    let lines = Check::ALL.iter().map(|check| format!("\n  {:21}{}", check.name(), check.description()));
     format!("Checks:{}", lines.collect::<String>())
 }
 

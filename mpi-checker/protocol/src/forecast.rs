@@ -16,6 +16,8 @@ pub(crate) struct Forecast {
     undecided: FxHashMap<Pattern, u64>,
     /// The receives for which there is no message.
     starved: FxHashSet<u64>,
+    /// The receives that are too short for their message.
+    overrun: FxHashSet<u64>,
     pub faults: Vec<Fault>,
 }
 
@@ -23,8 +25,8 @@ impl Forecast {
     pub fn new(books: &Books) -> Self {
         let messages = books.channels.unmet().filter(|(channel, _)| matches!(channel.lane, Lane::Tag(_)));
         let left = messages.map(|(channel, claims)| (channel, claims.clone())).collect();
-        let mut forecast =
-            Self { left, undecided: FxHashMap::default(), starved: FxHashSet::default(), faults: Vec::new() };
+        let (undecided, starved, overrun, faults) = Default::default();
+        let mut forecast = Self { left, undecided, starved, overrun, faults };
         books.unpaired().into_iter().for_each(|(number, receive)| forecast.serve(books.rank, number, receive));
         forecast
     }
@@ -59,6 +61,9 @@ impl Forecast {
         }
         let Some(claims) = self.left.get_mut(&first) else { return };
         if let Some(load) = load {
+            if load.bytes().is_some_and(|room| Some(room) < claims[0].load.bytes()) {
+                self.overrun.insert(number);
+            }
             let ours = Claim { load, terms: Terms::Received { bytes: None, has_failed: true }, number, repeats: 1 };
             self.faults.extend(Fault::between(first.lane, [(first.peer, &claims[0]), (own_rank, &ours)]));
         }
@@ -71,6 +76,10 @@ impl Forecast {
 
     pub fn is_starved(&self, receive: u64) -> bool {
         self.starved.contains(&receive)
+    }
+
+    pub fn is_overrun(&self, receive: u64) -> bool {
+        self.overrun.contains(&receive)
     }
 
     pub fn has_message_for(&self, pattern: Pattern) -> bool {

@@ -33,7 +33,7 @@ pub struct Inquest {
 
 pub struct Standstill {
     pub ranks: Vec<Rank>,
-    /// `None` if the ranks hang in collectives that differ, which is a finding of its own.
+    /// `None` if the ranks hang in collectives that differ or over a message that is too long, findings of their own.
     pub deadlock: Option<Finding>,
 }
 
@@ -137,21 +137,29 @@ impl Evidence {
 
     fn edge(&self, snapshot: &Snapshot, need: Need, collectives: &mut Collectives) -> Option<Edge> {
         let (rank, books) = (snapshot.rank(), &snapshot.books);
-        let receive = |pattern: Pattern, is_starved: bool| {
+        let receive = |pattern: Pattern, state: State| {
             let sources: Vec<_> = match pattern.source {
                 Some(source) => vec![source],
                 None => snapshot.contexts.get(&pattern.context)?[1].iter().collect(),
             };
             let is_known = !books.channels.is_lost(pattern.context)
                 && sources.iter().all(|&source| self.is_up_to_date(rank, source));
-            let edge = Edge::new(if is_starved { State::Unmet } else { State::Met }, sources);
+            let edge = Edge::new(state, sources);
             is_known.then_some(Edge { any: pattern.source.is_none(), ..edge })
         };
         match need {
             Need::Receive(number) => {
-                receive(books.pending.get(&number)?.pattern, self.forecasts[&rank].is_starved(number))
+                let state = match &self.forecasts[&rank] {
+                    forecast if forecast.is_starved(number) => State::Unmet,
+                    // With threads, Open MPI 4.1 never returns from `MPI_Waitall` for such a receive.
+                    forecast if forecast.is_overrun(number) => State::Disputed,
+                    _ => State::Met,
+                };
+                receive(books.pending.get(&number)?.pattern, state)
             }
-            Need::Probe(pattern) => receive(pattern, !self.forecasts[&rank].has_message_for(pattern)),
+            Need::Probe(pattern) => {
+                receive(pattern, if self.forecasts[&rank].has_message_for(pattern) { State::Met } else { State::Unmet })
+            }
             Need::Send { to, context, tag, number, is_synchronous } => {
                 let is_known =
                     !self.snapshots.get(&to)?.books.channels.is_lost(context) && self.is_up_to_date(to, rank);

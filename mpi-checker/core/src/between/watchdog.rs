@@ -196,7 +196,8 @@ impl Watchdog {
             self.hearing = Some(hearing);
             return;
         }
-        let Inquest { faults, standstill, .. } = Inquest::hold(hearing.answers);
+        let Inquest { mut faults, foreseen, standstill, .. } = Inquest::hold(hearing.answers);
+        faults.extend(foreseen.into_iter().filter(|fault| fault.is_error()));
         match standstill.filter(is_to_be_ended) {
             Some(standstill) => end_job(self.exchange, faults, standstill),
             None => self.adjourn(),
@@ -205,12 +206,12 @@ impl Watchdog {
 }
 
 fn is_to_be_ended(standstill: &Standstill) -> bool {
-    crate::is_selected(&[if standstill.deadlock.is_some() { Check::Deadlock } else { Check::CollectiveMismatch }])
+    crate::is_selected(if standstill.deadlock.is_some() { &[Check::Deadlock] } else { &[Check::CollectiveMismatch] })
 }
 
 fn end_job(exchange: &Exchange, faults: Vec<Fault>, standstill: Standstill) -> ! {
     let _ = record(faults);
-    let cause = if standstill.deadlock.is_some() { "in a deadlock" } else { "in collectives that differ" };
+    let cause = if standstill.deadlock.is_some() { "in a deadlock" } else { "in calls that disagree" };
     if let Some(finding) = standstill.deadlock {
         let _ = sink::report(Key::new(Check::Deadlock, 0), || finding);
     }

@@ -172,9 +172,8 @@ impl Error {
         let mut text = [0u8; ffi::MPI_MAX_ERROR_STRING as usize];
         let mut length = None;
         // SAFETY: the query takes no lock, and there is room for the longest text.
-        as_checker(|| {
-            length = ask(|length| unsafe { ffi::PMPI_Error_string(self.code, text.as_mut_ptr().cast(), length) })
-        });
+        let mut query = |length| unsafe { ffi::PMPI_Error_string(self.code, text.as_mut_ptr().cast(), length) };
+        as_checker(|| length = ask(&mut query));
         eprintln!("Fatal error in MPI: {}", String::from_utf8_lossy(&text[..length.unwrap_or(0) as usize]));
         before_fatal_error(ErrorClass::Local);
         std::process::exit(1)

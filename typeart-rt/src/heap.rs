@@ -26,6 +26,19 @@ pub fn track(local: &Local, record: Record) {
     trace::began(record, RECORDS.insert_unless(record, keeps));
 }
 
+/// The quick part of [`track`], while nothing is traced.
+#[inline(always)]
+pub fn track_quickly(local: &Local, record: Record) -> bool {
+    local.just_ended.update(|ended| Record { base: 0, ..ended });
+    RECORDS.insert_again(record)
+}
+
+/// The quick part of [`free`], while nothing is traced.
+#[inline(always)]
+pub fn free_quickly(base: usize) -> Option<Record> {
+    RECORDS.remove_recent(base, |record| is_heap(record) && !record.watched)
+}
+
 /// Ends the block that starts at `base`, if there is one.
 #[inline(always)]
 pub fn free(base: usize, ending: Ending) -> Option<Record> {

@@ -9,6 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::deaths::Ending;
+use crate::lockfree::VariableStack;
 use crate::lookup::Recent;
 use crate::map::Record;
 use crate::quarantine::Quarantine;
@@ -32,6 +33,8 @@ pub struct Local {
     deferred_frees: [Cell<(usize, usize)>; 4],
 
     pub thread: Cell<Option<&'static Thread>>,
+    /// The thread's first list, unless its changes must be traced.
+    pub untraced_variables: Cell<Option<&'static VariableStack>>,
     pub bounds: Cell<StackBounds>,
     /// Set while the thread is being set up, which may lead back into the runtime.
     pub is_attaching: Cell<bool>,
@@ -71,6 +74,21 @@ pub fn enter<T>(work: impl FnOnce(&'static Local) -> T) -> Option<T> {
     let result = contain(|| work(local));
     local.leave();
     result
+}
+
+/// Tries an entry point's quick way, which makes no call and cannot panic, and else goes on to `otherwise`, which uses
+/// [`enter`]. Every call is the last thing done, so the quick way needs no frame.
+#[inline(always)]
+pub fn enter_quickly(attempt: impl FnOnce(&'static Local) -> bool, otherwise: impl FnOnce()) {
+    let local = local();
+    if !local.is_busy() && local.untraced_variables.get().is_some() {
+        local.mark_busy();
+        if attempt(local) {
+            return local.leave();
+        }
+        local.mark_idle();
+    }
+    otherwise()
 }
 
 /// Runs an entry point that only reads. It may interrupt another.
@@ -143,10 +161,15 @@ impl Local {
     }
 
     #[inline(always)]
-    pub fn leave(&self) {
+    fn mark_idle(&self) {
         compiler_fence(Ordering::SeqCst);
         self.entered_at.set(0);
         compiler_fence(Ordering::SeqCst);
+    }
+
+    #[inline(always)]
+    pub fn leave(&self) {
+        self.mark_idle();
         if self.deferred_count.get() != 0 {
             self.catch_up();
         }
@@ -179,7 +202,8 @@ impl Local {
     }
 
     #[cold]
-    fn catch_up(&self) {
+    #[inline(never)]
+    extern "C" fn catch_up(&self) {
         while_busy(|| {
             while let Some(last) = self.deferred_count.get().checked_sub(1) {
                 let (start, end) = self.deferred_frees[usize::from(last)].get();

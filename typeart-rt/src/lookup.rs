@@ -1,6 +1,8 @@
 //! Finds the record that contains an address, wherever it is kept.
 
 use std::cell::Cell;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::compiler_fence;
 
 use typeart_rt_abi::{Block, Cause, Death};
 
@@ -46,40 +48,57 @@ impl Found {
     }
 }
 
-/// A thread's last answers from [`RECORDS`]: a program passes the same few buffers to MPI again and again.
-pub struct Recent([Answer; 4]);
+/// A record, and what its description stands for.
+pub type Answer = (Record, &'static Described);
 
-struct Answer {
+/// A thread's last answers from [`RECORDS`]: a program passes the same few buffers to MPI again and again.
+pub struct Recent {
+    /// Tells a reader that a signal handler has come between.
+    changes: Cell<usize>,
+    places: [Remembered; 4],
+}
+
+struct Remembered {
     address: Cell<usize>,
     base: Cell<usize>,
     value: Cell<u64>,
+    described: Cell<Option<&'static Described>>,
     stamp: KeptStamp,
 }
 
 impl Recent {
     #[inline(always)]
-    fn place_for(&self, address: usize) -> &Answer {
-        &self.0[spread(address as u64, self.0.len())]
+    fn place_for(&self, address: usize) -> &Remembered {
+        &self.places[spread(address as u64, self.places.len())]
     }
 
+    /// Not in a signal handler that has interrupted the runtime.
     #[inline(always)]
-    fn get(&self, address: usize) -> Option<Record> {
-        let answer = self.place_for(address);
-        (answer.address.get() == address && RECORDS.holds(&answer.stamp))
-            .then(|| Record::from_value(answer.base.get(), answer.value.get()))
+    fn get(&self, address: usize) -> Option<Answer> {
+        let (place, changes) = (self.place_for(address), self.changes.get());
+        compiler_fence(SeqCst);
+        if place.address.get() != address || !RECORDS.holds(&place.stamp) {
+            return None;
+        }
+        let answer = (Record::from_value(place.base.get(), place.value.get()), place.described.get()?);
+        compiler_fence(SeqCst);
+        (self.changes.get() == changes).then_some(answer)
     }
 
+    /// Only while the thread is busy, and if [`may_remember`].
     #[inline(always)]
-    fn set(&self, address: usize, record: Record, stamp: Stamp) {
-        let answer = self.place_for(address);
-        answer.address.set(address);
-        answer.base.set(record.base);
-        answer.value.set(record.value());
-        answer.stamp.set(stamp);
+    fn set(&self, address: usize, (record, described): Answer, stamp: Stamp) {
+        let place = self.place_for(address);
+        self.changes.update(|changes| changes.wrapping_add(1));
+        place.address.set(address);
+        place.base.set(record.base);
+        place.value.set(record.value());
+        place.described.set(Some(described));
+        place.stamp.set(stamp);
     }
 
     pub fn forget(&self) {
-        self.0.iter().for_each(|answer| answer.stamp.clear());
+        self.places.iter().for_each(|place| place.stamp.clear());
     }
 }
 
@@ -90,10 +109,10 @@ pub fn spread(key: u64, length: usize) -> usize {
     (key.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - length.ilog2())) as usize
 }
 
-/// Whether no stack variable can hide what [`RECORDS`] has at `address`.
+/// Whether no stack variable can hide what [`RECORDS`] has at `address`, and no call has to be counted.
 #[inline(always)]
-pub fn records_come_first(local: &Local, address: usize) -> bool {
-    !stack::any_elsewhere() && !local.bounds.get().contains(address)
+pub fn may_remember(local: &Local, address: usize) -> bool {
+    !stack::any_elsewhere() && !trace::is_on() && !local.bounds.get().contains(address)
 }
 
 /// Inner records come first: a coroutine's stack is itself a variable or a heap block.
@@ -113,52 +132,52 @@ pub fn find(local: &Local, address: usize) -> Option<Found> {
 
 #[inline(always)]
 fn search_records(local: &Local, address: usize) -> Option<Record> {
-    if local.is_interrupting() {
+    if local.is_interrupting() || !may_remember(local, address) {
         return RECORDS.find(address);
     }
-    if let Some(record) = local.recent.get(address) {
+    if let Some((record, _)) = local.recent.get(address) {
         return Some(record);
     }
     let (record, stamp) = RECORDS.find_stamped(address)?;
-    stamp.into_iter().for_each(|stamp| local.recent.set(address, record, stamp));
+    if let (Some(stamp), Some(described)) = (stamp, described(record.description)) {
+        local.recent.set(address, (record, described), stamp);
+    }
     Some(record)
 }
 
-/// A client's query. Each of its two paths has its own copy of `answer`, so that the quick one stays in registers.
+/// A client's query.
 #[inline(always)]
-pub fn query<T>(address: usize, answer: impl FnOnce(Option<(Record, &'static Described)>) -> T) -> T {
-    #[inline(never)]
-    fn anywhere<T>(address: usize, answer: impl FnOnce(Option<(Record, &'static Described)>) -> T) -> T {
-        let mut found = local::enter_to_read(|local| find(local, address)).flatten();
-        if found.is_none() {
-            found = find_new_thread_local(address);
-        }
-        trace::queried(found.is_some());
-        answer(found.and_then(|found| Some((found.record, described(found.record.description)?))))
-    }
-    match find_quickly(address).and_then(|record| Some((record, described(record.description)?))) {
-        None => anywhere(address, answer),
-        found => answer(found),
-    }
+pub fn query<T>(address: usize, answer: impl FnOnce(Option<Answer>) -> T) -> T {
+    answer(recall(address).or_else(|| find_nearby(address)).or_else(|| find_anywhere(address)))
 }
 
-/// Declines unless the answer is a recent one or a small block.
+/// The first step of a [`query`]. It makes no call.
 #[inline(always)]
-fn find_quickly(address: usize) -> Option<Record> {
+pub fn recall(address: usize) -> Option<Answer> {
     let local = arch::local();
-    if local.is_busy() || trace::is_on() || !records_come_first(local, address) {
+    if local.is_busy() { None } else { local.recent.get(address) }
+}
+
+/// The second step, which finds most small blocks.
+#[inline(always)]
+pub fn find_nearby(address: usize) -> Option<Answer> {
+    let local = arch::local();
+    if local.is_busy() || !may_remember(local, address) {
         return None;
     }
+    let (record, stamp) = RECORDS.find_nearby(address)?;
+    let answer = (record, described(record.description)?);
     local.mark_busy();
-    let mut record = local.recent.get(address);
-    if record.is_none()
-        && let Some((found, stamp)) = RECORDS.find_nearby(address)
-    {
-        local.recent.set(address, found, stamp);
-        record = Some(found);
-    }
+    local.recent.set(address, answer, stamp);
     local.leave();
-    record
+    Some(answer)
+}
+
+#[inline(never)]
+fn find_anywhere(address: usize) -> Option<Answer> {
+    let found = local::enter_to_read(|local| find(local, address)).flatten().or_else(|| find_new_thread_local(address));
+    trace::queried(found.is_some());
+    found.and_then(|Found { record, .. }| Some((record, described(record.description)?)))
 }
 
 #[inline(never)]

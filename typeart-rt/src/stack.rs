@@ -52,16 +52,15 @@ fn writer_for(local: &Local, address: usize) -> Option<Writer<'static>> {
 
 /// Declines all but the usual case, which it does without a call.
 #[inline(always)]
-pub fn push_quickly(variable: Variable) -> bool {
-    let local = local();
-    let thread = local.thread.get().filter(|_| !trace::is_on() && local.bounds.get().contains(variable.address));
-    thread.is_some_and(|thread| thread.variables[0].push_lowest(variable, arch::stack_pointer()))
+pub fn push_quickly(address: usize, bytes: usize, variable: impl FnOnce() -> Option<Variable>) -> bool {
+    let (local, end) = (local(), address.wrapping_add(bytes));
+    let Some(list) = local.untraced_variables.get() else { return false };
+    local.bounds.get().contains(address) && end > address && list.push_lowest(end, variable, arch::stack_pointer())
 }
 
 #[inline(always)]
 pub fn pop_quickly(address: usize) -> bool {
-    let thread = local().thread.get().filter(|_| !trace::is_on() && !any_elsewhere());
-    thread.is_some_and(|thread| thread.variables[0].pop_lowest(address))
+    local().untraced_variables.get().is_some_and(|list| !any_elsewhere() && list.pop_lowest(address))
 }
 
 #[inline(always)]
@@ -87,7 +86,9 @@ pub fn push(variable: Variable) {
 /// Only inside `local::enter`.
 pub fn push_elsewhere(record: Record) {
     if !any_elsewhere() {
-        ANY_ELSEWHERE.store(true, Ordering::Relaxed);
+        // Any block may now hide a variable.
+        RECORDS.end_stamps();
+        ANY_ELSEWHERE.store(true, Ordering::Release);
     }
     ELSEWHERE.evict_around(record);
     trace::began(record, ELSEWHERE.insert(record));

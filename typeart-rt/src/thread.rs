@@ -11,7 +11,7 @@ use crate::lockfree::{Published, VariableStack};
 use crate::map::{AddressMap, Record};
 use crate::sys::stack_bounds::StackBounds;
 use crate::sys::{ForkLock, SparseTable, SpinLock, allocator, arch};
-use crate::{stack, statics};
+use crate::{stack, statics, trace};
 
 #[derive(Default)]
 #[repr(align(128))]
@@ -85,7 +85,10 @@ fn attach_now(local: &Local) {
         });
         thread.stack_base.store(bounds.low, Ordering::Relaxed);
         local.thread.set(Some(thread));
+        local.untraced_variables.set(Some(&thread.variables[0]).filter(|_| !trace::is_on()));
         local.bounds.set(bounds);
+        // The answers may be about memory that has just turned out to be this thread's stack.
+        local.recent.forget();
         Some(())
     });
     // After a failure the flag stays, so that the thread does not try again at every call.
@@ -100,6 +103,7 @@ extern "C" fn on_exit(_: *mut c_void) {
     let extras = local::enter(|local| {
         let thread = local.thread.take()?;
         let bounds = local.bounds.take();
+        local.untraced_variables.set(None);
         local.verdicts.set(None);
         let ending = Ending::new(Cause::ThreadEnded, None, 0);
         let extras = local.take_extras();

@@ -8,20 +8,20 @@ use crate::local::Local;
 use crate::lookup::{self, Found, Home};
 use crate::map::{Record, Stamp};
 use crate::registry::{Described, Site, Step, described, successor};
+use crate::trace;
 use crate::verdicts::{self, Verdicts};
 use crate::views::{self, Change, Element};
-use crate::{stack, trace};
 
 /// Whether [`hold`] is known to have nothing to do. This alone may run outside `local::enter`.
 #[inline(always)]
 pub fn is_known(local: &Local, address: usize, site: &Site) -> bool {
-    local.verdicts.get().is_some_and(|verdicts| verdicts.knows(site.hold_tag, address)) && !stack::any_elsewhere()
+    local.verdicts.get().is_some_and(|verdicts| verdicts.knows(site.hold_tag, address))
 }
 
 /// The program holds `address` in a pointer to the site's type.
 #[inline(always)]
 pub fn hold(local: &Local, address: usize, site: &Site) {
-    let may_remember = site.hold_tag.exists() && lookup::records_come_first(local, address) && !trace::is_on();
+    let may_remember = site.hold_tag.exists() && lookup::may_remember(local, address);
     let is_done = may_remember
         && verdicts::of_thread(local).is_some_and(
             #[inline(always)]

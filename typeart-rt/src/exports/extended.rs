@@ -20,7 +20,20 @@ fn answer<T>(place: &mut T, value: Option<T>) -> bool {
 }
 
 extern "C" fn lookup(address: usize, block: &mut Block) -> bool {
-    lookup::query(address, |found| answer(block, found.map(|(record, described)| lookup::block_of(record, described))))
+    match lookup::recall(address) {
+        None => lookup_anywhere(address, block),
+        found => answer_with_block(block, found),
+    }
+}
+
+#[inline(never)]
+extern "C" fn lookup_anywhere(address: usize, block: &mut Block) -> bool {
+    lookup::query(address, |found| answer_with_block(block, found))
+}
+
+#[inline(always)]
+fn answer_with_block(block: &mut Block, found: Option<lookup::Answer>) -> bool {
+    answer(block, found.map(|(record, described)| lookup::block_of(record, described)))
 }
 
 extern "C" fn lookup_dead(address: usize, stack_pointer: usize, death: &mut Death) -> bool {

@@ -48,6 +48,15 @@ fn after_allocation(slot: &Slot, caller: usize, work: impl FnOnce(&'static Local
 }
 
 extern "C" fn allocated(address: usize, bytes: usize, slot: &Slot, caller: usize) {
+    let record = |site: &Site| Record::new(address, bytes, site.description);
+    local::enter_quickly(
+        |local| slot.known_site().is_some_and(|site| heap::track_quickly(local, record(site))),
+        || allocated_anywhere(address, bytes, slot, caller),
+    );
+}
+
+#[inline(never)]
+extern "C" fn allocated_anywhere(address: usize, bytes: usize, slot: &Slot, caller: usize) {
     if address != 0 && address != libc::MAP_FAILED as usize {
         after_allocation(slot, caller, |local, site| heap::track(local, Record::new(address, bytes, site.description)));
     }
@@ -70,6 +79,16 @@ unsafe extern "C" fn allocated_descriptor(descriptor: *const Descriptor, slot: &
 
 #[unsafe(no_mangle)]
 extern "C" fn __typeart_heap_free(address: usize, slot: &Slot) {
+    let attempt = |local: &Local| {
+        let Some(site) = slot.known_site() else { return false };
+        local.freed_at.set(Some(site));
+        heap::free_quickly(address).map(|record| local.just_ended.set(record)).is_some()
+    };
+    local::enter_quickly(attempt, || free_anywhere(address, slot));
+}
+
+#[inline(never)]
+extern "C" fn free_anywhere(address: usize, slot: &Slot) {
     if address == 0 {
         return;
     }
@@ -148,24 +167,25 @@ extern "C" fn __typeart_construct(address: usize, bytes: usize, slot: &Slot) {
 }
 
 #[inline(always)]
-fn variable_at(address: usize, bytes: usize, site: &Site, frame: &usize) -> Option<Variable> {
+fn variable_at(address: usize, bytes: usize, site: &Site, frame: &usize) -> Variable {
     let (return_address, frame) = (*frame, std::ptr::from_ref(frame) as usize);
-    let variable = Variable { address, bytes, description: site.description, watched: false, frame, return_address };
-    (address.wrapping_add(bytes) > address).then_some(variable)
+    Variable { address, bytes, description: site.description, watched: false, frame, return_address }
 }
 
 extern "C" fn push(address: usize, bytes: usize, slot: &Slot, frame: &usize, caller: usize) {
-    let site = slot.known_site().filter(|site| site.return_address() != 0);
-    if !site.and_then(|site| variable_at(address, bytes, site, frame)).is_some_and(stack::push_quickly) {
+    if !stack::push_quickly(address, bytes, || Some(variable_at(address, bytes, slot.known_site()?, frame))) {
         push_anywhere(address, bytes, slot, frame, caller);
     }
 }
 
+#[cold]
 #[inline(never)]
 extern "C" fn push_anywhere(address: usize, bytes: usize, slot: &Slot, frame: &usize, caller: usize) {
     let Some(site) = slot.known_site().or_else(|| first_visit(slot)) else { return };
     site.note_caller(caller);
-    variable_at(address, bytes, site, frame).into_iter().for_each(stack::push);
+    if address.wrapping_add(bytes) > address {
+        stack::push(variable_at(address, bytes, site, frame));
+    }
 }
 
 #[cold]
@@ -179,6 +199,7 @@ extern "C" fn pop(address: usize, caller: usize) {
     }
 }
 
+#[cold]
 #[inline(never)]
 extern "C" fn pop_anywhere(address: usize, caller: usize) {
     stack::pop(address, caller);

@@ -54,13 +54,18 @@ impl Allocator {
 
     /// The bytes that it takes back with `block`, as far as it tells.
     #[inline(always)]
-    unsafe fn span_of(&self, block: usize) -> Range<usize> {
-        let bytes = match self.usable_size.load(Ordering::Relaxed) {
-            0 => 1,
+    unsafe fn bytes_of(&self, block: usize) -> usize {
+        match self.usable_size.load(Ordering::Relaxed) {
+            0 => 0,
             // SAFETY: the program passes a block of this allocator.
             function => unsafe { transmute::<usize, unsafe extern "C" fn(usize) -> usize>(function)(block) },
-        };
-        block..block.saturating_add(bytes.max(1))
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn span_of(&self, block: usize) -> Range<usize> {
+        // SAFETY: the caller's promise.
+        block..block.saturating_add(unsafe { self.bytes_of(block) }.max(1))
     }
 
     #[inline(always)]
@@ -138,9 +143,16 @@ fn may_have_record(block: usize) -> bool {
 }
 
 unsafe extern "C" fn on_free<const WHICH: usize>(block: usize, caller: usize) {
+    let local = arch::local();
     // SAFETY: the program's own call.
     unsafe {
-        if may_have_record(block) { free_with_record::<WHICH>(block, caller) } else { ALLOCATORS[WHICH].free(block) }
+        if !may_have_record(block) {
+            ALLOCATORS[WHICH].free(block)
+        } else if local.just_ended.get().base == block && !local.is_busy() {
+            free_ended::<WHICH>(block, caller)
+        } else {
+            free_unannounced::<WHICH>(block, caller)
+        }
     }
 }
 
@@ -156,19 +168,27 @@ unsafe extern "C" fn on_realloc<const WHICH: usize>(block: usize, bytes: usize, 
 }
 
 #[inline(never)]
-unsafe extern "C" fn free_with_record<const WHICH: usize>(block: usize, caller: usize) {
-    let (local, allocator) = (arch::local(), &ALLOCATORS[WHICH]);
-    // SAFETY: the program passes a block of its allocator.
-    let span = unsafe { allocator.span_of(block) };
-    let ended = Some(local.just_ended.get()).filter(|ended| ended.base == block && !local.is_busy());
-    if ended.is_none_or(|ended| span.len() > ended.bytes + MALLOC_SLACK) {
-        forget_block(span, caller);
+unsafe extern "C" fn free_unannounced<const WHICH: usize>(block: usize, caller: usize) {
+    // SAFETY: the program's own call, with a block of its allocator.
+    unsafe {
+        forget_block(ALLOCATORS[WHICH].span_of(block), caller);
+        ALLOCATORS[WHICH].free(block)
     }
-    if let Some(ended) = ended {
-        local.just_ended.set(Record { base: 0, ..ended });
-        if WHICH == BEHIND && quarantine::takes(&ended) && local.thread.get().is_some() {
-            return delay_free(local, ended, caller);
-        }
+}
+
+/// Instrumented code has just ended the block's record.
+#[inline(never)]
+unsafe extern "C" fn free_ended<const WHICH: usize>(block: usize, caller: usize) {
+    let (local, allocator) = (arch::local(), &ALLOCATORS[WHICH]);
+    let ended = Record { base: block, ..local.just_ended.get() };
+    local.just_ended.update(|ended| Record { base: 0, ..ended });
+    // SAFETY: the program passes a block of its allocator.
+    let bytes = unsafe { allocator.bytes_of(block) };
+    if bytes > ended.bytes + MALLOC_SLACK {
+        forget_block(block..block.saturating_add(bytes), caller);
+    }
+    if WHICH == BEHIND && quarantine::takes(&ended) && local.thread.get().is_some() {
+        return delay_free(local, ended, caller);
     }
     // SAFETY: the program's own call.
     unsafe { allocator.free(block) }

@@ -8,8 +8,7 @@ use typeart_layout::ids;
 
 use crate::legacy::resolve::{self, Members, Position, Status};
 use crate::legacy::{self, source};
-use crate::map::Record;
-use crate::registry::Described;
+use crate::lookup::Answer;
 use crate::sys::arch::export_with_caller;
 use crate::{local, lookup, sys};
 
@@ -33,7 +32,7 @@ fn answer(has_outputs: bool, query: impl FnOnce() -> Result<(), Status>) -> Stat
 }
 
 #[inline(always)]
-fn position_in(found: Option<(Record, &Described)>, address: usize) -> Result<Position, Status> {
+fn position_in(found: Option<Answer>, address: usize) -> Result<Position, Status> {
     let (record, described) = found.ok_or(Status::UnknownAddress)?;
     resolve::containing(record, described, address)
 }
@@ -45,25 +44,41 @@ fn containing(address: usize) -> Result<Position, Status> {
 #[unsafe(no_mangle)]
 extern "C" fn typeart_get_type(address: usize, id: Out<c_int>, count: Out<usize>) -> Status {
     let (Some(id), Some(count)) = (id, count) else { return Status::Error };
-    let fill = |position: Position| {
-        id.write(position.id);
-        count.write(position.count);
-    };
-    answer(true, || {
-        lookup::query(
-            address,
-            #[inline(always)]
-            |found| match found.and_then(|(record, described)| resolve::in_plain_array(record, described, address)) {
-                Some(position) => Ok(position).map(fill),
-                None => exact(found, address).map(fill),
-            },
-        )
-    })
+    match lookup::recall(address) {
+        None => type_nearby(address, id, count),
+        found => type_in_array(found, address, id, count),
+    }
 }
 
 #[inline(never)]
-fn exact(found: Option<(Record, &Described)>, address: usize) -> Result<Position, Status> {
-    resolve::exact(position_in(found, address)?)
+extern "C" fn type_nearby(address: usize, id: &mut MaybeUninit<c_int>, count: &mut MaybeUninit<usize>) -> Status {
+    type_in_array(lookup::find_nearby(address), address, id, count)
+}
+
+#[inline(always)]
+fn type_in_array(
+    found: Option<Answer>,
+    address: usize,
+    id: &mut MaybeUninit<c_int>,
+    count: &mut MaybeUninit<usize>,
+) -> Status {
+    let Some(position) = found.and_then(|(record, described)| resolve::in_plain_array(record, described, address))
+    else {
+        return type_anywhere(address, id, count);
+    };
+    id.write(position.id);
+    count.write(position.count);
+    Status::Ok
+}
+
+#[inline(never)]
+extern "C" fn type_anywhere(address: usize, id: &mut MaybeUninit<c_int>, count: &mut MaybeUninit<usize>) -> Status {
+    answer(true, || {
+        let position = resolve::exact(containing(address)?)?;
+        id.write(position.id);
+        count.write(position.count);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -45,10 +45,17 @@ impl BiasedLock {
     /// `None` if the thread must call [`Self::claim`] first.
     #[inline(always)]
     pub fn lock(&self, thread: usize) -> Option<BiasedGuard<'_>> {
-        let owner = self.owner.load(Ordering::Acquire);
-        if owner != thread {
-            return (owner == NO_OWNER)
-                .then(|| BiasedGuard { _write: self.sequence.lock(), _flag: Raised(&self.owner_at_work) });
+        self.lock_as_owner(thread).or_else(|| {
+            (self.owner.load(Ordering::Acquire) == NO_OWNER)
+                .then(|| BiasedGuard { _write: self.sequence.lock(), _flag: Raised(&self.owner_at_work) })
+        })
+    }
+
+    /// `None` if the thread is not the owner.
+    #[inline(always)]
+    pub fn lock_as_owner(&self, thread: usize) -> Option<BiasedGuard<'_>> {
+        if self.owner.load(Ordering::Acquire) != thread {
+            return None;
         }
         self.owner_at_work.store(true, Ordering::Relaxed);
         let flag = Raised(&self.owner_at_work);

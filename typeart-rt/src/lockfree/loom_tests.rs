@@ -137,7 +137,7 @@ fn a_slot_that_is_used_again_is_never_seen_half_written() {
         stack.writer(1).unwrap().insert(variable(200));
         let other = stack.clone();
         let reader = thread::spawn(move || other.try_find(204));
-        assert!(stack.pop_lowest(200) && stack.push_lowest(variable(202), 1));
+        assert!(stack.pop_lowest(200) && stack.push_lowest(210, || Some(variable(202)), 1));
         let found = reader.join().unwrap().flatten();
         assert!([None, Some(variable(200)), Some(variable(202))].contains(&found), "{found:?}");
     });

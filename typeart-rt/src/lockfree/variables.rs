@@ -121,26 +121,30 @@ impl VariableStack {
         })
     }
 
-    /// The owner's quick way to add a variable, if it lies below all others and there is room.
+    /// The owner's quick way to add a variable, if it ends at `end`, below all others, and there is room.
     #[inline(always)]
-    pub fn push_lowest(&self, variable: Variable, level: usize) -> bool {
+    pub fn push_lowest(&self, end: usize, variable: impl FnOnce() -> Option<Variable>, level: usize) -> bool {
         if self.writer_level().is_some() {
             return false;
         }
         self.writer_level.store(level, Relaxed);
         compiler_fence(SeqCst);
-        let (slots, length) = (self.all_slots(), self.length.load(Relaxed));
-        let fits = length < slots.len()
-            && slots[..length].last().is_none_or(|lowest| lowest.address() >= variable.address + variable.bytes);
-        if fits {
+        let push = || {
+            let length = self.length.load(Relaxed);
+            let (free, live) = self.all_slots().get(..=length)?.split_last()?;
+            if live.last().is_some_and(|lowest| lowest.address() < end) {
+                return None;
+            }
             // Only a reader from before the last pop can be looking at this slot.
             self.lock.fail_current_reads();
-            slots[length].set(variable);
+            free.set(variable()?);
             self.length.store(length + 1, Release);
-        }
+            Some(())
+        };
+        let is_pushed = push().is_some();
         compiler_fence(SeqCst);
         self.writer_level.store(0, Relaxed);
-        fits
+        is_pushed
     }
 
     /// The owner's quick way to remove a variable, if it is the lowest and not watched. It is one store, and a signal

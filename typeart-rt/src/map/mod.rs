@@ -8,6 +8,7 @@
 //! that start inside it, but it may itself lie inside one of a coarser tier, as a pool's block does, and then hides it.
 
 mod node;
+mod outline;
 mod shard;
 mod stamp;
 #[cfg(test)]
@@ -22,7 +23,7 @@ use shard::Shard;
 pub use shard::{enrolment_lock, resume_owners, suspend_owners};
 use stamp::Reading;
 pub use stamp::{KeptStamp, Stamp};
-use tree::Spot;
+use tree::{Spot, Tree};
 
 use crate::sys::{ForkLock, SparseTable};
 
@@ -186,7 +187,12 @@ impl AddressMap {
         let floor = self.shard_of(tier, address)?.try_floor(tier.key(address))?;
         let record = tier.record_of(floor.entry?, address);
         let stamp = Stamp::new(floor.reading, floor.reading, self.nestings.load(Relaxed));
-        (address - record.base < record.bytes).then_some((record, stamp))
+        (address - record.base < record.bytes && !floor.is_vacant).then_some((record, stamp))
+    }
+
+    /// From now on no stamp holds, whether old or new.
+    pub fn end_stamps(&self) {
+        self.nestings.fetch_or(stamp::ENDED, Release);
     }
 
     #[inline(always)]
@@ -199,7 +205,8 @@ impl AddressMap {
     fn gap_at(&'static self, address: usize) -> Option<Reading> {
         let tier = TIERS[0];
         let floor = self.shards.get_or_create(tier.shard_index(address))?.try_floor(tier.key(address))?;
-        floor.entry.is_none_or(|entry| tier.record_of(entry, address).span().end <= address).then_some(floor.reading)
+        let ends_before = |entry| floor.is_vacant || tier.record_of(entry, address).span().end <= address;
+        floor.entry.is_none_or(ends_before).then_some(floor.reading)
     }
 
     #[inline(always)]
@@ -229,6 +236,10 @@ impl AddressMap {
                 && let Some(entry) = floor.entry
             {
                 let record = tier.record_of(entry, last);
+                if floor.is_vacant {
+                    end = record.base;
+                    continue;
+                }
                 return (record.base >= range.start).then_some((record, floor.reading));
             }
             let skipped_bits = tier.shift + if shard.is_some() { 0 } else { SHARDS_PER_PART.ilog2() };
@@ -251,7 +262,8 @@ impl AddressMap {
             return true;
         }
         let Some(shard) = self.used_shard(tier, last) else { return false };
-        shard.try_floor(tier.key(last)).is_none_or(|floor| floor.entry.is_some_and(|(key, _)| key >= tier.key(first)))
+        let Some(floor) = shard.try_floor(tier.key(last)) else { return true };
+        floor.entry.is_some_and(|(key, _)| key >= tier.key(first) + u32::from(floor.is_vacant))
     }
 
     /// Fails if the record is out of range or memory has run out.
@@ -266,6 +278,14 @@ impl AddressMap {
         self.insert_in_gap(TIERS[0], record) || self.insert_anywhere(record, keeps)
     }
 
+    /// The quick part of [`Self::insert`]: it declines unless the record takes the place of one that this thread has
+    /// just removed.
+    #[inline(always)]
+    pub fn insert_again(&'static self, record: Record) -> bool {
+        let locked = self.shard_of(TIERS[0], record.base).and_then(Shard::write_as_owner);
+        locked.is_some_and(|(_guard, tree)| refill(tree, record))
+    }
+
     /// Mostly one search shows both that nothing overlaps and where the record goes. Declines in all other cases.
     #[inline(always)]
     fn insert_in_gap(&'static self, tier: Tier, record: Record) -> bool {
@@ -275,6 +295,9 @@ impl AddressMap {
         }
         let Some(shard) = self.shard_of(tier, record.base) else { return false };
         let (_guard, tree) = shard.write();
+        if tier.number == 0 && refill(tree, record) {
+            return true;
+        }
         let spot = tree.seek_to_write(key + (length - 1) as u32);
         let is_clear = match tier.record_at(spot, record.base) {
             Some(before) => before.base + before.bytes.max(1) <= record.base,
@@ -295,6 +318,11 @@ impl AddressMap {
             tier.number > 0 && self.insert_in_gap(tier, record) || self.evict_and_insert(tier, record, keeps);
         let shows_in_its_leaf =
             tier.number == 0 && tier.shard_index(record.base) == tier.shard_index(record.span().end - 1);
+        if tier.number == 0 && !shows_in_its_leaf {
+            // A vacancy promises that nothing lies in its place.
+            let next = self.used_shard(tier, record.span().end - 1).map(Shard::write);
+            next.into_iter().for_each(|(_guard, tree)| tree.close_vacancy());
+        }
         let coarser = &TIERS[tier.number + 1..];
         if !shows_in_its_leaf && coarser.iter().any(|&tier| self.last_overlapping(tier, record.span()).is_some()) {
             self.nestings.fetch_add(1, Release);
@@ -337,6 +365,16 @@ impl AddressMap {
         Some(Record::from_value(base, value))
     }
 
+    /// The quick part of [`Self::remove`]: it declines all but the small record that this thread has written last in
+    /// its stretch.
+    #[inline(always)]
+    pub fn remove_recent(&'static self, base: usize, accept: impl Fn(&Record) -> bool) -> Option<Record> {
+        let tier = TIERS[0];
+        let (_guard, tree) = self.shard_of(tier, base)?.write_as_owner()?;
+        let value = remove_at(tier, tree, tree.at_hand(tier.key(base))?, base, accept)?;
+        Some(Record::from_value(base, value))
+    }
+
     #[inline(never)]
     fn remove_large(&'static self, base: usize, accept: impl Fn(&Record) -> bool + Copy) -> Option<u64> {
         TIERS[1..].iter().find_map(|&tier| {
@@ -350,13 +388,7 @@ impl AddressMap {
     #[inline(always)]
     fn remove_from(&'static self, tier: Tier, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
         let (_guard, tree) = self.used_shard(tier, base)?.write();
-        let spot = tree.seek_to_write(tier.key(base))?;
-        let (key, value) = spot.floor()?;
-        if key != tier.key(base) || !accept(&Record::from_value(base, value)) {
-            return None;
-        }
-        tree.remove_at(spot);
-        Some(value)
+        remove_at(tier, tree, tree.seek_to_write(tier.key(base))?, base, accept)
     }
 
     #[inline(always)]
@@ -404,4 +436,30 @@ impl AddressMap {
         spot.set_floor_value(Record { bytes: old.bytes, ..change(current)? }.value());
         Some(())
     }
+}
+
+/// Puts a small record in the tree's vacancy, if that has its base and room for it.
+#[inline(always)]
+fn refill(tree: &Tree, record: Record) -> bool {
+    let (tier, key) = (TIERS[0], TIERS[0].key(record.base));
+    let fits = |spot: &Spot| {
+        tier.record_at(Some(*spot), record.base).is_some_and(|old| record.bytes <= old.bytes)
+            && key as usize + record.bytes <= 1 << tier.shift
+    };
+    tree.vacancy_at(key).filter(fits).map(|spot| tree.fill_vacancy(spot, record.value())).is_some()
+}
+
+/// Returns the record's value.
+#[inline(always)]
+fn remove_at(tier: Tier, tree: &Tree, spot: Spot, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
+    let (key, value) = spot.floor()?;
+    if key != tier.key(base) || !accept(&Record::from_value(base, value)) {
+        return None;
+    }
+    if tier.number == 0 {
+        tree.vacate(spot, key)
+    } else {
+        tree.remove_at(spot)
+    }
+    Some(value)
 }

@@ -6,16 +6,16 @@ use crate::local;
 use crate::lockfree::{BiasedGuard, BiasedLock, NO_OWNER, Published};
 use crate::sys::{ForkLock, SpinLock, Zeroed, arch, barrier};
 
-/// It has a cache line to itself, so that threads at work in different shards do not meet.
-#[repr(align(64))]
+/// It has its cache lines to itself, so that threads at work in different shards do not meet.
+#[repr(C, align(64))]
 pub struct Shard {
     lock: BiasedLock,
-    tree: Tree,
     /// The shard that was first written before this one.
     older: Published<Shard>,
+    tree: Tree,
 }
 
-const _: () = assert!(size_of::<Shard>() == 64);
+const _: () = assert!(size_of::<Shard>() == 4 * arch::CACHE_LINE);
 
 // SAFETY: it is made of atomics, and zero means unlocked, empty and unlinked.
 unsafe impl Zeroed for Shard {}
@@ -61,6 +61,8 @@ fn this_thread() -> usize {
 #[derive(Clone, Copy)]
 pub struct Floor {
     pub entry: Option<(u32, u64)>,
+    /// The entry has been removed. Any before it in this shard end before its key.
+    pub is_vacant: bool,
     /// Stays true until that changes.
     pub reading: Reading,
 }
@@ -79,7 +81,8 @@ impl Shard {
         let version = sequence.begin_read();
         let spot = self.tree.seek(key);
         let reading = Reading::of(spot.map_or(sequence.version(), Spot::version));
-        let floor = Floor { entry: spot.and_then(Spot::floor), reading };
+        let entry = spot.and_then(Spot::floor);
+        let floor = Floor { entry, is_vacant: entry.is_some_and(|(key, _)| self.tree.is_vacant(key)), reading };
         sequence.has_read_whole(version).then_some(floor)
     }
 
@@ -91,6 +94,12 @@ impl Shard {
                 None => self.claim(),
             }
         }
+    }
+
+    /// `None` unless this thread is the only one that has ever written here.
+    #[inline(always)]
+    pub fn write_as_owner(&'static self) -> Option<(BiasedGuard<'static>, &'static Tree)> {
+        Some((self.lock.lock_as_owner(this_thread())?, &self.tree))
     }
 
     #[inline(always)]

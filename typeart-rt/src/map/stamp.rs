@@ -5,6 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::lockfree::Published;
 
+/// Added to the count of nestings, which no stamp's sum then matches.
+pub(super) const ENDED: u64 = 1 << 62;
+
 /// A counter that only grows, and a value that it had.
 #[derive(Clone, Copy)]
 pub struct Reading(&'static AtomicU64, u64);
@@ -27,7 +30,7 @@ pub struct Stamp {
 impl Stamp {
     #[inline(always)]
     pub(super) fn new(record: Reading, gap: Reading, nestings: u64) -> Self {
-        Self { leaves: [record.0, gap.0], sum: record.1 + gap.1 + nestings }
+        Self { leaves: [record.0, gap.0], sum: record.1 + gap.1 + (nestings & !ENDED) }
     }
 }
 

@@ -48,22 +48,33 @@ impl Model {
 /// Random operations in `window`, first mostly adding records and then mostly removing them.
 fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>, max_size_bits: u32) {
     const STEPS: usize = 60_000;
+    crate::sys::barrier::prepare();
     let (mut random, mut model, mut bases) = (Rng::with_seed(seed), Model::default(), vec![window.start]);
     let (mut kept, mut reused) = (<[(usize, Option<Record>, KeptStamp); 16]>::default(), 0);
+    let (mut gone, mut refilled) = ([None::<Record>; 4], 0);
     for step in 0..STEPS {
         let address = random.usize(window.clone());
         let known = random.usize(..bases.len());
         match random.u32(..100) {
             roll if roll < if step < STEPS / 2 { 60 } else { 10 } => {
                 let bits = random.u32(..=max_size_bits).min(random.u32(..=max_size_bits));
-                let record = Record::new(address, random.usize(..=1 << bits), random.u32(..DESCRIPTION_LIMIT));
-                assert!(map.insert(record));
+                // Like an allocator, it often hands out a recent address again.
+                let (base, bytes) = match gone[random.usize(..gone.len())].take().filter(|_| random.bool()) {
+                    Some(old) => (old.base, random.usize(old.bytes / 2..=old.bytes + 1)),
+                    None => (address, random.usize(..=1 << bits)),
+                };
+                let record = Record::new(base, bytes, random.u32(..DESCRIPTION_LIMIT));
+                let is_quick = random.bool() && map.insert_again(record);
+                refilled += usize::from(is_quick);
+                assert!(is_quick || map.insert(record));
                 model.insert(record);
-                bases.push(address);
+                bases.push(base);
             }
             ..90 => {
                 let base = if bases.len() > 1 { bases.swap_remove(known) } else { address };
-                assert_eq!(map.remove(base, |_| true), model.remove(base), "seed {seed}, step {step}");
+                let removed = map.remove_recent(base, |_| true).or_else(|| map.remove(base, |_| true));
+                assert_eq!(removed, model.remove(base), "seed {seed}, step {step}");
+                gone[step % gone.len()] = removed;
             }
             90..99 => {
                 if let Some(old) = model.find(bases[known]) {
@@ -82,6 +93,8 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
         let span = model.find(bases[random.usize(..bases.len())]).map_or(address..address + 1, |record| record.span());
         for probe in [address, span.start - 1, span.start, span.end - 1, span.end] {
             assert_eq!(map.find(probe), model.find(probe), "seed {seed}, step {step}");
+            let has_any = model.0.iter().any(|tier| tier.range(probe..probe + 40).next().is_some());
+            assert!(!has_any || map.may_have_any_in(probe..probe + 40), "seed {seed}, step {step}");
         }
         for (address, answer, _) in kept.iter().filter(|(.., stamp)| map.holds(stamp)) {
             assert_eq!(*answer, model.find(*address), "seed {seed}, step {step}");
@@ -96,6 +109,7 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
         }
     }
     assert!(reused > STEPS, "stamps hardly ever held");
+    assert!(refilled > 0, "no vacancy was ever filled");
     let mut rest = Vec::new();
     map.drain(0..usize::MAX, |record| rest.push(record));
     assert_eq!(rest, model.drain(0..usize::MAX));
@@ -146,6 +160,32 @@ fn a_stamp_ends_when_a_piece_hides_the_address() {
         assert!(!MAP.holds(&kept), "{base:#x}, {bytes} bytes");
         MAP.remove(base, |_| true);
     }
+}
+
+#[test]
+fn a_record_from_the_stretch_before_takes_a_vacant_place() {
+    static MAP: AddressMap = AddressMap::new();
+    crate::sys::barrier::prepare();
+    let (small, crossing) = (Record::new(0x10_0010, 8, 1), Record::new(0x10_0000 - 32, 64, 2));
+    assert!(MAP.insert(small) && MAP.remove(small.base, |_| true).is_some() && MAP.insert(crossing));
+    assert_eq!(MAP.find(small.base), Some(crossing));
+    assert!(!MAP.insert_again(small) && MAP.insert(small));
+    assert_eq!([crossing.base, small.base].map(|at| MAP.find(at)), [None, Some(small)]);
+}
+
+#[test]
+fn stamps_can_be_ended_for_good() {
+    static MAP: AddressMap = AddressMap::new();
+    MAP.insert(Record::new(0x1000, 8, 1));
+    let stamp = || {
+        let kept = KeptStamp::default();
+        kept.set(MAP.find_nearby(0x1000).unwrap().1);
+        kept
+    };
+    let old = stamp();
+    assert!(MAP.holds(&old));
+    MAP.end_stamps();
+    assert!(!MAP.holds(&old) && !MAP.holds(&stamp()));
 }
 
 /// All in one shard: two threads insert, a third removes their blocks, and a fourth reads the blocks between those.

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
 use super::node::{CAPACITY, NO_KEY, Node, NodeId};
+use super::outline::Outline;
 use crate::lockfree::Published;
 
 /// A node with fewer entries is merged with a neighbour, if the two fit in one.
@@ -13,6 +14,7 @@ const MAX_HEIGHT: usize = 16;
 
 /// The root is kept when the tree becomes empty, since the same addresses tend to be allocated again.
 #[derive(Default)]
+#[repr(C)]
 pub struct Tree {
     root: AtomicU32,
     // The spot of the last write, for the keys from `first` to before `limit`. The next access is often near it.
@@ -21,6 +23,10 @@ pub struct Tree {
     rank: AtomicU8,
     is_root: AtomicBool,
     leaf: Published<Node>,
+    /// One more than the key of the entry before that spot, if it has been removed but is still in its leaf; else 0.
+    /// Allocators mostly hand out the block that was freed last, and then no entry has to move.
+    vacancy: AtomicU64,
+    outline: Outline,
 }
 
 /// The place in a leaf just behind the last key that is at most the one looked for.
@@ -35,7 +41,8 @@ impl Spot {
     /// The entry before this place. If there is none, the whole tree has none.
     #[inline(always)]
     pub fn floor(self) -> Option<(u32, u64)> {
-        self.rank.checked_sub(1).map(|index| (self.leaf.key(index), self.leaf.value(index)))
+        let index = self.rank.wrapping_sub(1);
+        (index < CAPACITY).then(|| (self.leaf.key(index), self.leaf.value(index)))
     }
 
     /// There is a [`Self::floor`].
@@ -61,12 +68,57 @@ impl Tree {
     /// `None` if the tree has never had an entry.
     #[inline(always)]
     pub fn seek(&self, key: u32) -> Option<Spot> {
-        if self.was_last_written(key) { self.last_written() } else { self.descend(key, |_, _| {}) }
+        if self.was_last_written(key) { self.last_written() } else { Some(self.descend::<false>(key)?.0) }
     }
 
-    /// Like [`Self::seek`], for the writer.
+    /// Whether an entry that [`Self::seek`] has found is in fact removed.
+    #[inline(always)]
+    pub fn is_vacant(&self, key: u32) -> bool {
+        self.vacancy.load(Relaxed) == u64::from(key) + 1
+    }
+
+    /// The spot behind the entry for `key`, if that was removed by the last write.
+    #[inline(always)]
+    pub fn vacancy_at(&self, key: u32) -> Option<Spot> {
+        if self.is_vacant(key) { self.last_written() } else { None }
+    }
+
+    /// Brings back the entry that [`Self::vacancy_at`] has just found.
+    #[inline(always)]
+    pub fn fill_vacancy(&self, spot: Spot, value: u64) {
+        spot.set_floor_value(value);
+        self.vacancy.store(0, Relaxed);
+    }
+
+    /// Like [`Self::remove_at`], but the entry keeps its place until the next write.
+    #[inline(always)]
+    pub fn vacate(&self, spot: Spot, key: u32) {
+        self.vacancy.store(u64::from(key) + 1, Relaxed);
+        spot.leaf.note_change();
+    }
+
+    #[inline(always)]
+    pub fn close_vacancy(&self) {
+        #[inline(never)]
+        fn close(tree: &Tree) {
+            tree.vacancy.store(0, Relaxed);
+            tree.last_written().into_iter().for_each(|spot| tree.remove_at(spot));
+        }
+        if self.vacancy.load(Relaxed) != 0 {
+            close(self);
+        }
+    }
+
+    /// What [`Self::seek_to_write`] would return, if that takes no work.
+    #[inline(always)]
+    pub fn at_hand(&self, key: u32) -> Option<Spot> {
+        if self.vacancy.load(Relaxed) == 0 && self.was_last_written(key) { self.last_written() } else { None }
+    }
+
+    /// Like [`Self::seek`], for the writer. It never finds a vacant entry.
     #[inline(always)]
     pub fn seek_to_write(&self, key: u32) -> Option<Spot> {
+        self.close_vacancy();
         if !self.was_last_written(key) {
             self.move_to(key)?;
         }
@@ -86,12 +138,7 @@ impl Tree {
 
     #[inline(never)]
     fn move_to(&self, key: u32) -> Option<()> {
-        let mut limit = NO_KEY;
-        let spot = self.descend(key, |node, rank| {
-            if rank < CAPACITY {
-                limit = limit.min(node.key(rank));
-            }
-        })?;
+        let (spot, limit) = self.descend::<true>(key)?;
         self.leaf.set(spot.leaf);
         self.is_root.store(spot.is_root, Relaxed);
         self.limit.store(limit, Relaxed);
@@ -109,19 +156,23 @@ impl Tree {
         self.limit.store(self.first.load(Relaxed), Relaxed);
     }
 
-    /// `visit` is given each node on the way, with the rank of `key` in it.
+    /// If `FINDS_LIMIT`, it also returns a key up to which all have the same spot.
     #[inline(always)]
-    fn descend(&self, key: u32, mut visit: impl FnMut(&Node, usize)) -> Option<Spot> {
-        let mut node = self.root()?;
-        node.prefetch_values();
-        for depth in 0..MAX_HEIGHT {
+    fn descend<const FINDS_LIMIT: bool>(&self, key: u32) -> Option<(Spot, u32)> {
+        let (mut node, mut limit, start) = match self.outline.leaf_for(key) {
+            Some((leaf, limit)) => (leaf, if FINDS_LIMIT { limit() } else { NO_KEY }, 1),
+            None => (self.root()?, NO_KEY, 0),
+        };
+        for depth in start..MAX_HEIGHT {
+            node.prefetch_values();
             let rank = node.rank(key);
-            visit(node, rank);
+            if FINDS_LIMIT && rank < CAPACITY {
+                limit = limit.min(node.key(rank));
+            }
             if node.height() == 0 {
-                return Some(Spot { leaf: node, rank, is_root: depth == 0 });
+                return Some((Spot { leaf: node, rank, is_root: depth == 0 }, limit));
             }
             node = node.child(rank.saturating_sub(1))?;
-            node.prefetch_values();
         }
         None
     }
@@ -168,7 +219,9 @@ impl Tree {
                 root
             }
         };
-        insert_below(root, key, value)
+        let inserted = insert_below(root, key, value);
+        self.outline.copy(Some(root));
+        inserted
     }
 
     #[cold]
@@ -178,6 +231,7 @@ impl Tree {
         while let Some(root) = self.root().filter(|root| root.height() > 0 && root.len() == 1) {
             Node::free(self.root.swap(root.value(0) as NodeId, Relaxed));
         }
+        self.outline.copy(self.root());
         Some(())
     }
 }

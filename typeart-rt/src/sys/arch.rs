@@ -1,7 +1,7 @@
 //! The few things that stable Rust can only say in assembly.
 
 use std::arch::{asm, global_asm};
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU16, AtomicU32};
 
 use crate::local::Local;
 
@@ -65,23 +65,14 @@ pub fn stack_pointer() -> usize {
 #[inline(always)]
 pub fn count_up_to(keys: &[AtomicU32; 31], key: u32) -> usize {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE2, and each load is of four of the keys. As assembly, it is no data race
-    // but four relaxed loads.
+    // SAFETY: every x86-64 processor has SSE2, and each load is of four of the keys.
     unsafe {
         use std::arch::x86_64::*;
         let key = _mm_set1_epi32(key as i32);
         macro_rules! above {
-            ($first:literal) => {{
-                let four;
-                asm!(
-                    "movdqu {}, [{} + 4 * {}]",
-                    out(xmm_reg) four,
-                    in(reg) keys.as_ptr(),
-                    const $first,
-                    options(nostack, readonly, preserves_flags),
-                );
-                _mm_cmpgt_epi32(four, key)
-            }};
+            ($first:literal) => {
+                _mm_cmpgt_epi32(load_vector::<_, { 4 * $first }>(keys), key)
+            };
         }
         let bits = |a, b, c, d| _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d))) as u32;
         let low = bits(above!(0), above!(4), above!(8), above!(12));
@@ -95,6 +86,45 @@ pub fn count_up_to(keys: &[AtomicU32; 31], key: u32) -> usize {
         let group = 8 * (at_most(7) + at_most(15) + at_most(23));
         group + (0..7).map(|index| at_most(group + index)).sum::<usize>()
     }
+}
+
+/// The index of the first of `keys` that is above `key`, or else of the last. All are below 2^15.
+#[inline(always)]
+pub fn count_short_up_to(keys: &[AtomicU16; 32], key: u16) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `count_up_to`, with eight keys in each load.
+    unsafe {
+        use std::arch::x86_64::*;
+        let key = _mm_set1_epi16(key as i16);
+        let above = |eight| _mm_cmpgt_epi16(eight, key);
+        let bits = |a, b| _mm_movemask_epi8(_mm_packs_epi16(above(a), above(b))) as u32;
+        let low = bits(load_vector::<_, 0>(keys), load_vector::<_, 16>(keys));
+        let high = bits(load_vector::<_, 32>(keys), load_vector::<_, 48>(keys));
+        (low | high << 16 | 1 << 31).trailing_zeros() as usize
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    keys[..31].iter().take_while(|other| other.load(std::sync::atomic::Ordering::Relaxed) <= key).count()
+}
+
+/// As assembly, this is no data race but a relaxed load of each atomic.
+///
+/// # Safety
+/// `atomics` has 16 bytes from `OFFSET` on.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+unsafe fn load_vector<T, const OFFSET: usize>(atomics: &[T]) -> std::arch::x86_64::__m128i {
+    let vector;
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!(
+            "movdqu {}, [{} + {}]",
+            out(xmm_reg) vector,
+            in(reg) atomics.as_ptr(),
+            const OFFSET,
+            options(nostack, readonly, preserves_flags),
+        );
+    }
+    vector
 }
 
 pub const CACHE_LINE: usize = 64;

@@ -64,7 +64,8 @@ impl Compilation {
             return Err(format!("{reason} (--typeart-route=source rules out the hosted route)").into());
         }
         if self.options.emit == Some(Emit::C) {
-            return Err(format!("{reason} (only a unit on the source route can be printed as C)").into());
+            let wish = if self.options.cc.is_some() { "--typeart-cc" } else { "--typeart-emit=c" };
+            return Err(format!("{reason} ({wish} needs a unit that can be printed as C)").into());
         }
         self.hosted_because = Some(reason);
         Ok(())
@@ -78,12 +79,19 @@ impl Compilation {
         }
         self.run_passes(&mut unit)?;
         let layouts = Layouts::new(&unit.types);
-        let lowered = typeart_llvm::lower(context, verify(&unit)?, &|ty| layouts.get(ty))?;
-        self.outcome.types = lowered.types;
+        let module = if self.options.emit == Some(Emit::C) {
+            let printed = typeart_c_back::print(verify(&unit)?, &|ty| layouts.get(ty))?;
+            (self.outcome.emitted, self.outcome.types) = (Some(printed.text), printed.types);
+            context.create_module("")
+        } else {
+            let lowered = typeart_llvm::lower(context, verify(&unit)?, &|ty| layouts.get(ty))?;
+            self.outcome.types = lowered.types;
+            lowered.module
+        };
         drop(layouts);
         // The process ends with the job, and freeing a tree takes time.
         std::mem::forget(unit);
-        Ok(lowered.module)
+        Ok(module)
     }
 
     fn hosted_route(&mut self, module: &Module) -> Result<(), Error> {
@@ -119,11 +127,7 @@ impl Compilation {
             let route = self.hosted_because.as_ref().map_or("source".into(), |reason| format!("hosted ({reason})"));
             format!("typeart: {}\nroute: {route}\n{counts}", name(unit))
         });
-        self.outcome.emitted = match self.options.emit {
-            Some(Emit::Asr) => Some(text::print(unit)),
-            Some(Emit::C) => return Err("printing C is not implemented".into()),
-            Some(Emit::Llvm) | None => None,
-        };
+        self.outcome.emitted = (self.options.emit == Some(Emit::Asr)).then(|| text::print(unit));
         Ok(())
     }
 }
@@ -175,9 +179,9 @@ impl Hooks for Compilation {
         let Outcome { types, statistics, emitted } = std::mem::take(&mut self.outcome);
         // In one piece, so that a parallel build does not mix units.
         eprint!("{}", statistics.unwrap_or_default());
-        match emitted {
-            Some(text) => output::write(self.options.emit_file.as_deref(), text.as_bytes()),
-            None => Ok(self.options.record_types(&types)?),
+        if emitted.is_none() || self.options.cc.is_some() && self.options.emit == Some(Emit::C) {
+            self.options.record_types(&types)?;
         }
+        emitted.map_or(Ok(()), |text| output::write(self.options.emit_file.as_deref(), text.as_bytes()))
     }
 }

@@ -48,6 +48,8 @@ pub struct Options {
     /// In the order in which they run.
     pub plugins: Vec<Plugin>,
     pub route: Route,
+    /// The compiler that the wrappers for C hand the printed C to.
+    pub cc: Option<PathBuf>,
     pub emit: Option<Emit>,
     /// Where `emit` writes; standard output if unset.
     pub emit_file: Option<PathBuf>,
@@ -80,6 +82,7 @@ impl Default for Options {
             contracts: Vec::new(),
             plugins: Vec::new(),
             route: Route::Auto,
+            cc: None,
             emit: None,
             emit_file: None,
             dump_after: Vec::new(),

@@ -73,6 +73,7 @@ pub const TABLE: &[Declaration] = &[
         store!(plugins, plugins)),
     option("route", "=auto|source|hosted", "how a C unit becomes ASR; `source` fails instead of falling back",
         store!(route, route)),
+    option("cc", "=COMPILER", "print C units as C, and compile and link them with this compiler", store!(cc, Value::path)),
     option("emit", "=asr|llvm|c", "print the unit in this form instead of compiling it", store!(emit, emit)),
     option("emit-file", "=FILE", "where to print it (default: the file of -o, or standard output)",
         store!(emit_file, Value::path)),

@@ -12,7 +12,8 @@ const TAKE_A_VALUE: &[&str] = &[
     "-include", "-include-pch", "-imacros", "-idirafter", "-iprefix", "-iquote", "-isysroot", "-isystem",
     "-iwithprefix", "-iwithprefixbefore", "-Xassembler", "-Xclang", "-Xflang", "-Xlinker", "-Xpreprocessor", "-mllvm",
     "-mmlir", "-module-dir", "-fintrinsic-modules-path", "-resource-dir", "-rpath", "-target", "--config", "--output",
-    "--param", "--serialize-diagnostics", "--sysroot",
+    "--param", "--serialize-diagnostics", "--sysroot", "-aux-info", "-dumpbase", "-dumpbase-ext", "-dumpdir",
+    "-imultilib", "-specs", "-wrapper",
 ];
 #[rustfmt::skip]
 const STOP_BEFORE_LINKING: &[&str] = &[
@@ -34,7 +35,7 @@ pub struct Arguments {
 }
 
 /// An input, an option, or an option with its separate value.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Item {
     pub word: OsString,
     pub value: Option<OsString>,

@@ -1,7 +1,7 @@
 //! The compiler wrappers: one program that takes its role from the name it is called by.
 //!
 //! A wrapper takes our flags out, adds MPI's and the runtime's, and hands over to `typeart-compile` (C and C++)
-//! or to Flang with our plugin.
+//! or to Flang with our plugin. With `--typeart-cc`, `site_compiler` takes over.
 
 mod arguments;
 mod foreign_sources;
@@ -9,6 +9,7 @@ mod fortran_mpi;
 pub mod language;
 pub mod mpi;
 mod show;
+mod site_compiler;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -25,7 +26,7 @@ use typeart_options::{Emit, FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, Options, T
 
 use crate::tree::Tree;
 use arguments::{Arguments, Item};
-use language::{FORTRAN, Language};
+use language::{C, FORTRAN, Language};
 use show::Question;
 
 /// How CMake's toolchain file gives a plain wrapper the default of the MPI wrappers.
@@ -52,7 +53,6 @@ fn run(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
         return become_program(mpi::command(language)?.args(words));
     }
     words.retain(|word| question.is_none() || Question::asked_by(word).is_none());
-    words.retain(|word| !for_mpi || is_switched_off() || !asks_gcc_for_a_report(word));
     let call = Call { tree: Tree::locate()?, language, for_mpi, arguments: Arguments::read(words) };
     match question {
         Some(question) => call.answer(question),
@@ -92,9 +92,10 @@ impl Call {
     /// For a compiler cache: changes with everything outside the command line and the sources that changes the output.
     fn print_fingerprint(&self) -> Result<ExitCode> {
         let options = Options { config: None, ..Options::resolve(&[])? };
+        let site_compiler = options.cc.as_deref().and_then(mpi::find_other_program);
         let mut hasher = DefaultHasher::new();
         format!("{:?}", (is_switched_off(), options, self.mpi_flags()?)).hash(&mut hasher);
-        for program in [self.tree.compiler(), self.language.compiler_path()] {
+        for program in [self.tree.compiler(), self.language.compiler_path()].into_iter().chain(site_compiler) {
             hash_version(&program, &mut hasher);
         }
         print(format!("{:016x}", hasher.finish()).as_ref())
@@ -107,6 +108,11 @@ impl Call {
     }
 
     fn compile_plainly(&self) -> Result<ExitCode> {
+        // A faulty option must not stop a build that has us switched off.
+        let named = Options::resolve(&self.arguments.ours).ok().and_then(|options| options.cc);
+        if let Some(name) = named.filter(|_| *self.language == C) {
+            return self.pass_to(&site_compiler::find(&name)?, self.mpi_flags()?);
+        }
         // The site's Fortran wrapper would give Flang flags and modules that it cannot use.
         if self.for_mpi && *self.language != FORTRAN {
             return become_program(mpi::command(self.language)?.args(&self.arguments.passed));
@@ -139,10 +145,7 @@ impl Call {
         let options = Options::resolve(&self.arguments.ours)?;
         let filters_by_default = self.for_mpi || self.arguments.has(&[FILTER_BY_DEFAULT]);
         self.arguments.ours.push(flag("call-filter", options.call_filter.unwrap_or(filters_by_default).to_string()));
-        if let Some(form) = options.emit.filter(|_| !self.arguments.has(&["-E", "-M", "-MM"])) {
-            self.emit_instead(form, &options);
-        }
-        let links = self.arguments.links();
+        let links = self.arguments.links() && options.emit.is_none();
         ensure!(
             !(links && self.arguments.has(&["-static", "--static", "-static-pie"])),
             "cannot link statically: the runtime is a shared library, and the checker is preloaded"
@@ -154,6 +157,19 @@ impl Call {
         let run_path = ["-Xlinker".as_ref(), "-rpath".as_ref(), "-Xlinker".as_ref(), lib.as_os_str()];
         added.link.splice(..0, runtime.into_iter().chain(run_path).map(Into::into));
 
+        if let Some(name) = options.cc.as_deref().filter(|_| *self.language == C) {
+            let compiler = site_compiler::find(name)?;
+            if options.emit.is_none() && !site_compiler::is_for_clang_alone(&self.arguments) {
+                return self.compile_with(&compiler, added, &options);
+            }
+            self.arguments.edit(site_compiler::keep_clangs);
+        }
+        if self.for_mpi && self.arguments.items().iter().any(|item| asks_gcc_for_a_report(&item.word)) {
+            self.arguments.edit(|items| items.retain(|item| !asks_gcc_for_a_report(&item.word)));
+        }
+        if let Some(form) = options.emit.filter(|_| !self.arguments.has(&["-E", "-M", "-MM"])) {
+            self.emit_instead(form, &options);
+        }
         let mut command = if *self.language == FORTRAN { self.flang(&mut added)? } else { self.clang(&mut added) };
         command.args(self.with_added(added)).env(FLAGS_VARIABLE, join_flags(&self.arguments.ours));
         if links { self.link(&mut command, &options) } else { become_program(&mut command) }

@@ -47,7 +47,7 @@ pub fn command(language: &Language) -> Result<Command> {
 }
 
 /// Passes over our own wrappers, of this installation or another, which would call each other without end.
-fn find_other_program(name: &Path) -> Option<PathBuf> {
+pub(super) fn find_other_program(name: &Path) -> Option<PathBuf> {
     let candidates: Vec<PathBuf> = match name.components().count() {
         1 => env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).collect(),
         _ => vec![name.to_owned()],

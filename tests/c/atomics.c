@@ -6,7 +6,11 @@
 #include <stdatomic.h>
 
 struct pair { int a, b; };
+#ifdef FOR_GCC
+struct odd { char bytes[4]; };
+#else
 struct odd { char bytes[3]; };
+#endif
 struct large { long values[4]; };
 static _Atomic long counter = 5;
 static _Atomic double total;

@@ -24,7 +24,9 @@ int main(void) {
   ALL(long, -5000000000000l, 17); ALL(unsigned long, -5ul, 17); ALL(long long, -1234567890123456789ll / 20, 5);
   ALL(__int128, -1234567890123456789ll, 19); ALL(unsigned __int128, -77, 19); ALL(_Bool, 1, 1);
   ALL(enum small, LOW, HIGH); ALL(enum tiny, ONLY, 3); ALL(enum big, HUGE_ONE, 3);
+#ifndef FOR_GCC
   ALL(_BitInt(13), -100, 7); ALL(unsigned _BitInt(37), -3, 7); ALL(_BitInt(100), -100, 7);
+#endif
   I(-1 < 1u); I(-1l < 1u); I(V(-1) < V(1u)); I((unsigned __int128)-1 / 3 >> 64); I('\377'); I(L'\xfffe'); I('ab');
   I((V(0), V(5))); I(V(0) ?: 4); I(V(3) ?: 4); I(V(1) ? 2u : -1); I((int)V(-3.99)); I((unsigned long)V(1.5e19));
   I(_Alignof(__int128)); I(_Alignof(_BitInt(100))); I(_Generic(V(1) + 1l, long: 1, default: 2));

@@ -86,6 +86,7 @@ impl<'a> Printer<'a> {
             {
                 self.expr(operand).cast("unsigned long").cast(&name)
             }
+            (Type::Pointer(_), Type::Pointer(_)) => self.expr(self.without_pointer_casts(operand)).cast(&name),
             (Type::Vector { .. }, _) => {
                 Value::atom("__builtin_convertvector").called_with([self.expr(operand), Value::atom(name)])
             }
@@ -95,6 +96,15 @@ impl<'a> Printer<'a> {
             }
             _ => self.expr(operand).cast(&name),
         }
+    }
+
+    fn without_pointer_casts(&self, mut pointer: &'a Expr) -> &'a Expr {
+        while let ExprKind::Convert(Convert { operand, .. }) = &pointer.kind
+            && self.types.pointee(operand.ty).is_some()
+        {
+            pointer = operand;
+        }
+        pointer
     }
 
     pub(crate) fn reinterpret(&mut self, operand: &'a Expr, ty: TypeId) -> Value {

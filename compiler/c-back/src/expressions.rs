@@ -105,6 +105,10 @@ impl<'a> Printer<'a> {
     /// A value that is only compared with zero.
     pub(crate) fn condition(&mut self, expr: &'a Expr) -> Value {
         match &expr.kind {
+            // Programs rely on a constant condition to drop calls of functions that do not exist.
+            _ if let Some(known) = expr.integer_value().filter(|_| !self.is_plain_constant(expr)) => {
+                Value::atom(known.to_string())
+            }
             ExprKind::Convert(Convert { operand, checks: None, .. }) => self.expr(operand),
             _ => self.expr(expr),
         }
@@ -115,6 +119,9 @@ impl<'a> Printer<'a> {
         let (lines, second) = self.captured(|this| this.condition(right));
         if lines.is_empty() && !are_apart(first.call, second.call) {
             return first.binary(operator, second);
+        }
+        if left.integer_value() == Some((operator == "||").into()) {
+            return first.cast("_Bool");
         }
         let result = self.kept(first, left.ty);
         self.line(Role::Open, format!("if ({}{result}) {{", if operator == "||" { "!" } else { "" }));

@@ -55,7 +55,11 @@ impl<'a> Printer<'a> {
                 let aligned = end.binary("&", number(format!("~{}UL", align - 1))).cast(&self.type_name(ty));
                 return self.kept(aligned, ty);
             }
-            RoundingMode => return self.refuse("`FLT_ROUNDS`"),
+            RoundingMode => {
+                // Two bits for each value of the SSE unit's field: to nearest, down, up, towards zero.
+                let mode = Value::atom("(0x2d >> (__builtin_ia32_stmxcsr() >> 12 & 6) & 3)");
+                return mode.doing(Effects::CALL).cast(&self.type_name(ty));
+            }
             ObjectSize { lower_bound, dynamic } => {
                 (if dynamic { "dynamic_object_size" } else { "object_size" }, vec![2 * u32::from(lower_bound)])
             }

@@ -5,7 +5,7 @@ use typeart_asr::{FileId, Location, Unit};
 use crate::literals::quoted;
 
 /// Statements of one source line share a line of the output up to this width.
-const WIDTH: usize = 120;
+const WIDTH: usize = 200;
 /// A gap of up to so many lines is bridged with empty ones.
 const SHORT_GAP: u32 = 3;
 const DEEPEST_INDENT: usize = 30;

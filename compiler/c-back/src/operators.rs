@@ -112,6 +112,18 @@ impl<'a> Printer<'a> {
         right: &'a Expr,
         ty: TypeId,
     ) -> Value {
+        if let (RealOperator::Divide, &Type::Complex(part)) = (operator, &self.types[right.ty])
+            && self.types.integer(part).is_some()
+        {
+            // Compilers differ in where they round a quotient of complex integers.
+            let mut values = self.repeatable_values([left, right]);
+            let (conjugate, name) = (values[1].clone().prefixed("~"), self.type_name(ty));
+            let [dividend, norm] = [(); 2].map(|()| values.remove(0).binary("*", conjugate.clone()).cast(&name));
+            let (dividend, norm) = (self.kept(dividend, ty), self.kept(norm.prefixed("__real__ "), part));
+            let parts =
+                ["__real__ ", "__imag__ "].map(|part| dividend.clone().prefixed(part).binary("/", norm.clone()));
+            return self.complex(parts, ty);
+        }
         let [left, right] = self.without_balancing(left, right);
         let [left, right] = self.pair(left, right);
         let result = left.binary(real_symbol(operator), right);

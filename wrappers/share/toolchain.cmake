@@ -11,6 +11,14 @@ set(CMAKE_C_COMPILER "${_typeart_prefix}/bin/typeart-clang" -DTYPEART_FILTER_BY_
 set(CMAKE_CXX_COMPILER "${_typeart_prefix}/bin/typeart-clang++" -DTYPEART_FILTER_BY_DEFAULT)
 set(CMAKE_Fortran_COMPILER "${_typeart_prefix}/bin/typeart-flang" -DTYPEART_FILTER_BY_DEFAULT)
 
+# The build must not depend on the environment that it was configured in.
+if(NOT DEFINED TYPEART_CC)
+  set(TYPEART_CC "$ENV{TYPEART_CC}" CACHE STRING "The compiler for the printed C, if any")
+endif()
+if(TYPEART_CC)
+  list(APPEND CMAKE_C_COMPILER "--typeart-cc=${TYPEART_CC}")
+endif()
+
 # Older versions of CMake know Flang, but few of its flags.
 if(CMAKE_VERSION VERSION_LESS 3.28)
   set(CMAKE_Fortran_FLAGS_DEBUG_INIT -g)
@@ -23,7 +31,7 @@ endif()
 
 # CMake would look for LLVM's tools beside the wrappers.
 if(NOT CMAKE_C_COMPILER_AR)
-  execute_process(COMMAND "${_typeart_prefix}/bin/typeart-clang" -print-prog-name=clang
+  execute_process(COMMAND "${_typeart_prefix}/bin/typeart-clang" --typeart-cc= -print-prog-name=clang
                   OUTPUT_VARIABLE _typeart_llvm OUTPUT_STRIP_TRAILING_WHITESPACE)
   get_filename_component(_typeart_llvm "${_typeart_llvm}" DIRECTORY)
   foreach(_typeart_language C CXX Fortran)

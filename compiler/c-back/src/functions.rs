@@ -8,7 +8,7 @@ use crate::assignments::Placeholders;
 use crate::lines::{Line, Role};
 use crate::loops::Target;
 use crate::scopes::Cleanup;
-use crate::survey::Positions;
+use crate::survey::{Positions, mentions};
 use crate::value::Value;
 
 /// What is known of the function that is being printed.
@@ -57,7 +57,11 @@ impl<'a> Printer<'a> {
             owns_frame: self.statics.owns_frame(symbol),
             ..State::default()
         };
-        self.names.start_function(self.unit, &body.labels);
+        let mut named = mentions(body);
+        for definition in self.statics_of(symbol) {
+            named.extend(mentions(&definition.value).into_iter().chain([definition.symbol]));
+        }
+        self.names.start_function(self.unit, &body.labels, named);
         body.parameters.iter().for_each(|&id| self.names.open(id, &self.unit.symbols[id]));
         let parameters = body.parameters.iter().map(|&id| self.parameter(id)).collect();
         let name = self.names.of(symbol).to_owned();
@@ -69,7 +73,7 @@ impl<'a> Printer<'a> {
         }
         self.function.real_mode = body.block.real_mode.is_none().then(RealMode::default);
         let (statements, ()) = self.captured(|this| {
-            this.define_statics_of(symbol);
+            this.statics_of(symbol).into_iter().for_each(|definition| this.define_static(definition));
             this.release_frame_on_return();
             this.scope(&body.block, |_| ());
         });

@@ -44,7 +44,7 @@ pub(crate) fn render(unit: &Unit, lines: &[Line]) -> String {
     for (index, line) in lines.iter().enumerate() {
         let opened_at = if matches!(line.role, Role::Close | Role::Reopen) { braces.pop() } else { None };
         let is_here = match line.location.line {
-            0 => opened_at == Some(page.line_start),
+            0 => opened_at == Some(page.line_start) || page.lacks_room_for_braces(&lines[index..]),
             number => page.place == Some((line.location.file, number)),
         };
         let fits = page.text.len() - page.line_start + line.text.len() < WIDTH;
@@ -80,6 +80,15 @@ struct Page<'a> {
 }
 
 impl Page<'_> {
+    /// Whether the closing braces that `rest` starts with, each on its own line, would reach the next statement's.
+    fn lacks_room_for_braces(&self, rest: &[Line]) -> bool {
+        let is_brace = |line: &&Line| line.role == Role::Close && line.location.line == 0;
+        let braces = rest.iter().take(DEEPEST_INDENT).take_while(is_brace).count();
+        rest.get(braces).zip(self.place).is_some_and(|(next, (file, number))| {
+            next.location.file == file && (1..=braces).contains(&(next.location.line.saturating_sub(number) as usize))
+        })
+    }
+
     fn write(&mut self, text: &str) {
         self.text.push_str(text);
         if let Some((_, number)) = &mut self.place {

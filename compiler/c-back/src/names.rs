@@ -15,7 +15,8 @@ pub(crate) struct Names {
     of_symbols: Vec<String>,
     /// What a generated name must avoid.
     in_unit: FxHashSet<String>,
-    /// What a local must not hide, since a `Defer` or an inserted statement may name it.
+    /// What a local must not hide, since a `Defer` or an inserted statement may name it: the locals in scope, and
+    /// the statics and functions that the function names.
     visible: FxHashSet<String>,
     /// How many names were generated in this function.
     generated: u32,
@@ -27,9 +28,9 @@ fn is_reserved(name: &str) -> bool {
         || name.starts_with("__") && name.ends_with("__")
 }
 
-/// The nearest identifier that every compiler takes.
+/// The nearest identifier of ISO C.
 pub(crate) fn identifier(name: &str, unnamed: &str) -> String {
-    let letter = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
+    let letter = |letter: char| if letter.is_alphanumeric() { letter } else { '_' };
     let name: String = name.trim_start_matches('.').chars().map(letter).collect();
     match name.chars().next() {
         None => unnamed.into(),
@@ -56,15 +57,15 @@ impl Names {
         let mut globals: Vec<_> = unit.symbols.iter().filter_map(|(id, it)| Some((id, it, it.linking()?))).collect();
         globals.sort_by_key(|(_, _, linking)| !linking.linkage.is_exported());
 
-        let (mut of_symbols, mut visible) = (vec![String::new(); unit.symbols.len()], FxHashSet::default());
+        let (mut of_symbols, mut in_unit) = (vec![String::new(); unit.symbols.len()], FxHashSet::default());
         for (id, symbol, linking) in globals {
             let is_known_by_name = !linking.linkage.is_exported() && bearers[symbol.name.as_str()] == 1;
             let wanted = if is_known_by_name { &symbol.name } else { symbol.link_name() };
             let wanted = if wanted.starts_with('.') { format!("{wanted}_{}", id.index()) } else { wanted.into() };
-            of_symbols[id.index()] = claim(&mut visible, identifier(&wanted, "unnamed"));
+            of_symbols[id.index()] = claim(&mut in_unit, identifier(&wanted, "unnamed"));
         }
-        let own_names = bearers.into_keys().map(|name| identifier(name, "unnamed"));
-        Self { of_symbols, in_unit: own_names.chain(visible.iter().cloned()).collect(), visible, generated: 0 }
+        in_unit.extend(bearers.into_keys().map(|name| identifier(name, "unnamed")));
+        Self { of_symbols, in_unit, visible: FxHashSet::default(), generated: 0 }
     }
 
     pub fn of(&self, symbol: SymbolId) -> &str {
@@ -75,8 +76,10 @@ impl Names {
         self.in_unit.contains(name)
     }
 
-    pub fn start_function(&mut self, unit: &Unit, labels: &[SymbolId]) {
+    pub fn start_function(&mut self, unit: &Unit, labels: &[SymbolId], named: Vec<SymbolId>) {
         self.generated = 0;
+        let globals = named.into_iter().filter(|&id| unit.symbols[id].linking().is_some());
+        self.visible = globals.map(|id| self.of(id).to_owned()).collect();
         let mut taken = FxHashSet::default();
         for &label in labels {
             let name = identifier(&unit.symbols[label].name, "label");

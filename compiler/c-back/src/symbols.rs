@@ -142,17 +142,15 @@ impl<'a> Printer<'a> {
         }
     }
 
-    pub(crate) fn define_statics_of(&mut self, function: SymbolId) {
-        if !self.function.positions.labels.is_empty() {
-            for definition in &self.unit.data {
-                if self.statics.homes.get(&definition.symbol) == Some(&function) {
-                    self.define_static(definition);
-                }
-            }
+    /// Those that must be defined inside the function that is being printed.
+    pub(crate) fn statics_of(&self, function: SymbolId) -> Vec<&'a DataDefinition> {
+        if self.function.positions.labels.is_empty() {
+            return Vec::new();
         }
+        self.unit.data.iter().filter(|it| self.statics.homes.get(&it.symbol) == Some(&function)).collect()
     }
 
-    fn define_static(&mut self, DataDefinition { symbol: id, trailing_bytes, value }: &'a DataDefinition) {
+    pub(crate) fn define_static(&mut self, DataDefinition { symbol: id, trailing_bytes, value }: &'a DataDefinition) {
         let symbol = &self.unit.symbols[*id];
         self.at(symbol.location, |this| {
             let declaration = this.static_declaration(*id, true) + &this.attributes(*id);

@@ -64,8 +64,11 @@ impl Compilation {
             return Err(format!("{reason} (--typeart-route=source rules out the hosted route)").into());
         }
         if self.options.emit == Some(Emit::C) {
-            let wish = if self.options.cc.is_some() { "--typeart-cc" } else { "--typeart-emit=c" };
-            return Err(format!("{reason} ({wish} needs a unit that can be printed as C)").into());
+            let need = match self.options.cc {
+                Some(_) => "--typeart-cc needs a unit that can be printed as C; `--typeart-cc=` leaves it to Clang",
+                None => "--typeart-emit=c needs a unit that can be printed as C",
+            };
+            return Err(format!("{reason} ({need})").into());
         }
         self.hosted_because = Some(reason);
         Ok(())

@@ -1,5 +1,7 @@
 //! The one table of options.
 
+use std::path::PathBuf;
+
 use crate::value::{Value, choose};
 use crate::{AsrForm, Emit, Options, OverflowKind, Plugin, Route, contracts};
 
@@ -73,7 +75,8 @@ pub const TABLE: &[Declaration] = &[
         store!(plugins, plugins)),
     option("route", "=auto|source|hosted", "how a C unit becomes ASR; `source` fails instead of falling back",
         store!(route, route)),
-    option("cc", "=COMPILER", "print C units as C, and compile and link them with this compiler", store!(cc, Value::path)),
+    option("cc", "=[COMPILER]", "print C units as C, and compile and link them with this compiler; empty: do not",
+        store!(cc, compiler)),
     option("emit", "=asr|llvm|c", "print the unit in this form instead of compiling it", store!(emit, emit)),
     option("emit-file", "=FILE", "where to print it (default: the file of -o, or standard output)",
         store!(emit_file, Value::path)),
@@ -110,6 +113,10 @@ impl Declaration {
 
 fn route(value: &Value) -> Result<Route, String> {
     choose(value.text()?, &[("auto", Route::Auto), ("source", Route::Source), ("hosted", Route::Hosted)])
+}
+
+fn compiler(value: &Value) -> Result<Option<PathBuf>, String> {
+    if matches!(value, Value::Text(name) if name.is_empty()) { Ok(None) } else { value.path() }
 }
 
 fn emit(value: &Value) -> Result<Emit, String> {

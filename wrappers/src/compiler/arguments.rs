@@ -13,7 +13,8 @@ const TAKE_A_VALUE: &[&str] = &[
     "-iwithprefix", "-iwithprefixbefore", "-Xassembler", "-Xclang", "-Xflang", "-Xlinker", "-Xpreprocessor", "-mllvm",
     "-mmlir", "-module-dir", "-fintrinsic-modules-path", "-resource-dir", "-rpath", "-target", "--config", "--output",
     "--param", "--serialize-diagnostics", "--sysroot", "-aux-info", "-dumpbase", "-dumpbase-ext", "-dumpdir",
-    "-imultilib", "-specs", "-wrapper",
+    "-imultilib", "-specs", "-wrapper", "--include", "--imacros", "--include-directory", "--define-macro",
+    "--undefine-macro", "--std",
 ];
 #[rustfmt::skip]
 const STOP_BEFORE_LINKING: &[&str] = &[

@@ -128,7 +128,8 @@ impl Call {
         mpi_flags.extend(self.for_mpi.then(|| FILTER_BY_DEFAULT.into()));
         for arguments in foreign_sources::extract(&mut self.arguments, scratch.path()) {
             let mut clang = Command::new(&this);
-            clang.arg0("typeart-clang").args(&self.arguments.ours).arg("-Qunused-arguments").args(arguments);
+            clang.arg0("typeart-clang").args(&self.arguments.ours).arg(flag("cc", ""));
+            clang.arg("-Qunused-arguments").args(arguments);
             if let Some(failure) = failure_of(clang.args(&mpi_flags))? {
                 return Ok(failure);
             }
@@ -169,6 +170,7 @@ impl Call {
         }
         if let Some(form) = options.emit.filter(|_| !self.arguments.has(&["-E", "-M", "-MM"])) {
             self.emit_instead(form, &options);
+            self.arguments.ours.push(flag("cc", ""));
         }
         let mut command = if *self.language == FORTRAN { self.flang(&mut added)? } else { self.clang(&mut added) };
         command.args(self.with_added(added)).env(FLAGS_VARIABLE, join_flags(&self.arguments.ours));

@@ -7,7 +7,8 @@ use crate::compiler::arguments::Item;
 /// Their work is done once the unit is printed, and doing it again could harm.
 const CLANG_ALONE: &str = "
     -D* -U* -I* -M* -H -C -CC -P -dM -dD -include* -imacros* -idirafter* -iquote* -isystem* -iprefix* -iwithprefix*
-    -nostdinc -undef -trigraphs -Wp,* -Xpreprocessor -Xclang -std=* --std=* -ansi -pedantic* -Qunused-arguments
+    -nostdinc -undef -trigraphs -Wp,* -Xpreprocessor -Xclang -std=* --std* -ansi -pedantic* -Qunused-arguments
+    --include* --imacros* --define-macro* --undefine-macro* --ansi --pedantic* --embed-dir=*
     -fsyntax-only -fshort-enums -fshort-wchar -fpack-struct* -fvisibility=* -fgnu89-inline -fms-extensions -fasm
     -fdollars-in-identifiers -finput-charset=* -fexec-charset=* -fmacro-prefix-map=* -fcolor-diagnostics -ferror-limit=*";
 
@@ -55,9 +56,15 @@ pub fn cannot_be_followed(item: &Item) -> bool {
 
 /// The printed C is C11. GCC fuses products and sums only in its own dialects, so the kind of dialect is kept.
 pub fn dialect(items: &[Item]) -> &'static str {
-    let last =
-        items.iter().rev().find(|item| item.word == "-ansi" || item.starts_with("-std=") || item.starts_with("--std="));
-    if last.is_some_and(|item| !item.word.to_string_lossy().contains("=gnu")) { "-std=c11" } else { "-std=gnu11" }
+    let last = items.iter().rev().find(|item| is_listed("-ansi --ansi -std=* --std*", &item.word.to_string_lossy()));
+    let is_gnu = |item: &Item| item.words().any(|word| word.to_string_lossy().contains("gnu"));
+    if last.is_none_or(is_gnu) { "-std=gnu11" } else { "-std=c11" }
+}
+
+/// GCC takes any higher level for `-O3`. So does Clang, but with a warning that cannot be turned off.
+pub fn as_clang_says_it(item: &Item) -> Item {
+    let level = item.value_of("-O").and_then(|level| level.to_str()?.parse::<u32>().ok());
+    if level > Some(3) { Item { word: "-O3".into(), value: None } } else { item.clone() }
 }
 
 pub fn asks_for_lines(items: &[Item]) -> bool {

@@ -93,6 +93,7 @@ pub fn is_for_clang_alone(arguments: &Arguments) -> bool {
 pub fn keep_clangs(items: &mut Vec<Item>) {
     let says_what_to_make = |item: &Item| item.output().is_some() || item.value_of("-x").is_some() || item.word == "-c";
     items.retain(|item| item.is_input() || says_what_to_make(item) || flags::is_for_clang(item));
+    items.iter_mut().for_each(|item| *item = flags::as_clang_says_it(item));
     items.splice(..0, Item::read_all(LENIENT.map(Into::into)));
 }
 
@@ -139,6 +140,11 @@ impl Call {
                 item.word.display()
             );
         }
+        // The compiler's own check sees only the printed file.
+        let output = self.arguments.output().and_then(|output| fs::canonicalize(output).ok());
+        if let Some(input) = inputs.iter().find(|it| output.is_some() && fs::canonicalize(it.path).ok() == output) {
+            ensure!(!input.path.is_file(), "{} is both an input and the output", input.path.display());
+        }
         let scratch =
             tempfile::Builder::new().prefix("typeart-").tempdir().context("cannot make a temporary folder")?;
         let mpi_flags = Item::read_all(added.compile);
@@ -169,6 +175,7 @@ impl Call {
             translation.args(self.dependency_flags(input.path));
             translation.args(input.language.into_iter().flat_map(|language| ["-x".as_ref(), language])).arg(input.path);
             if let Some(failure) = failure_of(&mut translation)? {
+                self.remove_output_of(input.path);
                 return Ok(failure);
             }
             let home = input.path.parent().filter(|home| *home != "" && !home.as_os_str().as_bytes().contains(&b'='));
@@ -193,6 +200,16 @@ impl Call {
         self.finish(command.args(if self.arguments.links() { added.link } else { Vec::new() }), options)
     }
 
+    /// As Clang does when a source fails, so that nothing takes an older file for its result.
+    fn remove_output_of(&self, source: &Path) {
+        let steps = [("-S", ".s"), ("-c", ".o")];
+        let Some((_, extension)) = steps.into_iter().find(|(step, _)| self.arguments.has(&[step])) else { return };
+        let output = PathBuf::from(self.arguments.output().map_or_else(|| stem_with(source, extension), Into::into));
+        if output != Path::new("-") && output.is_file() {
+            _ = fs::remove_file(output);
+        }
+    }
+
     fn finish(&self, command: &mut Command, options: &Options) -> Result<ExitCode> {
         if self.arguments.links() {
             self.link(command, options)
@@ -205,7 +222,8 @@ impl Call {
     fn printing(&self, file: &Path, mpi_flags: &[Item]) -> Command {
         let mut added = mpi::Flags { compile: words(mpi_flags, flags::is_for_clang), ..mpi::Flags::default() };
         let mut command = self.clang(&mut added);
-        command.args(["-S", "-emit-llvm", "-o", "/dev/null"]).args(words(self.arguments.items(), flags::is_for_clang));
+        let items: Vec<_> = self.arguments.items().iter().map(flags::as_clang_says_it).collect();
+        command.args(["-S", "-emit-llvm", "-o", "/dev/null"]).args(words(&items, flags::is_for_clang));
         let ours = [&self.arguments.ours[..], &[flag("emit", "c"), flag("emit-file", file)]].concat();
         command.args(added.compile).args(LENIENT).env(FLAGS_VARIABLE, join_flags(&ours));
         command

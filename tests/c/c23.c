@@ -16,6 +16,9 @@ static const unsigned char own_start[] = {0,
 #embed __FILE__ limit(8)
 };
 
+#ifdef FOR_GCC
+#define sum(a, b) (a + b)
+#else
 static int sum(...) {
   va_list list;
   va_start(list);
@@ -23,6 +26,7 @@ static int sum(...) {
   va_end(list);
   return total;
 }
+#endif
 
 [[nodiscard]] static int unnamed(int, int second) { return second; }
 
@@ -37,8 +41,11 @@ int main() {
   };
   enum colour colour = V(BLUE); enum answer answer = V(1);
   I(sizeof deduced); R(half * deduced); I(copy.y + origin.x); I(pointer == nullptr); I(!null); I(zeroed[4] + scalar); I(++colour);
-  I(answer); I(true + true); I(0b1010'1010); I(3wb + 200uwb); I(sum(1, 2)); I(unnamed(1, 2)); BYTES(own_start); S(text);
+  I(answer); I(true + true); I(0b1010'1010); I(sum(1, 2)); I(unnamed(1, 2)); BYTES(own_start); S(text);
   I(ckd_mul(&result, deduced, 1 << 30)); I(result); R(sqrt(V(2.0f))); C(sqrt(V(-2.0) + 0i)); I(u8'a');
+#ifndef FOR_GCC
+  I(3wb + 200uwb);
+#endif
   struct point { int x, y; } twin = origin; I(twin.y);
   switch (deduced) { case 3: int declared = 4; I(declared); [[fallthrough]]; default: }
 }

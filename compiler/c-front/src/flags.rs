@@ -14,7 +14,7 @@ const WITH_VALUE: &str = "
     -serialize-diagnostic-file -dumpdir -dwarf-debug-flags -record-command-line -split-dwarf-file -split-dwarf-output
     -mrelocation-model -pic-level -target-cpu -tune-cpu -target-feature -target-linker-version -mthread-model -mllvm
     -stack-protector -stack-protector-buffer-size -function-alignment -stack-usage-file -opt-record-file
-    -opt-record-format -opt-record-passes";
+    -opt-record-format -opt-record-passes --include --imacros --include-directory --define-macro --undefine-macro";
 
 /// Preprocessing, dialects and diagnostics.
 const PARSING: &str = "
@@ -27,7 +27,8 @@ const PARSING: &str = "
     -fshort-enums -fwchar-type=* -fno-signed-wchar -fsigned-wchar -fpack-struct=* -flax-vector-conversions=*
     -fstrict-flex-arrays=* -fmacro-prefix-map=* -ffile-reproducible -fskip-odr-check-in-gmf -fdeprecated-macro
     -finput-charset=* -fexec-charset=* --embed-dir=* -ffreestanding -fno-pch-timestamp -fpch-* -cl-single-precision-constant
-    -ffp-eval-method=* -mlong-double-* -fno-use-cxa-atexit -fno-threadsafe-statics -fvisibility-inlines-hidden";
+    -ffp-eval-method=* -mlong-double-* -fno-use-cxa-atexit -fno-threadsafe-statics -fvisibility-inlines-hidden
+    --imacros=* --include-directory=* --define-macro=* --undefine-macro=*";
 
 /// Optimising and writing the output, which Clang's own back end does.
 const BACK_END: &str = "

@@ -92,6 +92,10 @@ impl Step for Rules {
         }
         Continue(())
     }
+
+    fn only_judges(&self) -> bool {
+        true
+    }
 }
 
 impl Rules {

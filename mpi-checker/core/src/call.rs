@@ -106,6 +106,12 @@ impl<'a> Call<'a> {
         Subject { call: self.name(), argument, site: self.site }
     }
 
+    /// One for each argument.
+    #[inline]
+    pub fn words(&self) -> &[usize] {
+        &self.words[..self.signature.arguments.len().min(self.words.len())]
+    }
+
     pub fn address(&self, argument: Argument) -> usize {
         self.words[usize::from(argument.index)]
     }

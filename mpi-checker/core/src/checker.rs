@@ -10,6 +10,7 @@ use crate::objects::{self, Objects};
 use crate::operations::{self, Operations, Uses};
 use crate::order::{self, Order};
 use crate::reductions::{self, Reductions, Shadow};
+use crate::repeats::{self, Era, Matched, Recalled};
 use crate::runtime::Runtime;
 use crate::{Constants, Entry, Handle, Library, arguments, buffers, operators};
 use smallvec::SmallVec;
@@ -24,6 +25,7 @@ pub struct Checker {
     pub constants: Constants,
     pub runtime: Runtime,
     pub order: Order,
+    pub era: Era,
     pub objects: Objects,
     pub datatypes: Datatypes,
     pub communicators: Communicators,
@@ -46,12 +48,18 @@ pub trait Step: Send + Sync {
 
     /// Runs in reverse order if `before` did not break, but only if the call failed or some step asked to follow up.
     fn after(&self, _checker: &Checker, _call: &Call, _notes: &mut Notes, _succeeded: bool) {}
+
+    /// Whether it keeps no record, and so can be left out of a call that has passed before.
+    fn only_judges(&self) -> bool {
+        false
+    }
 }
 
 pub type Steps = Vec<Box<dyn Step>>;
 
 /// Each adds the steps that it needs for a procedure. A later step may rely on what an earlier one has verified.
-const MODULES: [fn(&Signature, &mut Steps); 11] = [
+const MODULES: [fn(&Signature, &mut Steps); 12] = [
+    repeats::plan,
     between::plan_start,
     order::plan,
     // This must see each call that MPI does, even one that a later step objects to.
@@ -73,6 +81,10 @@ pub struct Notes {
     pub follow_up: bool,
     /// Whether any buffer has data to move.
     pub has_data: bool,
+    /// The slot in which the call was found to have passed before, if one step is all that is left of it.
+    pub recalled_in: Option<u8>,
+    /// There if a glance has settled all buffers.
+    pub matched: Option<Matched>,
     /// The call's buffers, if they outlast it or could overlap another.
     pub uses: Uses,
     /// The call's requests as they were before MPI set the completed ones to null.
@@ -98,15 +110,46 @@ pub enum Detour {
 
 pub struct Plan {
     pub signature: Signature,
-    steps: Steps,
+    steps: Vec<&'static dyn Step>,
+    /// The steps for a call that has passed before, if the procedure's calls can be remembered.
+    repeated: Option<Vec<&'static dyn Step>>,
 }
 
 impl Plan {
+    fn new(signature: Signature) -> Self {
+        let mut steps = Steps::new();
+        MODULES.iter().for_each(|plan| plan(&signature, &mut steps));
+        let steps: Vec<_> = steps.into_iter().map(|step| &*Box::leak(step)).collect();
+        let can_repeat = signature.procedure.transfers().is_some() && repeats::can_repeat(&signature);
+        let repeated = can_repeat.then(|| steps.iter().copied().filter(|step| !step.only_judges()).collect());
+        Self { signature, steps, repeated }
+    }
+
+    /// If the call has passed before: the steps that are left.
+    #[inline]
+    pub fn recall(&self, checker: &Checker, call: &Call) -> Option<(&[&'static dyn Step], Recalled)> {
+        Some((self.repeated.as_deref().filter(|_| call.by_program)?, repeats::recall(checker, call)?))
+    }
+
     /// Returns the steps that ran to their end.
     #[inline]
-    pub fn before(&self, checker: &Checker, call: &Call, notes: &mut Notes) -> &[Box<dyn Step>] {
-        let broken = self.steps.iter().position(|step| step.before(checker, call, notes).is_break());
-        &self.steps[..broken.unwrap_or(self.steps.len())]
+    pub fn before<'a>(
+        &'a self,
+        checker: &Checker,
+        call: &Call,
+        recalled: Option<&'a [&'static dyn Step]>,
+        notes: &mut Notes,
+    ) -> &'a [&'static dyn Step] {
+        let (steps, era) = (recalled.unwrap_or(&self.steps), checker.era.now());
+        let broken = steps.iter().position(|step| step.before(checker, call, notes).is_break());
+        if let Some(matched) = notes.matched
+            && self.repeated.is_some()
+            && broken.is_none()
+            && checker.order.is_steady()
+        {
+            repeats::remember(checker, call, era, matched);
+        }
+        &steps[..broken.unwrap_or(steps.len())]
     }
 }
 
@@ -120,6 +163,7 @@ impl Checker {
             constants: library.constants(),
             runtime: Runtime::default(),
             order: Order::default(),
+            era: Era::default(),
             objects: Objects::default(),
             datatypes: Datatypes::default(),
             communicators: Communicators::default(),
@@ -142,12 +186,8 @@ impl Checker {
     #[inline]
     pub fn plan(&'static self, entry: &Entry) -> &'static Plan {
         let number = usize::from(entry.procedure);
-        self.plans[number][usize::from(entry.form == Form::Large)].get_or_init(|| {
-            let (signature, mut steps) =
-                (Signature::new(&procedures()[number], entry.form, &self.constants), Vec::new());
-            MODULES.iter().for_each(|plan| plan(&signature, &mut steps));
-            Box::new(Plan { signature, steps })
-        })
+        self.plans[number][usize::from(entry.form == Form::Large)]
+            .get_or_init(|| Box::new(Plan::new(Signature::new(&procedures()[number], entry.form, &self.constants))))
     }
 
     pub fn totals(&self) -> Totals {

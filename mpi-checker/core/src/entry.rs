@@ -6,7 +6,8 @@
 
 use crate::Library;
 use crate::call::{Call, Forward, Origin, Signature, succeeded};
-use crate::checker::{Checker, Detour, Notes};
+use crate::checker::{Checker, Detour, Notes, Plan, Step};
+use crate::repeats::Recalled;
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -116,22 +117,60 @@ pub unsafe fn intercept(
     let plan = checker.plan(entry);
     // SAFETY: by this function's contract, and the plan is that of `entry`.
     let call = unsafe { Call::new(&plan.signature, origin, words, fortran_words, forward) };
+    let recalled = guarded(|| plan.recall(checker, &call)).flatten();
+    match recalled {
+        Some((steps, Recalled { slot, is_routine, .. })) if steps.is_empty() || is_routine => {
+            let exchange = checker.exchange.get().filter(|_| is_routine);
+            exchange.into_iter().for_each(|exchange| exchange.begin_routine(slot));
+            enter(Inside::Mpi(entry, origin.site));
+            let result = forward(words);
+            if !succeeded(result) {
+                library.handle_error();
+                enter(Inside::Checker);
+                guarded(|| exchange.map(|exchange| exchange.fail_routine(checker, result as i32)));
+            } else if let Some(exchange) = exchange.filter(|exchange| exchange.end_routine()) {
+                enter(Inside::Checker);
+                guarded(|| exchange.catch_up(checker));
+            }
+            result
+        }
+        // SAFETY: by this function's contract.
+        _ => unsafe { check_and_run(checker, plan, entry, &call, recalled, (words, forward), &enter) },
+    }
+}
+
+/// # Safety
+/// As for [`intercept`].
+#[inline(never)]
+unsafe fn check_and_run(
+    checker: &Checker,
+    plan: &Plan,
+    entry: &'static Entry,
+    call: &Call,
+    recalled: Option<(&[&'static dyn Step], Recalled)>,
+    (words, forward): (&[usize], Forward),
+    enter: &impl Fn(Inside),
+) -> usize {
     let mut notes = Notes::default();
-    let steps = guarded(|| plan.before(checker, &call, &mut notes)).unwrap_or_default();
-    enter(Inside::Mpi(entry, origin.site));
+    if let Some((steps, Recalled { slot, has_data, .. })) = recalled {
+        (notes.has_data, notes.recalled_in) = (has_data, (steps.len() == 1).then_some(slot));
+    }
+    let steps =
+        guarded(|| plan.before(checker, call, recalled.map(|(steps, _)| steps), &mut notes)).unwrap_or_default();
+    enter(Inside::Mpi(entry, call.site));
     let result = match notes.detour {
         None => forward(words),
         // SAFETY: by this function's contract, and a step asks only for what its procedure can take.
-        Some(detour) => unsafe { take_detour(library, &plan.signature, detour, words, forward, enter) },
+        Some(detour) => unsafe { take_detour(checker.library, &plan.signature, detour, words, forward, enter) },
     };
     if !succeeded(result) {
-        enter(Inside::Mpi(entry, origin.site));
-        library.handle_error();
+        enter(Inside::Mpi(entry, call.site));
+        checker.library.handle_error();
     }
     if notes.follow_up || !succeeded(result) {
         notes.code = result as i32;
         enter(Inside::Checker);
-        guarded(|| steps.iter().rev().for_each(|step| step.after(checker, &call, &mut notes, succeeded(result))));
+        guarded(|| steps.iter().rev().for_each(|step| step.after(checker, call, &mut notes, succeeded(result))));
     }
     result
 }

@@ -48,6 +48,7 @@ impl Checker {
             argument: (!subject.argument.is_empty()).then(|| subject.argument.into()),
             ..describe()
         };
+        self.era.end();
         self.obey(sink::report(key, complete));
     }
 

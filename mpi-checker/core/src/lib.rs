@@ -23,6 +23,7 @@ mod operators;
 mod order;
 mod process;
 mod reductions;
+mod repeats;
 mod runtime;
 
 pub use between::{ErrorClass, Messenger, Status, before_fatal_error, last_words};

@@ -172,6 +172,10 @@ impl Step for Read {
             handle => checker.validate(call.subject(self.argument.name()), self.kind, handle, self.need),
         }
     }
+
+    fn only_judges(&self) -> bool {
+        true
+    }
 }
 
 struct Finalize;

@@ -77,6 +77,10 @@ impl Step for Reduction {
         }
         Continue(())
     }
+
+    fn only_judges(&self) -> bool {
+        true
+    }
 }
 
 impl Reduction {

@@ -36,6 +36,11 @@ impl Order {
         self.running.load(Relaxed) == 1
     }
 
+    /// Whether a thread that may call MPI now may do so until it ends.
+    pub fn is_steady(&self) -> bool {
+        self.sole_start().is_some_and(|start| start.world.thread_level != ThreadLevel::Serialized)
+    }
+
     /// The start of the world model, unless sessions, which have thread levels of their own, are in use.
     fn sole_start(&self) -> Option<&Start> {
         self.start.get().filter(|_| self.is_last_user() && self.end.get().is_none())
@@ -130,6 +135,10 @@ impl Step for Role {
             }
             _ => {}
         }
+    }
+
+    fn only_judges(&self) -> bool {
+        *self == Self::Ordinary
     }
 }
 

@@ -98,7 +98,7 @@ impl Books {
     #[inline]
     pub fn post(&mut self, pattern: Pattern, load: Option<Load>) -> u64 {
         self.receives_ever += 1;
-        if self.pending.len() + self.received.len() < MOST_RECEIVES {
+        if self.has_room() {
             self.pending.insert(self.receives_ever, Receive { pattern, load });
         } else {
             self.channels.lose(pattern.context);
@@ -121,11 +121,25 @@ impl Books {
         else {
             return self.channels.lose(pattern.context);
         };
-        append(
-            &mut self.received,
-            channel,
-            Claim { load, terms: Terms::Received { bytes, has_failed }, number, repeats: 1 },
-        );
+        append(&mut self.received, channel, &load, Terms::Received { bytes, has_failed }, number);
+    }
+
+    /// A receive without a wildcard has been posted and has completed well.
+    #[inline]
+    pub fn receive(&mut self, pattern: Pattern, load: &Load) {
+        self.receives_ever += 1;
+        match pattern.channel().filter(|_| self.has_room()) {
+            Some(channel) => {
+                let terms = Terms::Received { bytes: None, has_failed: false };
+                append(&mut self.received, channel, load, terms, self.receives_ever);
+            }
+            None => self.channels.lose(pattern.context),
+        }
+    }
+
+    #[inline]
+    fn has_room(&self) -> bool {
+        self.pending.len() + self.received.len() < MOST_RECEIVES
     }
 
     /// The receive was cancelled.
@@ -169,8 +183,8 @@ impl Books {
 
     /// Notes what a rank should tell us about the collective with this number.
     #[inline]
-    pub fn expect(&mut self, peer: Rank, (context, number): (ContextId, u64), lane: Lane, load: Load, terms: Terms) {
-        append(&mut self.expected, Channel { peer, context, lane }, Claim { load, terms, number, repeats: 1 });
+    pub fn expect(&mut self, peer: Rank, (context, number): (ContextId, u64), lane: Lane, load: &Load, terms: Terms) {
+        append(&mut self.expected, Channel { peer, context, lane }, load, terms, number);
     }
 
     #[inline]
@@ -284,14 +298,15 @@ impl Books {
 }
 
 #[inline]
-fn append(claims: &mut Vec<(Channel, Claim)>, channel: Channel, claim: Claim) {
-    let likeness = |claim: &Claim| (claim.load.origin.id, claim.load.count, claim.terms);
+fn append(claims: &mut Vec<(Channel, Claim)>, channel: Channel, load: &Load, terms: Terms, number: u64) {
+    let likeness = |load: &Load| (load.origin.id, load.count);
     match claims.last_mut() {
         Some((own, last))
-            if (*own, likeness(last), last.number + last.repeats) == (channel, likeness(&claim), claim.number) =>
+            if (likeness(&last.load), last.number + last.repeats, *own, last.terms)
+                == (likeness(load), number, channel, terms) =>
         {
             last.repeats += 1;
         }
-        _ => claims.push((channel, claim)),
+        _ => claims.push((channel, Claim { load: load.clone(), terms, number, repeats: 1 })),
     }
 }

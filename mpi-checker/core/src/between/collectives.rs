@@ -1,14 +1,15 @@
 //! Collectives on communicators, windows and files, including those that make new ones.
 
 use super::contexts::{Context, Object};
+use super::exchange::one;
 use super::flows::{Flow, Role};
 use super::origins::Items;
 use super::requests::Underway;
+use super::routine::Deed;
 use super::{Part, Scene};
 use crate::call::{Argument, Signature};
 use crate::checker::Notes;
-use smallvec::smallvec;
-use typeart_mpi_protocol::{ContextId, Fault, Lane, Load, Need, Terms};
+use typeart_mpi_protocol::{Books, ContextId, Fault, Lane, Load, Need, Rank, Terms};
 use typeart_mpi_table::{Handle as Kind, Intent};
 use typeart_report::{Check, sink};
 
@@ -45,6 +46,28 @@ enum Timing {
     NonBlocking,
     /// Persistent ones are compared when they are made. Ranks may start them in different orders.
     Persistent,
+}
+
+/// What a rank writes down when it enters a collective.
+pub(super) struct Entrance {
+    context: ContextId,
+    neighbours: Option<[Rank; 2]>,
+    load: Load,
+    terms: Terms,
+    is_synchronous: bool,
+}
+
+impl Entrance {
+    #[inline]
+    pub fn enter(&self, books: &mut Books) -> Need {
+        let Self { context, neighbours, ref load, terms, is_synchronous } = *self;
+        let number = books.enter(context);
+        if let Some([previous, next]) = neighbours {
+            books.tell(next, (context, number), Lane::Ring, load, terms);
+            books.expect(previous, (context, number), Lane::Ring, load, terms);
+        }
+        Need::Collective { context, number, is_synchronous }
+    }
 }
 
 impl Collective {
@@ -116,7 +139,7 @@ impl Collective {
         for (partner, sent, received) in blocks {
             let (Some(peer), collective) = (context.partners.get(partner), (context.id, number)) else { continue };
             sent.into_iter().for_each(|load| books.tell(peer, collective, Lane::Blocks, &load, Terms::Plain));
-            received.into_iter().for_each(|load| books.expect(peer, collective, Lane::Blocks, load, Terms::Plain));
+            received.into_iter().for_each(|load| books.expect(peer, collective, Lane::Blocks, &load, Terms::Plain));
         }
     }
 
@@ -145,28 +168,27 @@ impl Part for Collective {
         let (Scene { checker, exchange, call }, context) = (scene, self.context(scene)?);
         let role = Role::new(scene, &context, self.root);
         let own_block = self.flow.as_ref().and_then(|flow| flow.own_block(scene, context.group, role));
-        if let Some(items) = own_block.filter(|[sent, received]| sent != received) {
+        let own_block = own_block.filter(|[sent, received]| sent != received);
+        if let Some(items) = own_block {
             Self::compare_with_itself(scene, items);
         }
 
         let (items, terms) = self.terms(scene, &context, role);
         let (mut state, load, is_new) = scene.describe(items, self.op.map(|op| call.handle(op)));
-        let number = state.books.enter(context.id);
         let is_made_synchronous =
             exchange.is_strict && self.over.kind == Kind::Comm && self.timing != Timing::Persistent;
         let has_data = self.flow.is_none() || load.bytes().is_some_and(|bytes| bytes > 0);
         let is_synchronous = (is_made_synchronous || (self.is_synchronous && has_data)) && !context.is_inter();
-        let need = Need::Collective { context: context.id, number, is_synchronous };
         state.note_size(&load);
-        if let Some([previous, next]) = context.neighbours {
-            state.books.tell(next, (context.id, number), Lane::Ring, &load, terms);
-            state.books.expect(previous, (context.id, number), Lane::Ring, load, terms);
-        }
+        let entrance = Entrance { context: context.id, neighbours: context.neighbours, load, terms, is_synchronous };
+        let need = entrance.enter(&mut state.books);
         if self.timing != Timing::NonBlocking {
-            scene.block(&mut state, smallvec![need], false);
+            scene.block(&mut state, one(need), false);
         }
         scene.set_out(state);
-        if let Some(flow) = self.flow.as_ref().filter(|flow| flow.is_pairwise(context.group)) {
+        let pairwise = self.flow.as_ref().filter(|flow| flow.is_pairwise(context.group));
+        scene.make_routine(notes, || (pairwise.is_none() && own_block.is_none()).then_some(Deed::Collective(entrance)));
+        if let (Some(flow), Need::Collective { number, .. }) = (pairwise, need) {
             Self::compare_pairs(scene, flow, &context, role, number);
             scene.set_out(exchange.lock());
         }

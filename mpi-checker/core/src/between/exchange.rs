@@ -5,6 +5,7 @@ use super::docket::Docket;
 use super::origins::Origins;
 use super::post::Postman;
 use super::requests::{Requests, Underway};
+use super::routine::{Log, Routines};
 use super::{Scene, threads};
 use crate::call::Argument;
 use crate::checker::{Checker, Detour, Notes};
@@ -17,6 +18,7 @@ use typeart_report::sink::{self, Verdict};
 
 pub struct Exchange {
     pub(super) state: Mutex<State>,
+    pub(super) log: Log,
     pub(super) postman: Mutex<Postman>,
     /// Our copy of `MPI_COMM_WORLD`.
     pub(super) comm: Handle,
@@ -34,6 +36,7 @@ pub(super) struct State {
     pub contexts: Contexts,
     pub origins: Origins,
     pub requests: Requests,
+    pub routines: Routines,
     pub waits: Vec<Waiting>,
     /// Grows whenever a call is written down or ends.
     pub activity: u64,
@@ -45,7 +48,7 @@ pub(super) struct State {
     pub most_bytes: u64,
     /// Whether a collective's two descriptions of this rank's own block have been found to differ.
     pub has_odd_own_block: bool,
-    calls_ended: u64,
+    pub calls_ended: u64,
 }
 
 /// A thread that is inside a call that may block.
@@ -58,6 +61,11 @@ pub(super) struct Waiting {
 }
 
 pub(super) type Needs = SmallVec<[Need; 2]>;
+
+#[inline]
+pub(super) fn one(need: Need) -> Needs {
+    Needs::from_buf_and_len([need, Need::Nothing], 1)
+}
 
 /// What this module's steps remember between the two halves of a call.
 #[derive(Default)]
@@ -85,18 +93,31 @@ impl Exchange {
 
     #[inline]
     pub(super) fn lock(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        let mut state = lock(&self.state);
+        state.replay(&self.log);
+        state
+    }
+
+    /// `is_curious` if a letter about the call is probably waiting.
+    #[inline]
+    pub(super) fn end_call(&self, checker: &Checker, state: MutexGuard<State>, is_curious: bool) {
+        let has_round = is_curious || state.activity >= state.next_round || state.books.has_mail();
+        drop(state);
+        if has_round {
+            self.do_round(checker);
+        }
     }
 }
 
 impl State {
     pub fn new(books: Books, contexts: Contexts) -> Self {
-        let (origins, requests) = Default::default();
+        let (origins, requests, routines) = Default::default();
         Self {
             books,
             contexts,
             origins,
             requests,
+            routines,
             waits: Vec::new(),
             activity: 0,
             next_round: 0,
@@ -114,17 +135,17 @@ impl State {
 
     /// An error handler may have left the thread's last call by a jump.
     #[inline]
-    pub fn block(&mut self, (call, site): (&'static str, usize), needs: Needs, any: bool) {
-        let thread = threads::own();
-        self.waits.retain(|wait| wait.thread != thread);
+    pub fn block(&mut self, thread: u32, (call, site): (&'static str, usize), needs: Needs, any: bool) {
+        self.unblock(thread);
         self.waits.push(Waiting { thread, call, site, needs, any });
         self.activity += 1;
     }
 
     #[inline]
-    pub fn unblock(&mut self) {
-        let thread = threads::own();
-        self.waits.retain(|wait| wait.thread != thread);
+    pub fn unblock(&mut self, thread: u32) {
+        if let Some(own) = self.waits.iter().position(|wait| wait.thread == thread) {
+            self.waits.swap_remove(own);
+        }
     }
 
     pub fn snapshot(&mut self) -> Snapshot {
@@ -147,7 +168,7 @@ impl State {
 impl Scene<'_> {
     #[inline]
     pub(super) fn block(self, state: &mut State, needs: Needs, any: bool) {
-        state.block((self.call.signature.procedure.name, self.call.site), needs, any);
+        state.block(threads::own(), (self.call.signature.procedure.name, self.call.site), needs, any);
     }
 
     /// Ends the first half of a call. News leaves now, ahead of the call.
@@ -160,17 +181,13 @@ impl Scene<'_> {
         }
     }
 
-    /// Ends the second half of a call. `is_curious` if a letter about it is probably waiting.
+    /// Ends the second half of a call.
     #[inline]
     pub(super) fn conclude(self, mut state: MutexGuard<State>, is_curious: bool) {
-        state.unblock();
+        state.unblock(threads::own());
         state.activity += 1;
         state.calls_ended += 1;
-        let has_round = is_curious || state.activity >= state.next_round || state.books.has_mail();
-        drop(state);
-        if has_round {
-            self.exchange.do_round(self.checker);
-        }
+        self.exchange.end_call(self.checker, state, is_curious);
     }
 
     /// Has MPI write `count` statuses somewhere, even if the program ignores them.

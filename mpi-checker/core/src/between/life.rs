@@ -2,14 +2,14 @@
 
 use super::contexts::{Context, Contexts};
 use super::docket::Docket;
-use super::exchange::{Exchange, State};
+use super::exchange::{Exchange, State, one};
 use super::roll_call::RollCall;
+use super::routine::Log;
 use super::{CHECKS, threads, watchdog};
 use crate::call::{Call, Signature};
 use crate::checker::{Checker, Notes, Step, Steps};
 use crate::entry::{as_checker, running_call};
 use crate::{ThreadLevel, lock};
-use smallvec::smallvec;
 use std::ops::ControlFlow::{self, Continue};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
@@ -92,6 +92,7 @@ fn connect(checker: &Checker, roll_call: &RollCall) -> Result<Exchange, &'static
     books.open(ContextId::FAREWELL);
     Ok(Exchange {
         state: Mutex::new(State::new(books, contexts)),
+        log: Log::default(),
         postman: Mutex::default(),
         comm,
         rank,
@@ -116,8 +117,9 @@ pub fn last_words() {
             let mut state = exchange.lock();
             let number = state.books.enter(ContextId::FAREWELL);
             state.block(
+                threads::own(),
                 call,
-                smallvec![Need::Collective { context: ContextId::FAREWELL, number, is_synchronous: true }],
+                one(Need::Collective { context: ContextId::FAREWELL, number, is_synchronous: true }),
                 false,
             );
             state.books.seal();

@@ -1,14 +1,15 @@
 //! Sends, receives and probes.
 
 use super::contexts::Context;
-use super::exchange::State;
+use super::exchange::{State, one};
 use super::origins::Items;
 use super::requests::{Receiving, Underway};
+use super::routine::Deed;
 use super::{ErrorClass, Part, Scene};
 use crate::call::{Argument, Signature};
 use crate::checker::{Detour, Notes};
-use smallvec::smallvec;
-use typeart_mpi_protocol::{ContextId, Load, Members, Need, Pattern, Rank};
+use std::sync::MutexGuard;
+use typeart_mpi_protocol::{Books, ContextId, Load, Members, Need, Pattern, Rank};
 use typeart_mpi_table::Handle as Kind;
 
 /// A send and a receive with their ranks worked out, either of which may be missing. A persistent request keeps one.
@@ -45,6 +46,22 @@ impl Plan {
     /// For the next start of a persistent request.
     pub fn repeat(&mut self) -> Self {
         Self { is_new: std::mem::take(&mut self.is_new), ..self.clone() }
+    }
+
+    /// Whether it has no wildcard, and so needs no status.
+    fn is_exact(&self) -> bool {
+        self.receive.as_ref().is_none_or(|(incoming, _)| incoming.senders.is_none())
+    }
+
+    /// Starts an exact plan and finishes it well.
+    #[inline]
+    pub fn happen(&self, books: &mut Books) {
+        if let Some((Outgoing { to, context, tag, .. }, load)) = &self.send {
+            books.send(*to, *context, *tag, &load.origin, load.count);
+        }
+        if let Some((incoming, load)) = &self.receive {
+            books.receive(incoming.pattern, load);
+        }
     }
 
     pub fn start(self, state: &mut State, wants_status: bool) -> Underway {
@@ -105,6 +122,13 @@ impl Envelope {
     }
 }
 
+impl Scene<'_> {
+    #[inline]
+    fn is_proc_null(self, envelope: Envelope) -> bool {
+        self.call.integer(envelope.peer) == self.checker.constants.proc_null
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Payload {
     count: Argument,
@@ -133,6 +157,8 @@ pub(super) struct Transfer {
     is_persistent: bool,
     status: Option<Argument>,
 }
+
+type Started<'a> = (MutexGuard<'a, State>, Underway);
 
 enum Route {
     Comm {
@@ -176,12 +202,10 @@ impl Transfer {
     }
 
     #[inline(always)]
-    fn plan<'a>(&self, scene: Scene<'a>) -> Option<(std::sync::MutexGuard<'a, State>, Plan)> {
+    fn plan<'a>(&self, scene: Scene<'a>) -> Option<(MutexGuard<'a, State>, Plan)> {
         let Route::Comm { comm, send, receive } = self.route else { return None };
         // With `MPI_PROC_NULL` the datatype may be anything.
-        let counts = |(envelope, _): &(Envelope, Payload)| {
-            scene.call.integer(envelope.peer) != scene.checker.constants.proc_null
-        };
+        let counts = |&(envelope, _): &(Envelope, Payload)| !scene.is_proc_null(envelope);
         let (send, receive) = (send.filter(counts), receive.filter(counts));
         let sent = receive.and(send).map(|(_, payload)| scene.load(payload.items(scene)));
         let (state, load, is_new) =
@@ -196,11 +220,7 @@ impl Transfer {
         Some((state, plan))
     }
 
-    fn take_message<'a>(
-        scene: Scene<'a>,
-        message: Argument,
-        payload: Payload,
-    ) -> Option<(std::sync::MutexGuard<'a, State>, Underway)> {
+    fn take_message<'a>(scene: Scene<'a>, message: Argument, payload: Payload) -> Option<Started<'a>> {
         let message = scene.call.handle_at(message, 0)?;
         let number = scene.exchange.lock().requests.messages.remove(&message)?;
         let (mut state, load, is_new) = scene.describe(payload.items(scene), None);
@@ -219,6 +239,7 @@ impl Part for Transfer {
             notes.follow_up = true;
             return None;
         }
+        scene.make_routine(notes, || self.plan(scene).map(|(_, plan)| plan).filter(Plan::is_exact).map(Deed::Transfer));
         let (mut state, underway) = match self.route {
             Route::Message(message, payload) => Self::take_message(scene, message, payload)?,
             Route::Comm { .. } => {
@@ -228,7 +249,7 @@ impl Part for Transfer {
             }
         };
         if self.request.is_none() {
-            scene.block(&mut state, underway.needs().collect(), false);
+            scene.block(&mut state, underway.needs(), false);
         }
         scene.set_out(state);
         if let Some(status) = self.status.filter(|_| underway.wants_status()) {
@@ -300,7 +321,7 @@ impl Part for Probe {
         }
         let mut state = self.flag.is_none().then(|| scene.exchange.lock())?;
         let pattern = self.incoming(scene, &state)?.pattern;
-        scene.block(&mut state, smallvec![Need::Probe(pattern)], false);
+        scene.block(&mut state, one(Need::Probe(pattern)), false);
         Some(())
     }
 

@@ -18,6 +18,7 @@ mod origins;
 mod post;
 mod requests;
 mod roll_call;
+mod routine;
 mod threads;
 mod watchdog;
 

@@ -1,6 +1,6 @@
 //! What is under way behind each request, and the calls that start, complete, cancel and free them.
 
-use super::exchange::{Needs, State};
+use super::exchange::{Needs, State, one};
 use super::messages::Plan;
 use super::{Part, Scene, Status};
 use crate::Handle;
@@ -8,7 +8,7 @@ use crate::call::{Argument, Signature};
 use crate::checker::Notes;
 use crate::operations::{RequestArguments, Which};
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use typeart_mpi_protocol::{Arrival, Members, Need};
 
 #[derive(Default)]
@@ -49,14 +49,15 @@ pub(super) struct Receiving {
 }
 
 impl Underway {
+    pub fn of(need: Need) -> Self {
+        Self { need, receive: None, is_new: false, barrier: None }
+    }
+
     #[inline]
-    pub fn needs(self) -> impl Iterator<Item = Need> {
-        let receive = self
-            .receive
-            .map(|receive| if receive.is_cancelled { Need::Unknown } else { Need::Receive(receive.number) });
-        receive
-            .into_iter()
-            .chain(Some(self.need).filter(|need| self.receive.is_none() || !matches!(need, Need::Nothing)))
+    pub fn needs(self) -> Needs {
+        let Some(Receiving { number, is_cancelled, .. }) = self.receive else { return one(self.need) };
+        let receive = if is_cancelled { Need::Unknown } else { Need::Receive(number) };
+        if matches!(self.need, Need::Nothing) { one(receive) } else { Needs::from_buf([receive, self.need]) }
     }
 
     #[inline]
@@ -73,7 +74,9 @@ impl Underway {
 impl State {
     #[inline]
     pub fn finish(&mut self, underway: Underway, status: Option<Status>, has_failed: bool) {
-        self.requests.stray_barriers.extend(underway.barrier);
+        if let Some(barrier) = underway.barrier {
+            self.requests.stray_barriers.push(barrier);
+        }
         let Some(Receiving { number, is_wild, is_cancelled, .. }) = underway.receive else { return };
         let senders = is_wild.then(|| self.requests.senders.remove(&number)).flatten();
         match status {
@@ -167,7 +170,9 @@ impl Part for Completion {
                 Some(underway) => {
                     barriers.extend(underway.barrier.take_if(|_| waits_for_all));
                     notes.progress.awaited.push((count - 1, handle, *underway));
-                    needs.extend(underway.needs().filter(|_| self.blocks));
+                    if self.blocks {
+                        needs.extend_from_slice(&underway.needs());
+                    }
                 }
                 None if !self.blocks || persistent.contains_key(&handle) => {}
                 None => needs.push(Need::Unknown),
@@ -284,7 +289,7 @@ impl Unmodelled {
 
 impl Part for Unmodelled {
     fn before(&self, scene: Scene, notes: &mut Notes) -> Option<()> {
-        scene.block(&mut scene.exchange.lock(), smallvec![Need::Unknown], false);
+        scene.block(&mut scene.exchange.lock(), one(Need::Unknown), false);
         notes.follow_up = true;
         Some(())
     }

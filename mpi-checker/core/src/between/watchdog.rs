@@ -74,6 +74,7 @@ impl Watchdog {
         if tick.is_multiple_of(SECOND) {
             let mut state = self.exchange.lock();
             (state.is_due, state.next_round) = (true, 0);
+            self.exchange.log.interrupt();
         }
         let stillness = self.stillness().filter(|_| !self.exchange.is_over());
         match &mut self.stall {

@@ -177,12 +177,10 @@ impl<'a> Buffer<'a> {
             return false;
         }
         let counts = &self.checker.counts;
-        counts.checked.fetch_add(1, Relaxed);
+        counts.shared.add(1, u64::from(self.is_raw && !self.is_untracked));
         if self.is_untracked {
             counts.untracked.fetch_add(1, Relaxed);
             sink::untracked(self.subject.site, self.subject.call);
-        } else if self.is_raw {
-            counts.raw.fetch_add(1, Relaxed);
         }
         if self.verb == Verb::Writes
             && let Some(&constant) = { self.blocks().find(|block| block.description.constant) }

@@ -1,37 +1,25 @@
 //! The checks on a call's buffers: which are significant here, and how much of each the call touches.
 
 mod buffer;
+mod counts;
 mod locate;
 mod verdicts;
 
+pub use counts::{Counts, Tally};
+
 use crate::call::{Argument, Call, Signature};
 use crate::checker::{Checker, Notes, Step, Steps};
+use crate::repeats::Matched;
 use crate::{Neighbours, Operator, operations};
 use buffer::{Buffer, Item, Retain, Share};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use typeart_mpi_shapes::Span;
 use typeart_mpi_shapes::explain::{Extent, Verb};
 use typeart_mpi_table::transfers::{Access, Amount, Datatypes, Peers, Transfer, When};
 use typeart_mpi_table::{Handle, Intent, Kind};
-use typeart_report::journal::Totals;
 use verdicts::{Match, Question};
-
-#[derive(Default)]
-pub struct Counts {
-    checked: AtomicU64,
-    untracked: AtomicU64,
-    raw: AtomicU64,
-}
-
-impl Counts {
-    pub fn totals(&self) -> Totals {
-        let [buffers_checked, buffers_untracked, buffers_raw] =
-            [&self.checked, &self.untracked, &self.raw].map(|count| count.load(Relaxed));
-        Totals { buffers_checked, buffers_untracked, buffers_raw, ..Totals::default() }
-    }
-}
 
 pub fn plan(signature: &Signature, steps: &mut Steps) {
     if matches!(signature.short_name(), "Get_address" | "Address") {
@@ -115,6 +103,10 @@ impl Step for Plan {
         }
         self.check(&context, notes)
     }
+
+    fn only_judges(&self) -> bool {
+        true
+    }
 }
 
 impl Plan {
@@ -193,7 +185,7 @@ impl Context<'_> {
     #[inline]
     fn recall(&self, notes: &mut Notes) -> Option<()> {
         let Self { checker, call, plan } = *self;
-        let (mut buffers, mut raw, mut previous) = (0, 0, Span::sized(0, 0));
+        let (mut matched, mut previous) = (Matched::default(), Span::sized(0, 0));
         for transfer in &plan.transfers {
             let (Amount::Count(count), Datatypes::Single(datatype)) = (transfer.amount, transfer.datatypes) else {
                 return None;
@@ -210,13 +202,10 @@ impl Context<'_> {
                 Question::new(checker, &home, address, Item::Datatype(call.handle(datatype)), call.integer(count));
             let Match { is_raw, dense } = question.recall()?;
             previous = Some(dense?.shifted(address as i64)).filter(|span| !span.overlaps(previous))?;
-            (buffers, raw) = (buffers + 1, raw + u64::from(is_raw));
+            matched.add(address, &home, is_raw)?;
         }
-        checker.counts.checked.fetch_add(buffers, Relaxed);
-        if raw > 0 {
-            checker.counts.raw.fetch_add(raw, Relaxed);
-        }
-        notes.has_data = buffers > 0;
+        checker.counts.shared.add(matched.count.into(), matched.raw.into());
+        (notes.has_data, notes.matched) = (matched.count > 0, Some(matched));
         Some(())
     }
 

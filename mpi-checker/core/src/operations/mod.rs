@@ -164,6 +164,10 @@ impl Step for Comparison {
         }
         Continue(())
     }
+
+    fn only_judges(&self) -> bool {
+        true
+    }
 }
 
 impl Step for Holder {

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use std::ops::ControlFlow::{Break, Continue};
 use typeart_mpi_shapes::explain::Verb;
 use typeart_mpi_shapes::{Footprint, Span};
-use typeart_report::{Check, Finding, Related};
+use typeart_report::{Check, Finding, Related, Severity};
 use typeart_rt_abi::{Death, Watch};
 
 /// An operation's use of one buffer.
@@ -72,10 +72,14 @@ pub struct Verifier<'a> {
 impl Verifier<'_> {
     /// Reports the uses whose memory has died, and drops them so that each is reported once.
     pub fn sift(&mut self, uses: &mut Uses) {
+        self.sift_as(Severity::Error, uses);
+    }
+
+    pub fn sift_as(&mut self, severity: Severity, uses: &mut Uses) {
         uses.retain(|used| {
             let death = used.watches.iter().find_map(|watch| self.checker.runtime.death(watch));
             if let Some(death) = &death {
-                self.report_death(used, death);
+                self.report_death(used, death, severity);
                 self.index.remove(used);
             }
             death.is_none()
@@ -104,14 +108,14 @@ impl Verifier<'_> {
     }
 
     #[cold]
-    fn report_death(&self, used: &Use, death: &Death) {
+    fn report_death(&self, used: &Use, death: &Death, severity: Severity) {
         let key = Subject { site: self.call.site, ..used.subject }.key(Check::BufferLifetime, Some(&death.block));
         self.checker.report(key, used.subject, || {
             let headline =
                 |what: &str, happened: &str| format!("{what} {happened} while {} still uses it", used.subject.call);
             let mut finding = self.checker.death_finding(death, headline);
             finding.related.insert(0, used.posted());
-            Finding { label: Some(format!("the memory is dead at this {}", self.call.name())), ..finding }
+            Finding { label: Some(format!("the memory is dead at this {}", self.call.name())), severity, ..finding }
         });
     }
 

@@ -10,6 +10,7 @@ use crate::checker::{Checker, Notes, Step};
 use rustc_hash::FxHashMap;
 use std::ops::ControlFlow::{self, Continue};
 use std::sync::atomic::Ordering::Relaxed;
+use typeart_report::Severity;
 
 pub struct Synchronisation {
     window: Argument,
@@ -68,10 +69,11 @@ impl Windows {
     }
 
     /// A rank that has heard from no other since it made a window cannot know that they are done with its memory.
+    /// Perhaps they never use it, so this only warns.
     fn verify_new(&mut self, verifier: &mut Verifier) {
         let Some(calls) = calls_ended(verifier.checker) else { return };
         let new = self.by_handle.values_mut().filter(|window| window.made_after.is_some_and(|made| made + 1 == calls));
-        new.for_each(|window| verifier.sift(&mut window.exposed));
+        new.for_each(|window| verifier.sift_as(Severity::Warning, &mut window.exposed));
     }
 
     pub fn access(&mut self, window: Handle, target: i64, uses: Uses) {

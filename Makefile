@@ -25,6 +25,7 @@ PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p type
 TESTED = --workspace --exclude typeart-mpi-checker
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
 DEMO_FILES = $(addprefix demo/,Makefile CMakeLists.txt halo.c tool.c)
+PLUGIN_DEMO_FILES = $(addprefix demo/plugin/,strided.h trace.c src/main.rs)
 
 .PHONY: all install dist demo test bench clean
 .NOTPARALLEL:
@@ -45,6 +46,8 @@ all:
 	install -D -m 644 -t "$(TREE)/lib/pkgconfig" wrappers/pkgconfig/*
 	scripts/build-checkers $(PROFILE) "$(OUT)" "$(TREE)/lib"
 	install -D -m 644 -t "$(TREE)/share/typeart/demo" $(DEMO_FILES)
+	install -D -m 644 -t "$(TREE)/share/typeart/demo/plugin" $(PLUGIN_DEMO_FILES)
+	install -D -t "$(TREE)/libexec/typeart" "$(OUT)/strided-plugin"
 	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs" LICENSE README.md
 	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs/docs" docs/*.md
 	$(call complete,bash,bash-completion/completions/typeart)

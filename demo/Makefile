@@ -1,6 +1,7 @@
 # make run-demo         checks the correct halo exchange
 # make run-demo_broken  checks the broken one, and succeeds if the fault is caught
 # make run-tool         runs the correct one with tool.c preloaded instead of the checker
+# make run-plugin       compiles plugin/trace.c with the plugin for strided views, and succeeds if its bad index is caught
 #
 # TYPEART_MPICC=mpicc.mpich chooses another MPI than the default.
 
@@ -24,7 +25,7 @@ export OMPI_MCA_oob_tcp_if_include ?= lo
 export UCX_TLS ?= self,sm
 export HYDRA_IFACE ?= lo
 
-.PHONY: all run-demo run-demo_broken run-tool clean
+.PHONY: all run-demo run-demo_broken run-tool run-plugin clean
 
 all: demo demo_broken libtool.so
 
@@ -39,6 +40,9 @@ libtool.so: tool.c
 	prefix=$$($(BIN)typeart prefix) && $(PLAIN_MPICC) $(CFLAGS) -shared -fPIC $< -o $@ \
 	  -I"$$prefix/include/typeart" -L"$$prefix/lib" -Wl,-rpath,"$$prefix/lib" -ltypeartRuntime
 
+trace: plugin/trace.c plugin/strided.h
+	$(BIN)typeart-clang $(CFLAGS) --typeart-plugin="binary:$$($(BIN)typeart prefix)/libexec/typeart/strided-plugin" $< -o $@
+
 run-demo: demo
 	$(BIN)typeart run -- $(MPIRUN) -np $(RANKS) ./demo
 
@@ -48,5 +52,9 @@ run-demo_broken: demo_broken
 run-tool: demo libtool.so
 	$(MPIRUN) -np $(RANKS) env LD_PRELOAD=./libtool.so ./demo
 
+run-plugin: trace
+	./trace
+	$(BIN)typeart run -- ./trace right; test $$? = $(ERRORS_FOUND)
+
 clean:
-	rm -rf demo demo_broken libtool.so types.yaml typeart-report
+	rm -rf demo demo_broken trace libtool.so types.yaml typeart-report

@@ -6,6 +6,7 @@
 // CHECK-DAG: error[buffer-overflow]: store_put reads 5 x `int`, up to 4 bytes past the end of `ints` (`int[4]`)
 // CHECK-DAG: error[buffer-overflow]: store_get writes 3 x 3 x `float`, up to 4 bytes past the end of `floats`
 // CHECK-DAG: error[buffer-overflow]: fwrite reads 20 x byte, up to 4 bytes past the end of `ints`
+// CHECK-DAG: error[buffer-overflow]: fwrite reads 2^48 x byte or more in `ints`
 // CHECK-DAG: findings as expected
 //
 // RUN: echo 'void store_put(int); void f(void) { store_put(1); }' > other.c
@@ -45,6 +46,7 @@ static void declared(void) {
   store_put(0, points, 1, PARTICLES);  // expect: buffer-type
   store_put(0, (char *)ints + 2, 1, INTS);  // expect: buffer-type
   store_put(0, ints, 5, INTS);  // expect: buffer-overflow
+  store_put(0, ints, -one, INTS);  // expect: buffer-overflow
   store_put(0, raw, 3, DOUBLES);  // expect: buffer-overflow
   store_put(0, naturals, 4, INTS);  // expect: buffer-signedness
   store_put(0, NULL, 1, INTS);  // expect: buffer-null
@@ -76,6 +78,7 @@ static void shipped(void) {
   one = fread(text, 4, 3, zeros) / 3;  // expect: buffer-overflow
   fwrite(ints, sizeof(int), 4, zeros);
   fwrite(ints, sizeof(int), 4 + one, zeros);  // expect: buffer-overflow
+  fwrite(ints, sizeof(int), -one, fopen("/dev/zero", "r"));  // expect: buffer-overflow
 }
 
 int main(void) {

@@ -20,6 +20,8 @@ pub struct Parameter {
     pub name: String,
     /// The size of the integer that it points to, if its value is passed by reference.
     pub referenced_bytes: Option<u8>,
+    /// It is unsigned and has 64 bits, so what looks negative is huge.
+    pub is_size: bool,
 }
 
 /// An argument that must point to `count` runs of `run` elements, whose starts are `stride` elements apart.

@@ -13,4 +13,4 @@ mod splice;
 pub use lift::{LiftOptions, lift};
 pub use marks::remove_marks;
 pub use origins::Origins;
-pub use splice::{SpliceError, splice};
+pub use splice::{SpliceError, check_only_inserted, splice};

@@ -2,6 +2,7 @@
 
 use serde_yaml::{Mapping, Value as Yaml};
 use typeart_declarations::{Buffer, Contract, Element, ElementType, Formula, Parameter};
+use typeart_layout::Scalar;
 
 use crate::file::{self, check_keys, scalar};
 use crate::value::{Value, choose};
@@ -96,20 +97,25 @@ fn section<'y>(entry: &'y Mapping, key: &str) -> Result<Vec<(String, &'y Yaml)>,
     }
 }
 
-/// `name`, or `int *name` for a number that is passed by reference.
+/// A name, or a declaration as in C. Of its type only `size_t` and pointers to integers mean anything.
 fn parameter(text: &str) -> Result<Parameter, String> {
-    let (referenced, name) = text.rsplit_once('*').map_or((None, text), |(ty, name)| (Some(ty.trim()), name.trim()));
-    let sizes = [("char", 1), ("short", 2), ("int", 4), ("long", 8), ("size_t", 8)];
-    let referenced_bytes = referenced.map(|ty| choose(ty, &sizes).ok());
-    let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
-    if !is_name || referenced_bytes == Some(None) {
-        return Err(format!(
-            "parameters: `{text}` must be a name alone; only a number that is passed by reference has `char *`, \
-             `short *`, `int *`, `long *` or `size_t *` before it"
-        ));
+    let declaration = text.split('[').next().unwrap_or(text).trim_end();
+    let (ty, name) =
+        declaration.split_at(declaration.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || it == '_').len());
+    let is_separate = ty.is_empty() || ty.ends_with([' ', '\t', '*', '&']);
+    if !is_separate || !name.starts_with(|first: char| !first.is_ascii_digit()) {
+        return Err(format!("parameters: `{text}` must be a name, or a type and a name"));
     }
-    Ok(Parameter { name: name.into(), referenced_bytes: referenced_bytes.flatten() })
+    let ty = ty.replace(['*', '&'], " * ");
+    let mut words: Vec<_> =
+        ty.split_whitespace().filter(|word| !["const", "volatile", "restrict", "__restrict"].contains(word)).collect();
+    let is_referenced = words.pop_if(|last| *last == "*").is_some();
+    let scalar = if let Some(ElementType::Scalar(it)) = ElementType::named(&words.join(" ")) { Some(it) } else { None };
+    let referenced_bytes = match scalar {
+        Some(Scalar::Signed(bytes) | Scalar::Unsigned(bytes) | Scalar::Char(bytes)) if is_referenced => Some(bytes),
+        _ => None,
+    };
+    Ok(Parameter { name: name.into(), referenced_bytes, is_size: scalar == Some(Scalar::Unsigned(8)) })
 }
 
 /// What the formulas of one entry may name.
@@ -166,7 +172,7 @@ impl Names {
             let text = scalar(value)?;
             match self.formula(value) {
                 Ok(Formula::Number(number)) => Ok((number, element_type(ty)?)),
-                _ => Err(format!("`{text}` must be a number; an enumerator is given by its value")),
+                _ => Err(format!("`{text}` must be a number; give an enumerator its value under `let`")),
             }
         };
         let cases = choice.iter().filter(|(key, _)| *key != "by").map(case).collect::<Result<Vec<_>, _>>()?;

@@ -147,17 +147,29 @@ fn version_1_of_contracts_is_read() {
 }
 
 #[test]
+fn parameters_may_be_copied_from_a_prototype() {
+    let parameters = "const double *restrict x, size_t n, const int64_t*m, int **rows, double y[], const int &k";
+    let file = format!("contracts: [{{function: f, parameters: '{parameters}', reads: {{x: {{type: double}}}}}}]");
+    let contract = parse(file.as_bytes()).unwrap().contracts.remove(0);
+    let read: Vec<_> = contract.parameters.iter().map(|it| (&*it.name, it.referenced_bytes, it.is_size)).collect();
+    let plain = |name| (name, None, false);
+    let expected =
+        [plain("x"), ("n", None, true), ("m", Some(8), false), plain("rows"), plain("y"), ("k", Some(4), false)];
+    assert_eq!(read, expected);
+}
+
+#[test]
 fn bad_contracts_are_refused_with_the_cause() {
     let cases = [
         ("parameters: [p]", "nothing under `reads` or `writes`"),
         ("parameters: [p], read: {}", "unknown key `read`; did you mean `reads`?"),
-        ("parameters: [double *p]", "`double *p` must be a name alone"),
+        ("parameters: [double *]", "`double *` must be a name, or a type and a name"),
         ("parameters: [p, p]", "`p` is declared twice"),
         ("parameters: [p], reads: {q: {type: int}}", "reads: q: unknown parameter `q`"),
         ("parameters: [p], reads: {p: {count: 1}}", "`type` is missing"),
         ("parameters: [p], reads: {p: {type: dubble}}", "did you mean `double`?"),
         ("parameters: [p, n], reads: {p: {type: int, count: n *}}", "p: count: expected a number or a name"),
-        ("parameters: [p, n], reads: {p: {type: {by: n, INTS: int}}}", "an enumerator is given by its value"),
+        ("parameters: [p, n], reads: {p: {type: {by: n, INTS: int}}}", "give an enumerator its value under `let`"),
     ];
     for (entry, cause) in cases {
         let message = parse(format!("contracts: [{{function: f, {entry}}}]").as_bytes()).unwrap_err();

@@ -122,7 +122,7 @@ impl CheckCalls<'_, '_> {
         let sizes = arguments[count].integer_value().zip(self.room_at(&arguments[buffer.argument]));
         buffer.element == Element::Fixed(ElementType::Scalar(layout::Scalar::Raw))
             && is_dense
-            && sizes.is_some_and(|(bytes, room)| bytes <= room.into())
+            && sizes.is_some_and(|(bytes, room)| (0..=room.into()).contains(&bytes))
     }
 
     fn check(&mut self, contract: &Contract, arguments: &mut [Expr], block: &mut Block) {

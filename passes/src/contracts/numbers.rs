@@ -5,6 +5,10 @@ use typeart_asr::*;
 use typeart_behaviours::Builder;
 use typeart_declarations::{Formula, Operator, Parameter};
 
+/// A larger `size_t`, such as a negative number that was converted, counts as this: more than any block holds, and
+/// still positive when it is multiplied by the size of an element.
+const LARGEST_SIZE: i64 = 1 << 48;
+
 /// Computes the numbers of one call. What could fault is made safe and goes into `block`, so the rest has no effect.
 pub struct Numbers<'a, 'u> {
     pub builder: &'a mut Builder<'u>,
@@ -22,6 +26,11 @@ impl Numbers<'_, '_> {
         let long = self.builder.long_type();
         match formula {
             Formula::Number(number) => self.builder.long(*number),
+            Formula::Argument(position) if self.parameters[*position].is_size => {
+                let (size, code) = (self.argument(*position), &*self.builder);
+                let (size, most) = (size.converted(code.size_type()), code.long(LARGEST_SIZE));
+                code.choose(code.compare(size.clone(), Relation::Greater, most.clone()), most, size)
+            }
             Formula::Argument(position) => self.argument(*position).converted(long),
             Formula::Conditional(parts) => {
                 let (condition, then, otherwise) =

@@ -95,8 +95,8 @@ fn assertion() -> &'static Contract {
             stride: one,
             element: Element::Witnessed { argument: 1 },
         };
-        let parameters =
-            ["pointer", "type", "count"].map(|name| Parameter { name: name.into(), referenced_bytes: None });
+        let parameter = |name: &str| Parameter { name: name.into(), referenced_bytes: None, is_size: name == "count" };
+        let parameters = ["pointer", "type", "count"].map(parameter);
         let function = "TYPEART_ASSERT_TYPE".into();
         Contract { function, parameters: parameters.into(), variadic: false, shipped: true, buffers: vec![buffer] }
     });
@@ -120,7 +120,7 @@ pub fn check_fit(contract: &Contract, arguments: &[Expr], types: &TypeTable, lan
             return Err(format!("`{}` is not a pointer", contract.parameters[buffer.argument].name));
         }
         for operand in buffer.operands() {
-            let Parameter { name, referenced_bytes } = &contract.parameters[operand];
+            let Parameter { name, referenced_bytes, .. } = &contract.parameters[operand];
             match (referenced_bytes, &types[arguments[operand].ty]) {
                 (Some(_), Type::Pointer(_)) | (None, Type::Integer(_) | Type::Bool) => {}
                 (Some(_), _) => return Err(format!("`{name}` is not passed by reference")),

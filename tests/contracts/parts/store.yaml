@@ -2,11 +2,12 @@ version: 1
 contracts:
   - libc
   - function: store_put, store::put
-    parameters: [store, data, count, kind]
+    parameters: struct store *store, const void *data, size_t count, enum kind kind
+    let: {INTS: 0, DOUBLES: 1}
     reads:
-      data: {count: count, type: {by: kind, 0: int, 1: double, 2: struct particle}}
+      data: {count: count, type: {by: kind, INTS: int, DOUBLES: double, 2: struct particle}}
   - function: store_get
-    parameters: [rows, int *columns, pitch, data]
+    parameters: [rows, const int *columns, pitch, data]
     if: pitch != 0
     writes:
       data: {type: float, count: rows, run: columns, stride: pitch}

@@ -39,10 +39,13 @@ impl Expected {
     #[inline(always)]
     pub fn check(&self, buffer: Buffer) {
         const FIRST_PAGE: usize = 4096;
+        /// The compiler cuts a `size_t` off here, so the count is not the program's own.
+        const ENDLESS: i64 = 1 << 48;
         match block_at(buffer.address) {
             // A constant local is written when it is initialised.
             Some(block) if self.facts.is_written && is_read_only(&block) => self.report_constant(&block, buffer),
             Some(block) if self.plainly_fits(&block, buffer) => {}
+            Some(block) if buffer.count >= ENDLESS && buffer.stride != 0 => self.report_endless(&block, buffer),
             Some(block) => self.match_in(&block, buffer),
             None if buffer.address < FIRST_PAGE => self.report_null(buffer),
             None => {}
@@ -126,6 +129,17 @@ impl Expected {
             label: Some(format!("argument `{argument}` is {:#x}", buffer.address)),
             help: Some("allocate the buffer, or pass a count of 0".into()),
             ..Finding::new(Check::BufferNull, format!("{function} {} `{argument}`, which is null", self.verb().word()))
+        });
+    }
+
+    #[cold]
+    fn report_endless(&self, block: &Block, buffer: Buffer) {
+        let Expectation { function, argument, .. } = &self.facts;
+        let (verb, ty) = (self.verb().word(), self.type_name());
+        self.report(Check::BufferOverflow, Some(block), buffer, || Finding {
+            label: Some(format!("argument `{argument}`: {}", title(block))),
+            help: Some("check whether a negative number has become the count".into()),
+            ..Finding::new(Check::BufferOverflow, format!("{function} {verb} 2^48 x {ty} or more in {}", title(block)))
         });
     }
 

@@ -3,6 +3,7 @@
 //! A lifted body is walked in the order of its evaluation, while a cursor follows in the module: it stands behind the
 //! last instruction that the walk has passed. Whatever has no instruction is generated there.
 
+mod changes;
 mod checks;
 mod statements;
 mod tracking;
@@ -17,6 +18,7 @@ use typeart_asr::*;
 use typeart_layout as layout;
 use typeart_llvm_tracking::{Tracker, keep_call_site};
 
+pub use self::changes::check_only_inserted;
 use crate::ir::{Opcode, Value};
 use crate::{Origins, remove_marks};
 

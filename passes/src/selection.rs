@@ -56,16 +56,15 @@ pub(crate) fn select(unit: &Unit, context: &mut Context, id: SymbolId) -> bool {
     }
     let settings = context.settings;
     let is_filtered_pointer = on_stack && settings.filter_pointer_alloca && is_pointer(&unit.types, symbol.ty);
-    // Any pointer may be indexed.
-    let is_filtered = settings.call_filter && !settings.bounds;
+    // Most strings are only printed, and nobody asks the runtime about those. But any pointer may be indexed.
+    let is_filtered = (settings.call_filter || origin == Origin::String) && !settings.bounds;
     let fate = match context.flow(unit).reach(id) {
         _ if unit.types.size_of(symbol.ty) == Some(0) => Fate::Empty,
         None => Fate::AddressNotTaken,
         Some(Reach::Api(function, location)) => Fate::ReachesApi(function, location),
         Some(_) if is_filtered_pointer => Fate::Pointer,
         Some(Reach::Escapes(escape, location)) => Fate::Escapes(escape, location),
-        // Most strings are only printed, and nobody asks the runtime about those.
-        Some(Reach::Nowhere) if is_filtered || origin == Origin::String => Fate::NeverReachesApi,
+        Some(Reach::Nowhere) if is_filtered => Fate::NeverReachesApi,
         Some(Reach::Nowhere) => Fate::Unfiltered,
     };
     let statistics = &mut context.statistics;

@@ -21,6 +21,7 @@ volatile double sink;
 
 __attribute__((noinline)) static int on_stack(int *p, int i) { return p[i]; }  // expect: index-out-of-bounds
 __attribute__((noinline)) static int in_global(int *p, int i) { return *(p + i); }  // expect: index-out-of-bounds
+__attribute__((noinline)) static double third(double *p) { return p[2]; }  // expect: index-out-of-bounds
 static double *same(double *p) { return p; }
 
 static void arrays(void) {
@@ -32,6 +33,8 @@ static void arrays(void) {
   sink = cell.flux[1 + one];  // expect: index-out-of-bounds
   sink = variable[one + 2];  // expect: index-out-of-bounds
   sink = &local[4 + one] == local;  // expect: index-out-of-bounds
+  const char *literal = "abc";
+  sink = literal[3 + one];  // expect: index-out-of-bounds
   sink = on_stack(local, 3 + one);
   sink = in_global(global, 5 + one);
 }
@@ -61,6 +64,12 @@ static void heap(void) {
   for (int i = 0; i < 4; i++)
     sink = message->data[i];  // expect: index-out-of-bounds
 
+  for (int length = 3; length > 1; length--) {
+    double *again = calloc(length, sizeof *again);
+    sink = again[2];  // expect: index-out-of-bounds
+    sink = third(again);
+    free(again);
+  }
   for (int length = 3; length > 1; length--) {
     p = realloc(p, length * sizeof *p);
     sink = p[2];  // expect: index-out-of-bounds

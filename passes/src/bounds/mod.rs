@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! row[i] = 0;      =>    row[({ if ((size_t)i >= 4) __typeart_array_fault(i, 4, "row"); i; })] = 0;
-//! p[i] = 0;        =>    *({ if (p != known || (size_t)(i - first) >= count) {
-//!                              known = p; (first, count) = __typeart_index_range(p, i, 8, 8);
+//! p[i] = 0;        =>    *({ if ((size_t)p + i * 8 - first >= count) {
+//!                              (first, count) = __typeart_index_room(p, i, 8, 8);
 //!                              if (count == 0) __typeart_index_fault(p, i, 8, 8);
 //!                            }
 //!                            p + i; }) = 0;
@@ -17,11 +17,11 @@ mod pointers;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_asr::*;
 use typeart_behaviours::{Answer, Behaviour, Handler, Indexing, Outcome, Site, Usage, Variable};
 
-use self::pointers::Range;
+use self::pointers::Room;
 use crate::Error;
 use crate::manager::Context;
 
@@ -30,7 +30,8 @@ pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
     if unit.settings.language == Language::Fortran {
         return Ok(());
     }
-    let bounds = Bounds { recover: context.settings.bounds_recover, count: Rc::default() };
+    let from_calls = Rc::new(pointers::initialised_by_calls(unit));
+    let bounds = Bounds { recover: context.settings.bounds_recover, count: Rc::default(), from_calls };
     let exempt = |function: &mut FunctionDefinition| is_exempt(&unit.symbols[function.symbol]);
     let order: FxHashMap<_, _> = unit.functions.iter().enumerate().map(|(at, it)| (it.symbol, at)).collect();
     let exempt: Vec<_> = unit.functions.extract_if(.., exempt).collect();
@@ -54,22 +55,25 @@ fn is_exempt(function: &Symbol) -> bool {
 struct Bounds {
     recover: bool,
     count: Rc<Cell<usize>>,
+    from_calls: Rc<FxHashSet<SymbolId>>,
 }
 
 impl Bounds {
-    fn handler(&self) -> Option<Box<dyn Handler>> {
-        Some(Box::new(Checked { bounds: self.clone(), length: None, ranges: FxHashMap::default(), own: None }))
+    fn handler(&self, own_size: Option<u64>, is_from_call: bool) -> Box<dyn Handler> {
+        let (bounds, rooms) = (self.clone(), FxHashMap::default());
+        Box::new(Checked { bounds, length: None, rooms, own_size, is_from_call })
     }
 }
 
 impl Behaviour for Bounds {
     fn claim(&self, variable: &Variable, types: &TypeTable) -> Option<Box<dyn Handler>> {
         let may_be_indexed = !matches!(types[variable.ty], Type::Bool | Type::Real(_));
-        self.handler().filter(|_| may_be_indexed)
+        let own_size = types.pointee(variable.ty).and_then(|element| types.size_of(element));
+        may_be_indexed.then(|| self.handler(own_size, self.from_calls.contains(&variable.symbol)))
     }
 
     fn claim_unnamed(&self) -> Option<Box<dyn Handler>> {
-        self.handler()
+        Some(self.handler(None, false))
     }
 }
 
@@ -77,23 +81,27 @@ struct Checked {
     bounds: Bounds,
     /// Of a variable-length array.
     length: Option<Expr>,
-    /// By the spelling of the pointer.
-    ranges: FxHashMap<u64, Range>,
-    /// The spelling of the variable itself, as opposed to the pointers that are reached from it.
-    own: Option<u64>,
+    /// By the spelling of the pointer; under `None`, that of the variable itself.
+    rooms: FxHashMap<Option<u64>, Room>,
+    /// The size of what the variable points to, if it is a pointer.
+    own_size: Option<u64>,
+    is_from_call: bool,
 }
 
 impl Handler for Checked {
-    fn enter(&mut self, _site: &mut Site, length: Option<&Expr>) -> Outcome {
+    fn enter(&mut self, site: &mut Site, length: Option<&Expr>) -> Outcome {
+        self.length = length.cloned();
         // A static enters each function anew.
-        (self.length, self.own) = (length.cloned(), None);
-        self.ranges.clear();
+        self.rooms.clear();
+        if self.is_from_call {
+            self.forget_own(site);
+        }
         Ok(Answer::Declined)
     }
 
     fn assign(&mut self, site: &mut Site, assignment: &mut Expr) -> Outcome {
-        if let Some(range) = self.own.map(|own| &self.ranges[&own]) {
-            range.follow(site, assignment);
+        if matches!(&assignment.kind, ExprKind::Assign { value, .. } if pointers::has_call(value)) {
+            self.forget_own(site);
         }
         Ok(Answer::Declined)
     }
@@ -112,6 +120,13 @@ impl Handler for Checked {
 }
 
 impl Checked {
+    /// A call has given the pointer its value. The block can have been freed, and a smaller one put in its place.
+    fn forget_own(&mut self, site: &mut Site) {
+        if self.own_size.is_some() {
+            self.rooms.entry(None).or_insert_with(|| Room::new(site)).forget(site);
+        }
+    }
+
     fn check_pointer(&mut self, site: &mut Site, place: &mut Place, spelling: u64) -> Option<()> {
         let size = site.types.size_of(place.ty).filter(|size| *size > 0)?;
         arrays::decay(site, place);
@@ -119,9 +134,9 @@ impl Checked {
         let needed = if matches!(site.types[place.ty], Type::Record(_) | Type::Array { .. }) { 1 } else { size };
         let PlaceKind::Deref { pointer, .. } = &mut place.kind else { return None };
         let (base, index, is_variable) = pointers::split(site, pointer);
-        self.own = self.own.or(is_variable.then_some(spelling));
-        let range = self.ranges.entry(spelling).or_insert_with(|| Range::new(site));
-        range.check(site, base, &index, [size, needed], self.bounds.recover);
+        let is_own = is_variable && self.own_size == Some(size);
+        let room = self.rooms.entry((!is_own).then_some(spelling)).or_insert_with(|| Room::new(site));
+        room.check(site, base, &index, [size, needed], self.bounds.recover);
         Some(())
     }
 }

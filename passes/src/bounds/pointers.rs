@@ -1,10 +1,11 @@
 //! Indexing where only the runtime knows the length.
 
+use rustc_hash::FxHashSet;
 use typeart_asr::*;
 use typeart_behaviours::Site;
 
 use crate::inspect::as_written;
-use IntegerOperator::{Add, ShiftRight, Subtract};
+use IntegerOperator::{Add, Multiply, ShiftRight, Subtract};
 
 /// Evaluates the operands of `base + a - b`. Returns the base, the whole index, and whether the base is a variable.
 pub fn split(site: &mut Site, pointer: &mut Expr) -> (Expr, Expr, bool) {
@@ -23,74 +24,67 @@ pub fn split(site: &mut Site, pointer: &mut Expr) -> (Expr, Expr, bool) {
     )
 }
 
-/// What a function remembers of the pointer that it last indexed at some place: the `count` indices from `first` on are
-/// good for the address `known`.
-pub struct Range {
-    known: Place,
+/// What a function remembers of the block that it last indexed by some pointer: an element may lie at the `count`
+/// addresses from `first` on.
+pub struct Room {
     first: Place,
     count: Place,
 }
 
-impl Range {
+impl Room {
     pub fn new(site: &mut Site) -> Self {
         let size = site.size_type();
-        let [known, first, count] = ["known", "first", "count"].map(|name| site.zeroed_temporary(name, size));
-        Self { known, first, count }
+        let [first, count] = ["first", "count"].map(|name| site.zeroed_temporary(name, size));
+        Self { first, count }
     }
 
     /// `sizes` are those of an element and of the part of it that must exist.
     pub fn check(&self, site: &mut Site, base: Expr, index: &Expr, sizes: [u64; 2], recover: bool) {
-        let mut arguments = vec![site.untyped(base.clone()), index.clone()];
-        arguments.extend(sizes.map(|bytes| site.long(bytes.cast_signed())));
+        let sizes = sizes.map(|bytes| site.long(bytes.cast_signed()));
+        let offset = site.integer(index.clone(), Multiply, sizes[0].clone());
+        let address = site.integer(base.clone().converted(site.size_type()), Add, offset);
+        let mut arguments = vec![site.untyped(base), index.clone()];
+        arguments.extend(sizes);
         let both_halves = site.types.unsigned(128);
-        let answer = site.temporary("range", both_halves);
+        let answer = site.temporary("room", both_halves);
         // As it is pure, and a report does not return, the optimiser knows that the check changes no memory.
         let traits = [FunctionTrait::Pure, FunctionTrait::Cold, FunctionTrait::Leaf];
-        let ask = site.call_with("__typeart_index_range", &traits, both_halves, arguments.clone());
+        let ask = site.call_with("__typeart_index_room", &traits, both_halves, arguments.clone());
         let report = site.report("__typeart_index_fault", recover, arguments);
 
-        let address = base.converted(site.size_type());
         let refresh = vec![
             site.store(&answer, ask),
-            site.store(&self.known, address.clone()),
             site.store(&self.first, site.load(&answer)),
             site.store(&self.count, site.integer(site.load(&answer), ShiftRight, site.long(64))),
             site.only_if(site.compare(site.load(&self.count), Relation::Equal, site.long(0)), vec![report]),
         ];
-        let position = site.integer(index.clone().converted(site.size_type()), Subtract, site.load(&self.first));
-        let is_new = site.either(
-            site.compare(address, Relation::NotEqual, site.load(&self.known)),
-            site.compare(position, Relation::GreaterOrEqual, site.load(&self.count)),
-        );
-        site.before(site.only_if(is_new, refresh));
+        let position = site.integer(address, Subtract, site.load(&self.first));
+        site.before(site.only_if(site.compare(position, Relation::GreaterOrEqual, site.load(&self.count)), refresh));
     }
 
-    /// The pointer variable is assigned. After a constant step the range still holds, from the new address.
-    /// After a call it may not, even for the same address: the block can have been freed, and a smaller one allocated.
-    pub fn follow(&self, site: &mut Site, assignment: &Expr) {
-        let size = site.types.pointee(assignment.ty).and_then(|element| site.types.size_of(element));
-        match (&assignment.kind, size) {
-            (ExprKind::Update(update), Some(size)) if let Some(step) = constant_step(update) => {
-                let (step, bytes) = (site.long(step), site.long(step.wrapping_mul(size.cast_signed())));
-                site.before(site.store(&self.known, site.integer(site.load(&self.known), Add, bytes)));
-                site.before(site.store(&self.first, site.integer(site.load(&self.first), Subtract, step)));
-            }
-            (ExprKind::Assign { value, .. }, _) if has_call(value) => {
-                site.before(site.store(&self.count, site.long(0)))
-            }
-            _ => {}
-        }
+    pub fn forget(&self, site: &mut Site) {
+        site.after(site.store(&self.count, site.long(0)));
     }
 }
 
-fn constant_step(update: &Update) -> Option<i64> {
-    let ExprKind::PointerOffset { index, backwards, .. } = &update.result.kind else { return None };
-    let step = if matches!(index.kind, ExprKind::Operand) { update.operand.as_ref()? } else { index };
-    i64::try_from(step.integer_value()?).ok()?.checked_mul(if *backwards { -1 } else { 1 })
+/// The variables whose initial value comes from a call.
+pub fn initialised_by_calls(unit: &Unit) -> FxHashSet<SymbolId> {
+    struct Search(FxHashSet<SymbolId>);
+    impl<'a> Visitor<'a> for Search {
+        fn stmt(&mut self, stmt: &'a Stmt) {
+            if let StmtKind::Declare { variable, value: Some(Initialiser::Value(value)), .. } = &stmt.kind {
+                self.0.extend(has_call(value).then_some(variable));
+            }
+            stmt.walk(self);
+        }
+    }
+    let mut search = Search(FxHashSet::default());
+    unit.functions.walk(&mut search);
+    search.0
 }
 
 /// Whether the user's code calls anything. The checks do not count.
-fn has_call(value: &Expr) -> bool {
+pub fn has_call(value: &Expr) -> bool {
     struct Search(bool);
     impl<'a> Visitor<'a> for Search {
         fn stmt(&mut self, stmt: &'a Stmt) {

@@ -22,44 +22,59 @@ pub struct Access {
     pub needed: i64,
 }
 
-/// Wider than any block, and its length fits 64 bits.
-const ANY_INDEX: Range<i64> = -(1 << 62)..1 << 62;
+/// The least that is let pass around an address that is not tracked.
+const UNTRACKED_REACH: usize = 256;
 
 impl Access {
-    /// Indices that are good for this pointer, among them the access's own; or the block that it leaves.
     #[inline(always)]
-    pub fn judge(self) -> Result<Range<i64>, Block> {
+    fn address(self) -> usize {
+        self.base.wrapping_add(self.index.wrapping_mul(self.element_size) as usize)
+    }
+
+    /// Where the element may start in these bytes, if it and the pointer lie in them.
+    #[inline(always)]
+    pub fn room_in(self, start: usize, bytes: usize) -> Option<Range<usize>> {
+        let count = (bytes + 1).saturating_sub(self.needed as usize);
+        let fits = self.base.wrapping_sub(start) <= bytes && self.address().wrapping_sub(start) < count;
+        fits.then(|| start..start + count)
+    }
+
+    /// Addresses that are good for an element, among them the access's own; or the block that it leaves.
+    #[inline(never)]
+    pub fn judge(self) -> Result<Range<usize>, Block> {
         let home = block_at(self.base);
-        match home.map(|home| self.indices_in(&home)) {
-            Some(indices) if indices.contains(&self.index) => Ok(indices),
-            _ => self.judge_stray(home),
+        home.and_then(|home| self.room_in(home.base, home.bytes)).map_or_else(|| self.judge_stray(home), Ok)
+    }
+
+    /// Twice as far as the index reaches, so that a pass over untracked memory asks only a few times.
+    fn untracked_room(self) -> Range<usize> {
+        let (address, reach) = (self.address(), self.address().abs_diff(self.base).max(UNTRACKED_REACH));
+        match self.index < 0 {
+            true => address.saturating_sub(reach)..self.base,
+            false => self.base..address.saturating_add(reach),
         }
     }
 
-    #[inline(always)]
     fn indices_in(self, block: &Block) -> Range<i64> {
         let before = self.base.wrapping_sub(block.base).cast_signed() as i64;
-        let elements = |bytes: i64| match self.element_size.cast_unsigned() {
-            size if size.is_power_of_two() => bytes >> size.trailing_zeros(),
-            _ => bytes.div_euclid(self.element_size),
-        };
+        let elements = |bytes: i64| bytes.div_euclid(self.element_size);
         -elements(before)..elements(block.bytes as i64 - before - self.needed) + 1
     }
 
     #[inline(never)]
-    fn judge_stray(self, home: Option<Block>) -> Result<Range<i64>, Block> {
-        let only_this = self.index..self.index.saturating_add(1);
+    fn judge_stray(self, home: Option<Block>) -> Result<Range<usize>, Block> {
         let may_be_an_end = home.is_none_or(|home| home.base == self.base && self.index < 0);
         let ended = may_be_an_end.then(|| block_at(self.base.wrapping_sub(1))).flatten();
-        if let Some(indices) = ended.map(|ended| self.indices_in(&ended)).filter(|it| it.contains(&self.index)) {
-            return Ok(indices);
+        if let Some(room) = ended.and_then(|ended| self.room_in(ended.base, ended.bytes)) {
+            return Ok(room);
         }
         let Some(home) = home.or(ended.filter(|ended| self.index < 0 || has_gaps_around(ended))) else {
-            return Ok(ANY_INDEX);
+            return Ok(self.untracked_room());
         };
-        let address = self.base.wrapping_add(self.index.wrapping_mul(self.element_size) as usize);
+        let address = self.address();
+        let other = block_at(address).filter(|other| other.base != home.base);
         let is_start = home.base == self.base;
-        let is_excused = match block_at(address).filter(|other| other.base != home.base) {
+        let is_excused = match other {
             // A pointer that was moved out of that block hardly ever meets the start of another array.
             Some(_) => {
                 !is_start || home.bytes as i64 <= self.element_size || may_be_mapping(&home) || is_literal(&home)
@@ -68,7 +83,8 @@ impl Access {
             None if self.index < 0 => is_start && ended.is_none() && !has_gaps_around(&home) || is_literal(&home),
             None => false,
         };
-        if is_excused { Ok(only_this) } else { Err(home) }
+        let room = other.map_or(address..address.saturating_add(1), |other| other.base..other.base + other.bytes);
+        if is_excused { Ok(room) } else { Err(home) }
     }
 
     pub fn report(self, return_address: usize) {

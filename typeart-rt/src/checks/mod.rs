@@ -2,6 +2,7 @@
 
 pub mod bounds;
 pub mod contracts;
+pub mod indexed;
 mod shapes;
 
 use typeart_layout::{Language, Shape};

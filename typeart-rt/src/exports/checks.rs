@@ -1,6 +1,7 @@
 //! The entry points of `--typeart-bounds` and of contracts. The passes call them as plain C functions.
 
 use std::ffi::{CStr, c_char};
+use std::ops::Range;
 use std::slice;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -8,7 +9,7 @@ use typeart_layout::expectation::HEADER_BYTES;
 
 use crate::checks::bounds::{self, Access};
 use crate::checks::contracts::{Buffer, Expected};
-use crate::checks::stop;
+use crate::checks::{indexed, stop};
 use crate::local::contain;
 use crate::sys::arch::export_with_caller;
 use crate::sys::keeping_errno;
@@ -16,18 +17,26 @@ use crate::sys::keeping_errno;
 export_with_caller! {
     __typeart_array_fault / 3 => array_fault::<true>;
     __typeart_array_fault_recover / 3 => array_fault::<false>;
+    __typeart_index_room / 4 => index_room;
     __typeart_index_fault / 4 => index_fault::<true>;
     __typeart_index_fault_recover / 4 => index_fault::<false>;
     __typeart_expect / 5 => expect;
 }
 
-/// The first good index in the low half and their number in the high half, which is 0 if `index` is out of bounds.
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_index_range(base: usize, index: i64, element_size: i64, needed: i64) -> u128 {
-    match (Access { base, index, element_size, needed }).judge() {
-        Ok(good) => u128::from(good.end.abs_diff(good.start).max(1)) << 64 | u128::from(good.start.cast_unsigned()),
-        Err(_) => 0,
+/// The first good address in the low half and their number in the high half, which is 0 if `index` is out of bounds.
+extern "C" fn index_room(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) -> u128 {
+    #[inline(never)]
+    extern "C" fn look_up(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) -> u128 {
+        let access = Access { base, index, element_size, needed };
+        indexed::find(access, caller).or_else(|| access.judge().ok()).map_or(0, both_halves)
     }
+    let known = indexed::recall(Access { base, index, element_size, needed }, caller);
+    known.map_or_else(|| look_up(base, index, element_size, needed, caller), both_halves)
+}
+
+#[inline(always)]
+fn both_halves(room: Range<usize>) -> u128 {
+    (room.len().max(1) as u128) << 64 | room.start as u128
 }
 
 extern "C" fn index_fault<const STOPS: bool>(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) {

@@ -52,6 +52,9 @@ fn declaration(entry: &Mapping) -> Result<Vec<Contract>, String> {
     }
 
     let mut written = items(entry.get("parameters").ok_or("`parameters` is missing")?)?;
+    if written.is_empty() {
+        return Err("`parameters` is empty".into());
+    }
     let variadic = written.pop_if(|last| last == "...").is_some();
     let mut names = Names { parameters: Vec::new(), definitions: Vec::new() };
     for text in written {
@@ -102,7 +105,7 @@ fn parameter(text: &str) -> Result<Parameter, String> {
     let declaration = text.split('[').next().unwrap_or(text).trim_end();
     let (ty, name) =
         declaration.split_at(declaration.trim_end_matches(|it: char| it.is_ascii_alphanumeric() || it == '_').len());
-    let is_separate = ty.is_empty() || ty.ends_with([' ', '\t', '*', '&']);
+    let is_separate = ty.is_empty() || ty.ends_with(|it: char| it.is_whitespace() || "*&".contains(it));
     if !is_separate || !name.starts_with(|first: char| !first.is_ascii_digit()) {
         return Err(format!("parameters: `{text}` must be a name, or a type and a name"));
     }

@@ -87,7 +87,7 @@ impl Rewriter for CheckCalls<'_, '_> {
         self.builder.location = location;
         let mut block = Block::default();
         for contract in contracts {
-            match check_fit(contract, arguments, self.builder.types, self.builder.settings.language) {
+            match check_fit(contract, arguments, self.builder.types, self.builder.settings) {
                 Ok(()) => self.check(contract, arguments, &mut block),
                 Err(_) if contract.shipped => {}
                 Err(problem) => _ = self.misfit.get_or_insert((contract.function.clone(), location, problem)),

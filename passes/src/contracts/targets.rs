@@ -76,8 +76,13 @@ fn has_source_name(function: &Symbol, name: &str, is_fortran: bool) -> bool {
     }
     let Some(mangled) = linked.strip_prefix("_Z") else { return function.name == name };
     let path: String = name.split("::").map(|part| format!("{}{part}", part.len())).collect();
+    // Behind the name come its end, an ABI tag or a template's arguments.
+    let is_whole = |rest: &str| rest.starts_with(['E', 'B', 'I']);
     match name.contains("::") {
-        true => mangled.strip_prefix('N').is_some_and(|it| it.trim_start_matches('K').starts_with(&(path + "E"))),
+        true => mangled
+            .strip_prefix('N')
+            .and_then(|it| it.trim_start_matches('K').strip_prefix(&path))
+            .is_some_and(is_whole),
         false => mangled.trim_start_matches('L').starts_with(&path),
     }
 }
@@ -104,15 +109,24 @@ fn assertion() -> &'static Contract {
 }
 
 /// Says what is wrong, if these are not the arguments of a function with this contract.
-pub fn check_fit(contract: &Contract, arguments: &[Expr], types: &TypeTable, language: Language) -> Result<(), String> {
+pub fn check_fit(
+    contract: &Contract,
+    arguments: &[Expr],
+    types: &TypeTable,
+    settings: &Settings,
+) -> Result<(), String> {
     let (given, declared) = (arguments.len(), contract.parameters.len());
     // Fortran passes the length of each string behind all other arguments.
     let strings = contract.parameters.iter().filter(|parameter| parameter.referenced_bytes == Some(1)).count();
     let are_lengths = |rest: &[Expr]| {
-        (rest.len() <= strings || language == Language::Fortran) && rest.iter().all(|it| types.integer(it.ty).is_some())
+        let is_fortran =
+            settings.language == Language::Fortran || contract.function.ends_with('_') && rest.len() <= strings;
+        rest.iter().all(|it| is_fortran && types.integer(it.ty).is_some())
     };
     if !arguments.get(declared..).is_some_and(|rest| contract.variadic || are_lengths(rest)) {
-        return Err(format!("the call has {given} arguments, and the contract {declared} parameters"));
+        let hidden = "; here `this`, a struct's hidden result pointer and each register of a small struct count";
+        let hint = if settings.lifted && given > declared { hidden } else { "" };
+        return Err(format!("the call has {given} arguments, and the contract {declared} parameters{hint}"));
     }
     for buffer in &contract.buffers {
         // The shipped contracts name scalars that only some bindings pass by reference.

@@ -15,3 +15,7 @@ contracts:
     parameters: [int *n, x]
     writes:
       x: {type: double precision, count: n * n / n}
+  - function: store::Shelf::put
+    parameters: this, data, n
+    reads:
+      data: {type: double, count: n}

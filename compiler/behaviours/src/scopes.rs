@@ -50,7 +50,7 @@ impl Walker<'_, '_> {
             self.expr(result);
             let leaving = self.leave(innermost, result.location);
             self.site.surround(result, Vec::new(), leaving);
-        } else if !block.statements.last().is_some_and(|last| self.scopes_left_by(&last.kind).is_some()) {
+        } else if block.statements.last().is_none_or(|last| self.scopes_left_by(&last.kind).is_none()) {
             block.statements.extend(self.leave(innermost, if block.end.line == 0 { start } else { block.end }));
         }
         self.scopes.pop();

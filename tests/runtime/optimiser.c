@@ -1,5 +1,6 @@
 // Tracking keeps no variable in memory that the optimiser can do without, and leaves tail calls alone.
-// RUN: typeart-clang -O2 %route -S -emit-llvm %s -o -
+// RUN: typeart-clang -O2 %route -S -emit-llvm %s -o - | FileCheck %s --check-prefixes=CHECK,PROGRAM
+// RUN: typeart-clang -O2 -fPIC %route -S -emit-llvm %s -o - | FileCheck %s --check-prefixes=CHECK,LIBRARY
 
 void use(const void *);
 int next(int);
@@ -43,6 +44,18 @@ int through_own_functions(int count) {
   fill(filled, count);
   forward(filled, forwarded);
   return filled[1];
+}
+
+__attribute__((noinline)) void exported(int *values) { values[next(0)] = 1; }
+
+// CHECK-LABEL: @through_an_exported_function(
+// PROGRAM-NOT: call void @__typeart_stack_push
+// LIBRARY: call void @__typeart_stack_push
+// CHECK: ret
+int through_an_exported_function(void) {
+  int values[4] = {0};
+  exported(values);
+  return values[1];
 }
 
 // CHECK-LABEL: @passed_on(

@@ -1,7 +1,7 @@
 //! Finds the variables that nobody can ask the runtime about.
 
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::module::Linkage;
+use inkwell::module::{Linkage, Module};
 use inkwell::values::InstructionOpcode;
 use rustc_hash::FxHashSet;
 
@@ -15,7 +15,7 @@ const PATIENCE: usize = 2000;
 
 /// Whether the address of `variable` is used for anything but reading and writing it, here or in the functions of this
 /// module that it is passed to.
-pub(crate) fn escapes(variable: Value<'_>) -> bool {
+pub(crate) fn escapes(module: &Module<'_>, variable: Value<'_>) -> bool {
     let (mut addresses, mut seen) = (vec![variable], FxHashSet::default());
     let mut uses_since_call = None;
     while let Some(address) = addresses.pop() {
@@ -27,7 +27,7 @@ pub(crate) fn escapes(variable: Value<'_>) -> bool {
             if yields_address(user) {
                 addresses.extend(seen.insert(user).then_some(user));
             } else if !only_accesses(user, address) {
-                let Some(parameters) = parameters_for(user, address) else { return true };
+                let Some(parameters) = parameters_for(module, user, address) else { return true };
                 addresses.extend(parameters.into_iter().filter(|&parameter| seen.insert(parameter)));
                 uses_since_call.get_or_insert(0);
             }
@@ -50,11 +50,14 @@ fn only_accesses<'ctx>(user: Value<'ctx>, address: Value<'ctx>) -> bool {
 }
 
 /// The parameters that receive `address`, if `call` certainly runs a body that this module shows.
-fn parameters_for<'ctx>(call: Value<'ctx>, address: Value<'ctx>) -> Option<Vec<Value<'ctx>>> {
+fn parameters_for<'ctx>(module: &Module<'_>, call: Value<'ctx>, address: Value<'ctx>) -> Option<Vec<Value<'ctx>>> {
     let callee = call.callee()?.function()?;
-    // The loader may put another definition in the place of an exported one.
-    let is_final =
-        matches!(callee.get_linkage(), Linkage::Internal | Linkage::Private | Linkage::LinkOnceODR | Linkage::WeakODR);
+    let is_final = match callee.get_linkage() {
+        Linkage::Internal | Linkage::Private | Linkage::LinkOnceODR | Linkage::WeakODR => true,
+        // The loader may put another definition in the place of a library's, but not of the executable's.
+        Linkage::External => module.get_flag("PIE Level").is_some(),
+        _ => false,
+    };
     let is_naked = callee.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("naked"));
     if !is_final || is_naked.is_some() || callee.get_first_basic_block().is_none() {
         return None;

@@ -68,7 +68,9 @@ struct Frame<'a, 'ctx> {
 impl<'ctx> Frame<'_, 'ctx> {
     fn track(&self) -> Emitted {
         let mut survey = self.survey();
-        survey.variables.retain(|variable| variable.address.is(InstructionOpcode::Load) || escapes(variable.address));
+        survey.variables.retain(|variable| {
+            variable.address.is(InstructionOpcode::Load) || escapes(self.emitter.module, variable.address)
+        });
         let mut any_dynamic = false;
         for variable in &survey.variables {
             if self.has_fixed_place(variable.address) {

@@ -31,7 +31,7 @@ pub(crate) fn register<'ctx>(emitter: &Emitter<'_, 'ctx>, table: GlobalValue<'ct
     let size_of = |global: GlobalValue<'ctx>| layout.get_abi_size(&global.get_value_type());
     let tagged = emitter.module.get_globals().filter_map(|value| {
         let site = Value::of(value).tag(emitter.tag_kind)?;
-        can_be_queried(value).then(|| Global { value, bytes: size_of(value), site })
+        can_be_queried(emitter.module, value).then(|| Global { value, bytes: size_of(value), site })
     });
     let (thread_locals, globals): (Vec<_>, Vec<_>) = tagged.partition(|global| global.value.is_thread_local());
     let fields = [
@@ -47,12 +47,12 @@ pub(crate) fn register<'ctx>(emitter: &Emitter<'_, 'ctx>, table: GlobalValue<'ct
     call_from(emitter, "llvm.global_dtors", "typeart.unload", entry::UNLOAD, unit)
 }
 
-fn can_be_queried(global: GlobalValue<'_>) -> bool {
+fn can_be_queried(module: &Module<'_>, global: GlobalValue<'_>) -> bool {
     match global.get_linkage() {
         _ if global.is_declaration() => false,
         Linkage::AvailableExternally => false,
         // The linker may discard a comdat, and nothing outside it may refer to its local symbols.
-        Linkage::Internal | Linkage::Private => global.get_comdat().is_none() && escapes(Value::of(global)),
+        Linkage::Internal | Linkage::Private => global.get_comdat().is_none() && escapes(module, Value::of(global)),
         _ => true,
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::bounds::Access;
 use crate::heap::RECORDS;
 use crate::local;
-use crate::lookup::{records_come_first, spread};
+use crate::lookup::{may_remember, spread};
 use crate::map::KeptStamp;
 use crate::sys::{SparseTable, Zeroed, arch};
 
@@ -45,7 +45,7 @@ pub fn recall(access: Access, return_address: usize) -> Option<Range<usize>> {
 #[inline(always)]
 pub fn find(access: Access, return_address: usize) -> Option<Range<usize>> {
     local::enter(|local| {
-        let thread = local.thread.get().filter(|_| records_come_first(local, access.base))?;
+        let thread = local.thread.get().filter(|_| may_remember(local, access.base))?;
         let (record, stamp) = match RECORDS.find_nearby(access.base) {
             Some((record, stamp)) => (record, Some(stamp)),
             None => RECORDS.find_stamped(access.base)?,

@@ -14,7 +14,7 @@ const CLANG_ALONE: &str = "
 
 /// They change the predefined macros, the meaning of the source, or how Clang shows its messages.
 const BOTH: &str = "
-    -O* -E -w -pthread --sysroot* -isysroot* -fpic -fPIC -fpie -fPIE -fcommon -fsigned-char -funsigned-char -fwrapv
+    -O* -E -v -w -pthread --sysroot* -isysroot* -fpic -fPIC -fpie -fPIE -fcommon -fsigned-char -funsigned-char -fwrapv
     -fstrict-aliasing -fstrict-overflow -fdelete-null-pointer-checks -fbuiltin* -ffreestanding -fhosted -fexceptions
     -ffast-math -fmath-errno -ffinite-math-only -frounding-math -fstack-protector* -fcf-protection* -finline -ftls-model=*
     -fstrict-flex-arrays=* -flax-vector-conversions -ffile-prefix-map=* -fdiagnostics-color* -fopenmp -fopenmp=*

@@ -28,7 +28,10 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Options, String> {
     if bytes.len() > SIZE_LIMIT {
         return Err("a configuration file may have at most 1 MiB".into());
     }
-    let text = decode(bytes)?;
+    // A byte-order mark may say that it is UTF-16.
+    let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else {
+        return Err("the file is not UTF-8 or UTF-16 text".into());
+    };
     check_nesting(&text)?;
     let mut document: Yaml = serde_yaml::from_str(&text).map_err(|error| error.to_string())?;
     document.apply_merge().map_err(|error| error.to_string())?;
@@ -42,19 +45,6 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Options, String> {
         _ => return Err("expected lines of the form `key: value`".into()),
     }
     Ok(options)
-}
-
-/// Windows tools save UTF-16, or put a byte-order mark before UTF-8.
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    text.ok_or_else(|| "the file is not UTF-8 or UTF-16 text".into())
 }
 
 /// The YAML scanner's time grows with the square of the depth of brackets.

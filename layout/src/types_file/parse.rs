@@ -1,6 +1,5 @@
 //! Reads the file as we, TypeART 1.x or a person's editor left it.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::str::FromStr;
 
@@ -80,8 +79,9 @@ pub fn parse(bytes: &[u8]) -> Result<Catalog, Problem> {
     if bytes.len() > MAX_BYTES {
         return Err(Problem::TooLarge);
     }
-    let text = decode(bytes).ok_or(Problem::NotText)?;
-    let text = text.trim_start_matches('\u{feff}');
+    // A byte-order mark may say that it is UTF-16.
+    let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else { return Err(Problem::NotText) };
+    let text = &*text;
     check_nesting(text)?;
     if let Some(version) = header_value(text, VERSION_PREFIX).filter(|version| version.parse() != Ok(VERSION)) {
         return Err(Problem::Version(version.into()));
@@ -104,16 +104,6 @@ pub fn parse(bytes: &[u8]) -> Result<Catalog, Problem> {
         }
     }
     Ok(catalog)
-}
-
-fn decode(bytes: &[u8]) -> Option<Cow<'_, str>> {
-    let unit: fn([u8; 2]) -> u16 = match bytes {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        _ => return str::from_utf8(bytes).ok().map(Cow::Borrowed),
-    };
-    let (pairs, []) = bytes.as_chunks() else { return None };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
 }
 
 fn check_nesting(text: &str) -> Result<(), Problem> {

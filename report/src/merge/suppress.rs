@@ -83,14 +83,8 @@ impl Suppressions {
 
 /// UTF-8, or UTF-16 with a byte-order mark as Windows saves it. Other bytes can only be meant for comments.
 fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).replace('\u{feff}', ""),
-    }
+    // Files that were joined have a mark each.
+    encoding_rs::UTF_8.decode(bytes).0.replace('\u{feff}', "")
 }
 
 fn without_comment(line: &str) -> &str {

@@ -3,6 +3,7 @@
 // CHECK: index 4 is past the end of `local`, which has 4 elements
 // CHECK: index -1 is before the start of `global`, which has 6 elements
 // CHECK: index 3 is past the end of `grid[]`, which has 3 elements
+// CHECK: index 3 is past the end of `rows[]`, which has 3 elements
 // CHECK: index 5 is past the end of `double[5]`
 // CHECK: findings as expected
 //
@@ -33,6 +34,8 @@ static void arrays(void) {
   sink = cell.flux[1 + one];  // expect: index-out-of-bounds
   sink = variable[one + 2];  // expect: index-out-of-bounds
   sink = &local[4 + one] == local;  // expect: index-out-of-bounds
+  int (*rows)[3] = grid;
+  sink = rows[one - 1][2 + one];  // expect: index-out-of-bounds
   const char *literal = "abc";
   sink = literal[3 + one];  // expect: index-out-of-bounds
   sink = on_stack(local, 3 + one);

@@ -57,30 +57,40 @@ pub fn check(site: &mut Site, element: &mut Place, length: Expr, usage: Usage, r
 
 /// `grid`, `grid[]`, `cell.flux`, `cell->flux`; what has no name is left out.
 fn name(site: &Site, place: &Place) -> String {
-    let pointed_from = |mut pointer: &Expr| {
-        while let ExprKind::PointerOffset { pointer: inner, .. } | ExprKind::Block { result: Some(inner), .. } =
-            &pointer.kind
-        {
-            pointer = inner;
-        }
-        if let ExprKind::Load(place) = &pointer.kind { name(site, place) } else { String::new() }
-    };
+    let row_of = |whole: String| if whole.is_empty() { whole } else { whole + "[]" };
     match &place.kind {
         PlaceKind::Variable(variable) => match &site.symbols[*variable] {
             Symbol { kind: SymbolKind::Local(Local { origin: Origin::Temporary, .. }), .. } => String::new(),
             Symbol { kind: SymbolKind::Static(Static { origin: Origin::String, .. }), .. } => String::new(),
             Symbol { name, .. } => name.clone(),
         },
-        PlaceKind::Element(array, _) => {
-            Some(name(site, array)).filter(|it| !it.is_empty()).map_or_else(String::new, |it| it + "[]")
-        }
+        PlaceKind::Element(array, _) => row_of(name(site, array)),
+        PlaceKind::Deref { pointer, .. } => row_of(pointer_name(site, pointer)),
         PlaceKind::Member(record, field) => {
             let (whole, joint) = match &record.kind {
-                PlaceKind::Deref { pointer, .. } => (pointed_from(pointer), "->"),
+                PlaceKind::Deref { pointer, .. } => (pointer_name(site, pointer), "->"),
                 _ => (name(site, record), "."),
             };
             let field = &site.types.fields(record.ty)[*field as usize].name;
             if whole.is_empty() || field.is_empty() { whole + field } else { format!("{whole}{joint}{field}") }
+        }
+        _ => String::new(),
+    }
+}
+
+fn pointer_name(site: &Site, pointer: &Expr) -> String {
+    match &pointer.kind {
+        ExprKind::Load(place) => name(site, place),
+        // The pointer's own check has moved it into a temporary.
+        ExprKind::Block { block, .. }
+            if let Some(StmtKind::Evaluate(first)) = block.statements.first().map(|first| &first.kind)
+                && let ExprKind::Assign { value, .. } = &first.kind
+                && value.ty == pointer.ty =>
+        {
+            pointer_name(site, value)
+        }
+        ExprKind::PointerOffset { pointer, .. } | ExprKind::Block { result: Some(pointer), .. } => {
+            pointer_name(site, pointer)
         }
         _ => String::new(),
     }

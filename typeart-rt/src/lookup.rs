@@ -148,7 +148,7 @@ fn search_records(local: &Local, address: usize) -> Option<Record> {
 /// A client's query.
 #[inline(always)]
 pub fn query<T>(address: usize, answer: impl FnOnce(Option<Answer>) -> T) -> T {
-    answer(recall(address).or_else(|| find_nearby(address)).or_else(|| find_anywhere(address)))
+    answer(recall(address).or_else(|| find_nearby(address)).or_else(|| find_distant(address)))
 }
 
 /// The first step of a [`query`]. It makes no call.
@@ -161,15 +161,37 @@ pub fn recall(address: usize) -> Option<Answer> {
 /// The second step, which finds most small blocks.
 #[inline(always)]
 pub fn find_nearby(address: usize) -> Option<Answer> {
+    search_and_remember(
+        address,
+        #[inline(always)]
+        || RECORDS.find_nearby(address).map(|(record, stamp)| (record, Some(stamp))),
+    )
+}
+
+/// The last step, which finds all that there is.
+#[inline(never)]
+pub fn find_distant(address: usize) -> Option<Answer> {
+    search_and_remember(
+        address,
+        #[inline(always)]
+        || RECORDS.find_stamped(address),
+    )
+    .or_else(|| find_anywhere(address))
+}
+
+#[inline(always)]
+fn search_and_remember(address: usize, search: impl FnOnce() -> Option<(Record, Option<Stamp>)>) -> Option<Answer> {
     let local = arch::local();
     if local.is_busy() || !may_remember(local, address) {
         return None;
     }
-    let (record, stamp) = RECORDS.find_nearby(address)?;
+    let (record, stamp) = search()?;
     let answer = (record, described(record.description)?);
-    local.mark_busy();
-    local.recent.set(address, answer, stamp);
-    local.leave();
+    if let Some(stamp) = stamp {
+        local.mark_busy();
+        local.recent.set(address, answer, stamp);
+        local.leave();
+    }
     Some(answer)
 }
 

@@ -44,41 +44,42 @@ fn containing(address: usize) -> Result<Position, Status> {
 #[unsafe(no_mangle)]
 extern "C" fn typeart_get_type(address: usize, id: Out<c_int>, count: Out<usize>) -> Status {
     let (Some(id), Some(count)) = (id, count) else { return Status::Error };
-    match lookup::recall(address) {
-        None => type_nearby(address, id, count),
-        found => type_in_array(found, address, id, count),
-    }
+    let Some(position) = in_plain_array(lookup::recall(address), address) else {
+        return type_nearby(address, id, count);
+    };
+    fill(position, id, count)
 }
 
 #[inline(never)]
 extern "C" fn type_nearby(address: usize, id: &mut MaybeUninit<c_int>, count: &mut MaybeUninit<usize>) -> Status {
-    type_in_array(lookup::find_nearby(address), address, id, count)
-}
-
-#[inline(always)]
-fn type_in_array(
-    found: Option<Answer>,
-    address: usize,
-    id: &mut MaybeUninit<c_int>,
-    count: &mut MaybeUninit<usize>,
-) -> Status {
-    let Some(position) = found.and_then(|(record, described)| resolve::in_plain_array(record, described, address))
-    else {
+    let Some(position) = in_plain_array(lookup::find_nearby(address), address) else {
         return type_anywhere(address, id, count);
     };
-    id.write(position.id);
-    count.write(position.count);
-    Status::Ok
+    fill(position, id, count)
 }
 
 #[inline(never)]
 extern "C" fn type_anywhere(address: usize, id: &mut MaybeUninit<c_int>, count: &mut MaybeUninit<usize>) -> Status {
     answer(true, || {
-        let position = resolve::exact(containing(address)?)?;
-        id.write(position.id);
-        count.write(position.count);
+        let found = lookup::recall(address).or_else(|| lookup::find_distant(address));
+        let position =
+            in_plain_array(found, address).map_or_else(|| resolve::exact(position_in(found, address)?), Ok)?;
+        fill(position, id, count);
         Ok(())
     })
+}
+
+#[inline(always)]
+fn in_plain_array(found: Option<Answer>, address: usize) -> Option<Position> {
+    let (record, described) = found?;
+    resolve::in_plain_array(record, described, address)
+}
+
+#[inline(always)]
+fn fill(position: Position, id: &mut MaybeUninit<c_int>, count: &mut MaybeUninit<usize>) -> Status {
+    id.write(position.id);
+    count.write(position.count);
+    Status::Ok
 }
 
 #[unsafe(no_mangle)]

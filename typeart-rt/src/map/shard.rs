@@ -71,7 +71,10 @@ impl Shard {
     /// `None` only in a signal handler that has interrupted this shard's writer.
     #[inline(always)]
     pub fn floor(&'static self, key: u32) -> Option<Floor> {
-        local::retry(|| self.try_floor(key))
+        local::retry(
+            #[inline(always)]
+            || self.try_floor(key),
+        )
     }
 
     /// `None` if a writer is at work.
@@ -100,6 +103,12 @@ impl Shard {
     #[inline(always)]
     pub fn write_as_owner(&'static self) -> Option<(BiasedGuard<'static>, &'static Tree)> {
         Some((self.lock.lock_as_owner(this_thread())?, &self.tree))
+    }
+
+    /// Stays true until the first write.
+    #[inline(always)]
+    pub fn never_written(&'static self) -> Reading {
+        Reading::at_start(self.lock.sequence.version())
     }
 
     #[inline(always)]

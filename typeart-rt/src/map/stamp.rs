@@ -17,6 +17,11 @@ impl Reading {
     pub fn of(counter: &'static AtomicU64) -> Self {
         Self(counter, counter.load(Relaxed))
     }
+
+    #[inline(always)]
+    pub fn at_start(counter: &'static AtomicU64) -> Self {
+        Self(counter, 0)
+    }
 }
 
 /// The three counters that an answer depends on: that of the record's leaf, that of the leaf where a small record at the

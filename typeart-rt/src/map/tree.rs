@@ -159,16 +159,14 @@ impl Tree {
     /// If `FINDS_LIMIT`, it also returns a key up to which all have the same spot.
     #[inline(always)]
     fn descend<const FINDS_LIMIT: bool>(&self, key: u32) -> Option<(Spot, u32)> {
-        let (mut node, mut limit, start) = match self.outline.leaf_for(key) {
-            Some((leaf, limit)) => (leaf, if FINDS_LIMIT { limit() } else { NO_KEY }, 1),
-            None => (self.root()?, NO_KEY, 0),
-        };
-        for depth in start..MAX_HEIGHT {
-            node.prefetch_values();
-            let rank = node.rank(key);
-            if FINDS_LIMIT && rank < CAPACITY {
-                limit = limit.min(node.key(rank));
-            }
+        if let Some((leaf, limit)) = self.outline.leaf_for(key) {
+            let (rank, limit) = search::<FINDS_LIMIT>(leaf, key, if FINDS_LIMIT { limit() } else { NO_KEY });
+            return Some((Spot { leaf, rank, is_root: false }, limit));
+        }
+        let (mut node, mut limit) = (self.root()?, NO_KEY);
+        for depth in 0..MAX_HEIGHT {
+            let rank;
+            (rank, limit) = search::<FINDS_LIMIT>(node, key, limit);
             if node.height() == 0 {
                 return Some((Spot { leaf: node, rank, is_root: depth == 0 }, limit));
             }
@@ -234,6 +232,14 @@ impl Tree {
         self.outline.copy(self.root());
         Some(())
     }
+}
+
+/// The rank of `key` in `node`. If `FINDS_LIMIT`, `limit` is lowered to the node's next key.
+#[inline(always)]
+fn search<const FINDS_LIMIT: bool>(node: &Node, key: u32, limit: u32) -> (usize, u32) {
+    node.prefetch_values();
+    let rank = node.rank(key);
+    (rank, if FINDS_LIMIT && rank < CAPACITY { limit.min(node.key(rank)) } else { limit })
 }
 
 /// `node` is not full. Full nodes are split on the way down, so running out of memory leaves a sound tree.

@@ -1,0 +1,206 @@
+//! Adding, removing and changing records.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use super::shard::Shard;
+use super::tree::{Spot, Tree};
+use super::{ADDRESS_LIMIT, AddressMap, Record, TIERS, Tier};
+
+/// Is given the old record and the new.
+type Keeps = fn(Record, Record) -> bool;
+
+impl AddressMap {
+    /// Fails if the record is out of range or memory has run out.
+    #[inline(always)]
+    pub fn insert(&'static self, record: Record) -> bool {
+        self.insert_unless(record, |_, _| false)
+    }
+
+    /// Like [`Self::insert`], but an old record with the same base and size stays if `keeps` says so.
+    #[inline(always)]
+    pub fn insert_unless(&'static self, record: Record, keeps: Keeps) -> bool {
+        self.insert_in_gap(TIERS[0], record) || self.insert_anywhere(record, keeps)
+    }
+
+    /// The quick part of [`Self::insert`]: it declines unless the record takes the place of one that this thread has
+    /// just removed.
+    #[inline(always)]
+    pub fn insert_again(&'static self, record: Record) -> bool {
+        let locked = self.shard_of(TIERS[0], record.base).and_then(Shard::write_as_owner);
+        locked.is_some_and(|(_guard, tree)| refill(tree, record))
+    }
+
+    /// Mostly one search shows both that nothing overlaps and where the record goes. Declines in all other cases.
+    #[inline(always)]
+    fn insert_in_gap(&'static self, tier: Tier, record: Record) -> bool {
+        let (key, length) = (tier.key(record.base), record.bytes.max(1));
+        if record.base == 0 || length > self.reach(tier) || (key as usize + length - 1) >> tier.shift != 0 {
+            return false;
+        }
+        let Some(shard) = self.used_shard(tier, record.base) else { return false };
+        let (_guard, tree) = shard.write();
+        if tier.number == 0 && refill(tree, record) {
+            return true;
+        }
+        let spot = tree.seek_to_write(key + (length - 1) as u32);
+        let is_clear = match tier.record_at(spot, record.base) {
+            Some(before) => before.base + before.bytes.max(1) <= record.base,
+            None => key as usize >= self.reach(tier),
+        };
+        is_clear && tree.insert_at(spot, key, record.value())
+    }
+
+    #[inline(never)]
+    fn insert_anywhere(&'static self, record: Record, keeps: Keeps) -> bool {
+        let is_in_range = record.base != 0 && record.span().end <= ADDRESS_LIMIT;
+        let Some(&tier) = TIERS.iter().find(|tier| is_in_range && record.bytes <= tier.max_bytes) else { return false };
+        if record.span().len() > self.reach(tier) {
+            self.reach[tier.number].fetch_max(record.span().len(), Relaxed);
+        }
+        self.drain_tiers(&TIERS[..tier.number], record.span(), drop);
+        let is_inserted =
+            tier.number > 0 && self.insert_in_gap(tier, record) || self.evict_and_insert(tier, record, keeps);
+        let shows_in_its_leaf =
+            tier.number == 0 && tier.shard_index(record.base) == tier.shard_index(record.span().end - 1);
+        if tier.number == 0 && !shows_in_its_leaf {
+            // A vacancy promises that nothing lies in its place.
+            let next = self.used_shard(tier, record.span().end - 1).map(Shard::write);
+            next.into_iter().for_each(|(_guard, tree)| tree.close_vacancy());
+        }
+        let coarser = &TIERS[tier.number + 1..];
+        if !shows_in_its_leaf && coarser.iter().any(|&tier| self.last_overlapping(tier, record.span()).is_some()) {
+            self.nestings.fetch_add(1, Release);
+        }
+        is_inserted
+    }
+
+    fn evict_and_insert(&'static self, tier: Tier, record: Record, keeps: Keeps) -> bool {
+        if let Some((old, _)) = self.last_overlapping(tier, record.span()) {
+            if (old.base, old.bytes) == (record.base, record.bytes) && keeps(old, record) {
+                return true;
+            }
+            self.evict_from(tier, record.span());
+        }
+        let index = tier.shard_index(record.base);
+        let is_listed = |shard: &&Shard| shard.is_used() || self.occupancy.add(index).is_some();
+        let Some(shard) = self.shards.get_or_create(index).filter(is_listed) else { return false };
+        let (key, (_guard, tree)) = (tier.key(record.base), shard.write());
+        let spot = tree.seek_to_write(key);
+        // Another thread may have claimed the same address meanwhile.
+        let is_taken = spot.and_then(Spot::floor).is_some_and(|(other, _)| other == key);
+        !is_taken && tree.insert_at(spot, key, record.value())
+    }
+
+    fn evict_from(&'static self, tier: Tier, range: Range<usize>) {
+        while let Some((record, _)) = self.last_overlapping(tier, range.clone()) {
+            self.remove_from(tier, record.base, |_| true);
+        }
+    }
+
+    /// Removes the larger records that `record` would hide.
+    pub fn evict_around(&'static self, record: Record) {
+        for pair in TIERS.windows(2).filter(|pair| record.bytes <= pair[0].max_bytes) {
+            self.evict_from(pair[1], record.span());
+        }
+    }
+
+    /// Removes the innermost record that starts at `base` and that `accept` agrees to.
+    #[inline(always)]
+    pub fn remove(&'static self, base: usize, accept: impl Fn(&Record) -> bool + Copy) -> Option<Record> {
+        let value = self.remove_from(TIERS[0], base, accept).or_else(|| self.remove_large(base, accept))?;
+        Some(Record::from_value(base, value))
+    }
+
+    /// The quick part of [`Self::remove`]: it declines all but the small record that this thread has written last in
+    /// its stretch.
+    #[inline(always)]
+    pub fn remove_recent(&'static self, base: usize, accept: impl Fn(&Record) -> bool) -> Option<Record> {
+        let tier = TIERS[0];
+        let (_guard, tree) = self.shard_of(tier, base)?.write_as_owner()?;
+        let value = remove_at(tier, tree, tree.at_hand(tier.key(base))?, base, accept)?;
+        Some(Record::from_value(base, value))
+    }
+
+    #[inline(never)]
+    fn remove_large(&'static self, base: usize, accept: impl Fn(&Record) -> bool + Copy) -> Option<u64> {
+        self.remove_if_present(TIERS[1], base, accept).or_else(|| self.remove_if_present(TIERS[2], base, accept))
+    }
+
+    /// Many threads share the shards of large records, so this looks before it locks.
+    #[inline(always)]
+    fn remove_if_present(&'static self, tier: Tier, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
+        let floor = self.used_shard(tier, base)?.floor(tier.key(base))?;
+        floor.entry.filter(|&(key, _)| key == tier.key(base))?;
+        self.remove_from(tier, base, accept)
+    }
+
+    /// Returns the record's value.
+    #[inline(always)]
+    fn remove_from(&'static self, tier: Tier, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
+        let (_guard, tree) = self.used_shard(tier, base)?.write();
+        remove_at(tier, tree, tree.seek_to_write(tier.key(base))?, base, accept)
+    }
+
+    /// Removes the records that start in `range`. It takes no lock if there are none.
+    pub fn drain(&'static self, range: Range<usize>, each: impl FnMut(Record)) {
+        self.drain_tiers(&TIERS, range, each);
+    }
+
+    /// Removes the records that lay inside `whole`.
+    pub fn drain_pieces(&'static self, whole: Record, each: impl FnMut(Record)) {
+        self.drain_tiers(&TIERS[..TIERS.partition_point(|tier| tier.max_bytes < whole.bytes)], whole.span(), each);
+    }
+
+    #[inline(always)]
+    fn drain_tiers(&'static self, tiers: &[Tier], range: Range<usize>, mut each: impl FnMut(Record)) {
+        for &tier in tiers.iter().filter(|&&tier| self.reach(tier) > 0) {
+            let mut end = range.end;
+            while let Some((record, _)) = self.last_starting_in(tier, range.start..end) {
+                if let Some(value) = self.remove_from(tier, record.base, |_| true) {
+                    each(Record::from_value(record.base, value));
+                }
+                end = record.base;
+            }
+        }
+    }
+
+    /// Changes the description or the mark of the record with `old`'s base and size. `change` may decline.
+    #[inline(always)]
+    pub fn update(&'static self, old: Record, change: impl FnOnce(Record) -> Option<Record>) -> Option<()> {
+        let tier =
+            if old.may_have_pieces() { *TIERS.iter().find(|tier| old.bytes <= tier.max_bytes)? } else { TIERS[0] };
+        let (_guard, tree) = self.used_shard(tier, old.base)?.write();
+        let spot = tree.seek_to_write(tier.key(old.base))?;
+        let current =
+            tier.record_at(Some(spot), old.base).filter(|now| (now.base, now.bytes) == (old.base, old.bytes))?;
+        spot.set_floor_value(Record { bytes: old.bytes, ..change(current)? }.value());
+        Some(())
+    }
+}
+
+/// Puts a small record in the tree's vacancy, if that has its base and room for it.
+#[inline(always)]
+fn refill(tree: &Tree, record: Record) -> bool {
+    let (tier, key) = (TIERS[0], TIERS[0].key(record.base));
+    let fits = |spot: &Spot| {
+        tier.record_at(Some(*spot), record.base).is_some_and(|old| record.bytes <= old.bytes)
+            && key as usize + record.bytes <= 1 << tier.shift
+    };
+    tree.vacancy_at(key).filter(fits).map(|spot| tree.fill_vacancy(spot, record.value())).is_some()
+}
+
+/// Returns the record's value.
+#[inline(always)]
+fn remove_at(tier: Tier, tree: &Tree, spot: Spot, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
+    let (key, value) = spot.floor()?;
+    if key != tier.key(base) || !accept(&Record::from_value(base, value)) {
+        return None;
+    }
+    if tier.number == 0 {
+        tree.vacate(spot, key)
+    } else {
+        tree.remove_at(spot)
+    }
+    Some(value)
+}

@@ -219,7 +219,7 @@ pub fn is_intercepting() -> bool {
 }
 
 /// The name and return address of the call that MPI is running on this thread.
-pub(crate) fn running_call() -> Option<(&'static str, usize)> {
+pub fn running_call() -> Option<(&'static str, usize)> {
     let Inside::Mpi(entry, site) = POSITION.get().inside else { return None };
     Some((procedures()[usize::from(entry.procedure)].name, site))
 }

@@ -27,7 +27,7 @@ mod repeats;
 mod runtime;
 
 pub use between::{ErrorClass, Messenger, Status, before_fatal_error, last_words};
-pub use entry::{Binding, Entry, as_checker, intercept, is_intercepting};
+pub use entry::{Binding, Entry, as_checker, intercept, is_intercepting, running_call};
 pub use library::{Constants, Description, Group, Handle, Library, Neighbours, ThreadLevel, World};
 pub use operators::Operator;
 pub use process::loaded_objects;

@@ -31,6 +31,10 @@ impl Order {
         self.start.get().map(|start| &start.world)
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.end.get().is_some()
+    }
+
     /// Whether a call that finalises would leave nothing of MPI running.
     pub fn is_last_user(&self) -> bool {
         self.running.load(Relaxed) == 1

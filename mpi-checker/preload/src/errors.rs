@@ -7,7 +7,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::mem::transmute;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use typeart_mpi_core::{ErrorClass, Handle, as_checker, before_fatal_error, is_intercepting};
+use typeart_mpi_core::{ErrorClass, Handle, as_checker, before_fatal_error, is_intercepting, running_call};
 
 struct StandIns {
     /// For communicators whose handler the program has never set, and for those where it has.
@@ -102,7 +102,8 @@ pub fn class(code: c_int) -> ErrorClass {
 struct Error {
     comm: ffi::MPI_Comm,
     code: c_int,
-    /// In MPICH a communicator whose handler was never set has whatever `MPI_COMM_WORLD` has at the time.
+    /// In MPICH a communicator whose handler was never set has whatever `MPI_COMM_WORLD` has at the time, except
+    /// when the program calls the handler itself.
     is_fatal: bool,
 }
 
@@ -112,7 +113,8 @@ unsafe extern "C-unwind" fn by_default(
     name: *const c_char,
     _: *const c_void,
 ) {
-    let is_fatal = cfg!(open_mpi) || WORLD_IS_FATAL.load(Relaxed);
+    let is_asked_for = running_call().is_some_and(|(name, _)| name == "MPI_Comm_call_errhandler");
+    let is_fatal = cfg!(open_mpi) || is_asked_for || WORLD_IS_FATAL.load(Relaxed);
     // SAFETY: MPI passes valid addresses.
     unsafe { Error { comm: *comm, code: *code, is_fatal }.raise(name) }
 }

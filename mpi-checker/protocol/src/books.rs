@@ -31,6 +31,23 @@ impl Pattern {
             && matches!(channel.lane, Lane::Tag(tag) if self.tag.is_none_or(|own| own == tag))
     }
 
+    /// Whether some message fits both.
+    pub(crate) fn meets(self, other: Self) -> bool {
+        self.context == other.context
+            && self.source.zip(other.source).is_none_or(|(own, other)| own == other)
+            && self.tag.zip(other.tag).is_none_or(|(own, other)| own == other)
+    }
+
+    /// Those that accept the messages of a channel.
+    pub(crate) fn all_for(Channel { peer, context, lane }: Channel) -> [Self; 4] {
+        let tag = if let Lane::Tag(tag) = lane { Some(tag) } else { None };
+        [(Some(peer), tag), (None, tag), (Some(peer), None), (None, None)].map(|(source, tag)| Self {
+            context,
+            source,
+            tag,
+        })
+    }
+
     /// Its only channel, if it has no wildcard.
     pub(crate) fn channel(self) -> Option<Channel> {
         Some(Channel { peer: self.source?, context: self.context, lane: Lane::Tag(self.tag?) })
@@ -101,7 +118,7 @@ impl Books {
         if self.has_room() {
             self.pending.insert(self.receives_ever, Receive { pattern, load });
         } else {
-            self.channels.lose(pattern.context);
+            self.channels.lose(pattern);
         }
         self.receives_ever
     }
@@ -111,7 +128,7 @@ impl Books {
         self.pending.entry(receive).and_modify(|receive| receive.load = Some(load));
     }
 
-    /// If it stays unknown which message it took, its context's messages can no longer be paired.
+    /// If it stays unknown which message it took, those that it accepts can no longer be paired.
     #[inline]
     pub fn complete(&mut self, number: u64, Arrival { envelope, bytes, has_failed }: Arrival) {
         let Some(Receive { pattern, load }) = self.pending.remove(&number) else { return };
@@ -119,7 +136,7 @@ impl Books {
         let Some((channel, load)) =
             pattern.channel().or_else(|| told().filter(|&told| pattern.accepts(told))).zip(load)
         else {
-            return self.channels.lose(pattern.context);
+            return self.channels.lose(pattern);
         };
         append(&mut self.received, channel, &load, Terms::Received { bytes, has_failed }, number);
     }
@@ -133,7 +150,7 @@ impl Books {
                 let terms = Terms::Received { bytes: None, has_failed: false };
                 append(&mut self.received, channel, load, terms, self.receives_ever);
             }
-            None => self.channels.lose(pattern.context),
+            None => self.channels.lose(pattern),
         }
     }
 
@@ -150,11 +167,11 @@ impl Books {
     /// Whether the receive has taken a message will never be known.
     pub fn abandon(&mut self, receive: u64) {
         if let Some(receive) = self.pending.remove(&receive) {
-            self.channels.lose(receive.pattern.context);
+            self.channels.lose(receive.pattern);
         }
     }
 
-    /// Whether the messages of some context can no longer be paired.
+    /// Whether some messages can no longer be paired.
     pub fn has_lost_track(&self) -> bool {
         self.channels.has_lost_any()
     }
@@ -210,7 +227,10 @@ impl Books {
     pub fn read(&mut self, from: Rank, bytes: &[u8]) {
         let Self { rank, inbox, channels, .. } = self;
         let doubts = inbox.read(from, bytes, |channel, claim| channels.file(*rank, channel, Whose::Theirs, claim));
-        doubts.into_iter().flatten().for_each(|context| channels.lose(context));
+        doubts
+            .into_iter()
+            .flatten()
+            .for_each(|context| channels.lose(Pattern { context, source: Some(from), tag: None }));
     }
 
     /// Compares all that can be compared by now.
@@ -223,11 +243,8 @@ impl Books {
         for (&number, receive) in pending.iter().filter(|&(&number, _)| number < last) {
             earliest.entry(receive.pattern).and_modify(|first| *first = number.min(*first)).or_insert(number);
         }
-        let is_free = |(Channel { peer, context, lane }, claim): &mut (Channel, Claim)| {
-            let tag = if let Lane::Tag(tag) = *lane { Some(tag) } else { None };
-            let rivals = [(Some(*peer), tag), (None, tag), (Some(*peer), None), (None, None)];
-            let first = |(source, tag)| earliest.get(&Pattern { context: *context, source, tag });
-            rivals.into_iter().filter_map(first).all(|&first| first > claim.number)
+        let is_free = |(channel, claim): &mut (Channel, Claim)| {
+            Pattern::all_for(*channel).iter().filter_map(|rival| earliest.get(rival)).all(|&first| first > claim.number)
         };
         received.extract_if(.., is_free).for_each(|(channel, claim)| channels.file(*rank, channel, Whose::Ours, claim));
         std::mem::take(&mut channels.faults)

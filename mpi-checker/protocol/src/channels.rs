@@ -1,5 +1,6 @@
 //! Pairs another rank's claims with our own. On one channel the n-th of theirs belongs to the n-th of ours.
 
+use crate::books::Pattern;
 use crate::claim::{Channel, Claim, ContextId, Lane, Rank};
 use crate::fault::{Fault, Side};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -8,6 +9,7 @@ use std::collections::VecDeque;
 
 /// Only messages that nobody receives pile up so far.
 const MOST_CLAIMS: usize = 1 << 19;
+const MOST_LOST_PATTERNS: usize = 256;
 const MOST_TROUBLED_CONTEXTS: usize = 1 << 12;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,8 +37,8 @@ struct Dispute {
 pub(crate) struct Channels {
     queues: FxHashMap<Channel, Queue>,
     claims: usize,
-    /// The contexts whose messages can no longer be paired.
-    lost: FxHashSet<ContextId>,
+    /// The messages that can no longer be paired.
+    lost: FxHashSet<Pattern>,
     disputes: FxHashMap<ContextId, Dispute>,
     pub has_given_up: bool,
     #[serde(skip)]
@@ -82,7 +84,11 @@ impl Channels {
 
     fn is_closed(&self, channel: Channel) -> bool {
         match channel.lane {
-            Lane::Tag(_) => self.is_lost(channel.context),
+            Lane::Tag(_) => {
+                self.has_given_up
+                    || (self.has_lost_any()
+                        && Pattern::all_for(channel).iter().any(|pattern| self.lost.contains(pattern)))
+            }
             _ => self.has_given_up || self.disputes.get(&channel.context).is_some_and(|dispute| dispute.is_final),
         }
     }
@@ -99,15 +105,19 @@ impl Channels {
         self.faults.push(Fault { times: if is_final { 1 } else { times }, ..fault });
     }
 
-    pub fn lose(&mut self, context: ContextId) {
-        if !self.has_given_up && self.lost.insert(context) {
-            self.queues.retain(|channel, _| channel.context != context || !matches!(channel.lane, Lane::Tag(_)));
+    pub fn lose(&mut self, pattern: Pattern) {
+        // A program may lose a receive with a new tag in every step.
+        let pattern =
+            if self.lost.len() < MOST_LOST_PATTERNS { pattern } else { Pattern { source: None, tag: None, ..pattern } };
+        if !self.has_given_up && self.lost.insert(pattern) {
+            self.queues.retain(|&channel, _| !pattern.accepts(channel));
             self.claims = self.queues.values().map(|queue| queue.claims.len()).sum();
         }
     }
 
-    pub fn is_lost(&self, context: ContextId) -> bool {
-        self.has_given_up || self.lost.contains(&context)
+    /// Whether any message that the pattern accepts is.
+    pub fn is_lost(&self, pattern: Pattern) -> bool {
+        self.has_given_up || self.lost.iter().any(|lost| lost.meets(pattern))
     }
 
     pub fn has_lost_any(&self) -> bool {

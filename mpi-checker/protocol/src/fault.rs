@@ -178,6 +178,11 @@ impl Fault {
         }
     }
 
+    /// Whether `MPI_Finalize` on the sender may wait for the message for ever.
+    pub fn is_left_in_buffer(&self) -> bool {
+        matches!(self.kind, Kind::Unreceived { .. }) && self.here.call().to_lowercase().contains("bsend")
+    }
+
     pub fn is_error(&self) -> bool {
         match self.kind {
             Kind::OneSided(None) => self.sent_is_longer(),

@@ -16,6 +16,8 @@ pub(crate) struct Forecast {
     undecided: FxHashMap<Pattern, u64>,
     /// The receives for which there is no message.
     starved: FxHashSet<u64>,
+    /// The messages that a matching probe has taken and no receive has been given.
+    set_aside: Vec<(Channel, Claim)>,
     /// The receives that are too short for their message.
     overrun: FxHashSet<u64>,
     pub faults: Vec<Fault>,
@@ -25,9 +27,9 @@ impl Forecast {
     pub fn new(books: &Books) -> Self {
         let messages = books.channels.unmet().filter(|(channel, _)| matches!(channel.lane, Lane::Tag(_)));
         let left = messages.map(|(channel, claims)| (channel, claims.clone())).collect();
-        let (undecided, starved, overrun, faults) = Default::default();
-        let mut forecast = Self { left, undecided, starved, overrun, faults };
-        books.unpaired().into_iter().for_each(|(number, receive)| forecast.serve(books.rank, number, receive));
+        let (undecided, starved, set_aside, overrun, faults) = Default::default();
+        let mut forecast = Self { left, undecided, starved, set_aside, overrun, faults };
+        books.unpaired().into_iter().for_each(|(number, receive)| forecast.serve(books, number, receive));
         forecast
     }
 
@@ -42,13 +44,14 @@ impl Forecast {
         self.undecided.keys().any(|pattern| pattern.accepts(channel))
     }
 
-    fn serve(&mut self, own_rank: Rank, number: u64, Receive { pattern, load }: Receive) {
+    fn serve(&mut self, books: &Books, number: u64, Receive { pattern, load }: Receive) {
         let candidates = self.candidates(pattern);
         let Some(&first) = candidates.iter().min_by_key(|channel| self.left[channel][0].number) else {
             self.starved.insert(number);
             return;
         };
-        if candidates.iter().any(|&channel| channel.peer != first.peer || self.is_contested(channel)) {
+        let has_choice = candidates.iter().any(|&channel| channel.peer != first.peer || self.is_contested(channel));
+        if has_choice || books.channels.is_lost(pattern) {
             let messages: u64 =
                 candidates.iter().flat_map(|channel| &self.left[channel]).map(|claim| claim.repeats).sum();
             let taken = self.undecided.entry(pattern).or_default();
@@ -65,7 +68,9 @@ impl Forecast {
                 self.overrun.insert(number);
             }
             let ours = Claim { load, terms: Terms::Received { bytes: None, has_failed: true }, number, repeats: 1 };
-            self.faults.extend(Fault::between(first.lane, [(first.peer, &claims[0]), (own_rank, &ours)]));
+            self.faults.extend(Fault::between(first.lane, [(first.peer, &claims[0]), (books.rank, &ours)]));
+        } else if books.pending.contains_key(&number) {
+            self.set_aside.push((first, Claim { repeats: 1, ..claims[0].clone() }));
         }
         claims[0].advance(1);
         claims.pop_front_if(|claim| claim.repeats == 0);
@@ -89,12 +94,15 @@ impl Forecast {
     /// The messages that no receive can take.
     pub fn unreceived(&self) -> impl Iterator<Item = (Channel, &Claim)> {
         let certain = self.left.iter().filter(|&(&channel, _)| !self.is_contested(channel));
-        certain.flat_map(|(&channel, claims)| claims.iter().map(move |claim| (channel, claim)))
+        let left = certain.flat_map(|(&channel, claims)| claims.iter().map(move |claim| (channel, claim)));
+        left.chain(self.set_aside.iter().map(|(channel, claim)| (*channel, claim)))
     }
 
     pub fn is_unreceived(&self, peer: Rank, context: ContextId, tag: i32, number: u64) -> bool {
         let channel = Channel { peer, context, lane: Lane::Tag(tag) };
         let is_among = |claim: &Claim| (claim.number..claim.number + claim.repeats).contains(&number);
-        !self.is_contested(channel) && self.left.get(&channel).is_some_and(|claims| claims.iter().any(is_among))
+        let is_left = self.left.get(&channel).is_some_and(|claims| claims.iter().any(is_among));
+        (is_left && !self.is_contested(channel))
+            || self.set_aside.iter().any(|(own, claim)| *own == channel && is_among(claim))
     }
 }

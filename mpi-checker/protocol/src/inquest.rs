@@ -111,6 +111,7 @@ impl Evidence {
         };
         let mut graph: BTreeMap<_, _> =
             self.snapshots.iter().map(|(&rank, snapshot)| (rank, edges_of(snapshot))).collect();
+        graph.retain(|_, threads| !threads.is_empty());
         loop {
             let mut suspects = Suspects { ranks: graph.keys().copied().collect(), counted: FxHashMap::default() };
             graph.retain(|rank, edges| {
@@ -142,8 +143,8 @@ impl Evidence {
                 Some(source) => vec![source],
                 None => snapshot.contexts.get(&pattern.context)?[1].iter().collect(),
             };
-            let is_known = !books.channels.is_lost(pattern.context)
-                && sources.iter().all(|&source| self.is_up_to_date(rank, source));
+            let is_known =
+                !books.channels.is_lost(pattern) && sources.iter().all(|&source| self.is_up_to_date(rank, source));
             let edge = Edge::new(state, sources);
             is_known.then_some(Edge { any: pattern.source.is_none(), ..edge })
         };
@@ -161,8 +162,9 @@ impl Evidence {
                 receive(pattern, if self.forecasts[&rank].has_message_for(pattern) { State::Met } else { State::Unmet })
             }
             Need::Send { to, context, tag, number, is_synchronous } => {
+                let message = Pattern { context, source: Some(rank), tag: Some(tag) };
                 let is_known =
-                    !self.snapshots.get(&to)?.books.channels.is_lost(context) && self.is_up_to_date(to, rank);
+                    !self.snapshots.get(&to)?.books.channels.is_lost(message) && self.is_up_to_date(to, rank);
                 let state = match self.forecasts[&to].is_unreceived(rank, context, tag, number) {
                     true if is_synchronous => State::Unmet,
                     true => State::Wanted,

@@ -1,7 +1,7 @@
 //! Collectives on communicators, windows and files, including those that make new ones.
 
 use super::contexts::{Context, Object};
-use super::exchange::one;
+use super::exchange::{Needs, one};
 use super::flows::{Flow, Role};
 use super::origins::Items;
 use super::requests::Underway;
@@ -17,9 +17,10 @@ use typeart_report::{Check, sink};
 const MOST_PARTNERS: usize = 256;
 
 /// Those without data that ranks must agree on. `MPI_Comm_free` is left out, since no library makes it wait.
-const WITHOUT_DATA: &str = "Barrier Ibarrier Barrier_init Comm_accept Comm_connect Comm_spawn Comm_spawn_multiple \
-    Intercomm_create Win_fence Win_free File_close File_preallocate File_seek_shared File_set_atomicity File_set_size \
-    File_set_view File_sync";
+const WITHOUT_DATA: &str = "Barrier Ibarrier Barrier_init Win_fence Win_free File_close File_preallocate \
+    File_seek_shared File_set_atomicity File_set_size File_set_view File_sync";
+/// Those that also wait for another group, which we do not model.
+const REACHING_OUT: &str = "Comm_accept Comm_connect Comm_spawn Comm_spawn_multiple Intercomm_create";
 
 /// Those that make a context with the members of the old one, and those that choose.
 const COPYING: &str = "Comm_dup Comm_dup_with_info Comm_idup Comm_idup_with_info File_open Win_allocate Win_allocate_shared \
@@ -38,6 +39,7 @@ pub(super) struct Collective {
     made: Option<(Object, bool)>,
     /// Whether no rank can leave it before all have entered, given that there is data.
     is_synchronous: bool,
+    reaches_out: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,7 +80,8 @@ impl Collective {
         let is_file_access = family.starts_with("file_") && (family.contains("_all") || family.contains("_ordered"));
         let has_unchecked_data = family.starts_with("neighbor_") || (is_file_access && !family.ends_with("_end"));
         let made = Object::find(signature, &[Intent::Out]).filter(|_| is_in(COPYING) || is_in(CHOOSING));
-        (flow.is_some() || has_unchecked_data || made.is_some() || is_in(WITHOUT_DATA)).then_some(())?;
+        (flow.is_some() || has_unchecked_data || made.is_some() || is_in(WITHOUT_DATA) || is_in(REACHING_OUT))
+            .then_some(())?;
         let request = signature.argument("request");
         Some(Self {
             over: Object::find(signature, &[Intent::In, Intent::InOut])?,
@@ -91,6 +94,7 @@ impl Collective {
                 Some(_) if name.ends_with("_init") => Timing::Persistent,
                 Some(_) => Timing::NonBlocking,
             },
+            reaches_out: is_in(REACHING_OUT),
             made: made.map(|made| (made, is_in(COPYING))),
             is_synchronous: matches!(name, "Barrier" | "Ibarrier")
                 || matches!(&*family, "allreduce" | "allgather" | "alltoall"),
@@ -183,7 +187,8 @@ impl Part for Collective {
         let entrance = Entrance { context: context.id, neighbours: context.neighbours, load, terms, is_synchronous };
         let need = entrance.enter(&mut state.books);
         if self.timing != Timing::NonBlocking {
-            scene.block(&mut state, one(need), false);
+            let needs = if self.reaches_out { Needs::from_buf([need, Need::Unknown]) } else { one(need) };
+            scene.block(&mut state, needs, false);
         }
         scene.set_out(state);
         let pairwise = self.flow.as_ref().filter(|flow| flow.is_pairwise(context.group));

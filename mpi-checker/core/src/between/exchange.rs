@@ -149,7 +149,7 @@ impl State {
     }
 
     pub fn snapshot(&mut self) -> Snapshot {
-        let Self { books, contexts, origins, waits, .. } = self;
+        let Self { books, contexts, origins, requests, waits, .. } = self;
         let needed = waits.iter().flat_map(|wait| &wait.needs).filter_map(|&need| books.context_of(need));
         let blocked = |wait: &Waiting| Blocked {
             call: wait.call.to_owned(),
@@ -157,11 +157,14 @@ impl State {
             needs: wait.needs.to_vec(),
             any: wait.any,
         };
-        Snapshot {
-            contexts: contexts.members_of(&needed.collect()),
-            threads: waits.iter().map(blocked).collect(),
-            books: books.clone(),
+        let mut members = contexts.members_of(&needed.collect());
+        // A wildcard receive may have outlived its communicator.
+        for (&number, senders) in &requests.senders {
+            if let Some(context) = books.context_of(Need::Receive(number)) {
+                members.entry(context).or_insert_with(|| [senders.clone(), senders.clone()]);
+            }
         }
+        Snapshot { contexts: members, threads: waits.iter().map(blocked).collect(), books: books.clone() }
     }
 }
 

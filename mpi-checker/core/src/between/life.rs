@@ -14,7 +14,7 @@ use std::ops::ControlFlow::{self, Continue};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
-use typeart_mpi_protocol::{Books, ContextId, Need, Rank};
+use typeart_mpi_protocol::{Books, ContextId, Fault, Need, Rank};
 use typeart_mpi_table::Handle as Kind;
 use typeart_report::{Check, sink};
 
@@ -142,6 +142,9 @@ pub fn last_words() {
         }
         exchange.is_over.store(true, Relaxed);
         let faults = exchange.lock().books.close();
+        if faults.iter().any(Fault::is_left_in_buffer) && crate::is_selected(&[Check::MessageUnreceived]) {
+            watchdog::limit_finalize(checker, exchange);
+        }
         checker.report_faults(faults);
         exchange.docket.close(exchange.rank);
     });

@@ -86,9 +86,13 @@ impl Exchange {
         if has_given_up {
             sink::stand_down(&CHECKS, "too many calls wait for their other side");
         } else if has_lost_track {
-            let reason = "after a cancelled send, a failed call or a freed wildcard receive, the messages of its communicator cannot be paired";
-            sink::stand_down(MESSAGE_CHECKS, reason);
+            note_lost_messages();
         }
         checker.report_faults(faults);
     }
+}
+
+pub(super) fn note_lost_messages() {
+    let reason = "messages like those of a cancelled send, a failed call or a freed receive cannot be paired";
+    sink::stand_down(MESSAGE_CHECKS, reason);
 }

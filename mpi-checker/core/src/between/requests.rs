@@ -21,6 +21,8 @@ pub(super) struct Requests {
     /// For each receive with a wildcard, since its communicator may be freed before it completes.
     pub senders: FxHashMap<u64, Members>,
     stray_barriers: Vec<Handle>,
+    /// Under `--strict`, the sends that the program tries to cancel.
+    cancelled: Vec<Need>,
 }
 
 impl Requests {
@@ -76,6 +78,10 @@ impl State {
     pub fn finish(&mut self, underway: Underway, status: Option<Status>, has_failed: bool) {
         if let Some(barrier) = underway.barrier {
             self.requests.stray_barriers.push(barrier);
+        }
+        if let Some(index) = self.requests.cancelled.iter().position(|&need| need == underway.need) {
+            self.requests.cancelled.swap_remove(index);
+            self.doubt(underway.need);
         }
         let Some(Receiving { number, is_wild, is_cancelled, .. }) = underway.receive else { return };
         let senders = is_wild.then(|| self.requests.senders.remove(&number)).flatten();
@@ -252,8 +258,16 @@ impl Part for Handling {
                         .receive
                         .iter_mut()
                         .for_each(|receive| (receive.is_cancelled, receive.wants_status) = (true, true));
-                    let need = std::mem::replace(&mut underway.need, Need::Unknown);
-                    state.doubt(need);
+                    match underway.need {
+                        // Libraries cannot cancel it, so the wait for it must not be left to hang.
+                        need @ Need::Send { is_synchronous: true, .. } if scene.exchange.is_strict => {
+                            state.requests.cancelled.push(need);
+                        }
+                        need => {
+                            underway.need = Need::Unknown;
+                            state.doubt(need);
+                        }
+                    }
                 }
                 Action::Free => {
                     state.requests.persistent.remove(&handle);
@@ -281,8 +295,7 @@ pub(super) struct Unmodelled;
 
 impl Unmodelled {
     pub fn new(signature: &Signature) -> Option<Self> {
-        const NAMES: &str =
-            "Win_start Win_complete Win_wait Win_lock Win_lock_all Buffer_detach Comm_create_group Comm_join";
+        const NAMES: &str = "Win_start Win_complete Win_wait Win_lock Win_lock_all Buffer_detach Comm_create_group Comm_join Comm_disconnect";
         NAMES.split(' ').any(|name| name == signature.short_name()).then_some(Self)
     }
 }

@@ -20,6 +20,7 @@ const SECOND: u64 = 4;
 const UNTIL_STATEMENT: u64 = SECOND;
 const UNTIL_ANSWER: u64 = 2 * SECOND;
 const FOR_ANSWERS: u64 = 4 * SECOND;
+const FOR_FINALIZE: u64 = 5 * SECOND;
 /// In a long wait, the files are looked at only once a second.
 const UNTIL_CALM: u64 = 10 * SECOND;
 /// A transfer is given the time that a slow network needs.
@@ -36,6 +37,17 @@ pub(super) fn start(helpers: Vec<u32>) -> Option<()> {
         }
         watchdog.resume();
     })
+}
+
+/// A buffered message is never received, and MPI may wait for it in `MPI_Finalize`, where we can no longer look.
+pub(super) fn limit_finalize(checker: &'static Checker, exchange: &'static Exchange) {
+    threads::spawn(move || {
+        (0..FOR_FINALIZE).for_each(|_| std::thread::sleep(TICK));
+        if !checker.order.has_ended() {
+            sink::warn(format_args!("ending the job, whose MPI_Finalize waits for a message that is never received"));
+            leave(exchange);
+        }
+    });
 }
 
 struct Watchdog {
@@ -135,6 +147,9 @@ impl Watchdog {
             Some(self.exchange.lock()).filter(|state| state.activity == stall.stillness.activity)?.snapshot();
         if snapshot.threads.iter().any(|blocked| blocked.needs.contains(&Need::Unknown)) {
             sink::stand_down(&[Check::Deadlock], "a rank waited long in a call or for a request that is not modelled");
+        }
+        if snapshot.books.has_lost_track() {
+            super::post::note_lost_messages();
         }
         if summons.is_some() {
             sink::flush();

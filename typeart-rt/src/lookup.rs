@@ -69,7 +69,8 @@ struct Remembered {
 impl Recent {
     #[inline(always)]
     fn place_for(&self, address: usize) -> &Remembered {
-        &self.places[spread(address as u64, self.places.len())]
+        // Neighbours in an array must not share a place, and eight times the golden ratio is nearly whole.
+        &self.places[spread(address as u64 / 4, self.places.len())]
     }
 
     /// Not in a signal handler that has interrupted the runtime.

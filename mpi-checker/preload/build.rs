@@ -6,8 +6,9 @@ use std::path::Path;
 use std::{env, fs};
 use typeart_mpi_table::{Form, Kind, Procedure, Returns, procedures};
 
-/// Passing on registers that a procedure does not use is free, and saves entry points.
-const FEWEST_WORDS: usize = 6;
+/// Passing on registers that a procedure does not use is free, and saves entry points. But the short way compares all
+/// words, and `MPI_Bcast` has five.
+const FEWEST_WORDS: usize = 5;
 
 fn main() {
     println!("cargo::rerun-if-env-changed=MPICC");

@@ -182,6 +182,7 @@ impl Integers {
 }
 
 /// Whether a procedure's result is `MPI_SUCCESS`.
+#[inline]
 pub fn succeeded(result: usize) -> bool {
     result as i32 == 0
 }

@@ -10,14 +10,14 @@ use crate::objects::{self, Objects};
 use crate::operations::{self, Operations, Uses};
 use crate::order::{self, Order};
 use crate::reductions::{self, Reductions, Shadow};
-use crate::repeats::{self, Era, Matched, Recalled};
+use crate::repeats::{self, Era, Key, Matched, Recalled, Rest};
 use crate::runtime::Runtime;
 use crate::{Constants, Entry, Handle, Library, arguments, buffers, operators};
 use smallvec::SmallVec;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
-use typeart_mpi_table::{Form, procedures};
+use typeart_mpi_table::procedures;
 use typeart_report::journal::Totals;
 
 pub struct Checker {
@@ -38,7 +38,8 @@ pub struct Checker {
     pub reductions: Reductions,
     /// There once all ranks have agreed to compare their calls.
     pub exchange: OnceLock<Exchange>,
-    plans: Vec<[OnceLock<Box<Plan>>; 2]>,
+    /// By [`Entry::number`].
+    plans: Vec<OnceLock<Box<Plan>>>,
 }
 
 /// One module's part in checking one procedure.
@@ -110,25 +111,33 @@ pub enum Detour {
 
 pub struct Plan {
     pub signature: Signature,
+    /// [`Entry::number`].
+    number: usize,
     steps: Vec<&'static dyn Step>,
     /// The steps for a call that has passed before, if the procedure's calls can be remembered.
     repeated: Option<Vec<&'static dyn Step>>,
 }
 
 impl Plan {
-    fn new(signature: Signature) -> Self {
+    fn new(signature: Signature, number: usize) -> Self {
         let mut steps = Steps::new();
         MODULES.iter().for_each(|plan| plan(&signature, &mut steps));
         let steps: Vec<_> = steps.into_iter().map(|step| &*Box::leak(step)).collect();
         let can_repeat = signature.procedure.transfers().is_some() && repeats::can_repeat(&signature);
         let repeated = can_repeat.then(|| steps.iter().copied().filter(|step| !step.only_judges()).collect());
-        Self { signature, steps, repeated }
+        Self { signature, number, steps, repeated }
+    }
+
+    #[inline]
+    fn key<'a>(&self, call: &'a Call) -> Key<'a> {
+        Key { place: (self.number, call.site), words: call.words() }
     }
 
     /// If the call has passed before: the steps that are left.
     #[inline]
     pub fn recall(&self, checker: &Checker, call: &Call) -> Option<(&[&'static dyn Step], Recalled)> {
-        Some((self.repeated.as_deref().filter(|_| call.by_program)?, repeats::recall(checker, call)?))
+        let steps = self.repeated.as_deref().filter(|_| call.by_program)?;
+        Some((steps, repeats::recall(checker, self.key(call), |_| true)?))
     }
 
     /// Returns the steps that ran to their end.
@@ -143,11 +152,12 @@ impl Plan {
         let (steps, era) = (recalled.unwrap_or(&self.steps), checker.era.now());
         let broken = steps.iter().position(|step| step.before(checker, call, notes).is_break());
         if let Some(matched) = notes.matched
-            && self.repeated.is_some()
+            && let Some(left) = &self.repeated
             && broken.is_none()
             && checker.order.is_steady()
         {
-            repeats::remember(checker, call, era, matched);
+            let rest = if left.is_empty() { Rest::Nothing } else { Rest::Steps };
+            repeats::remember(checker, self.key(call), era, matched, rest);
         }
         &steps[..broken.unwrap_or(steps.len())]
     }
@@ -174,20 +184,22 @@ impl Checker {
             mpi_memory: MpiMemory::default(),
             reductions: Reductions::default(),
             exchange: OnceLock::new(),
-            plans: procedures().iter().map(|_| Default::default()).collect(),
+            plans: (0..Entry::FORMS * procedures().len()).map(|_| OnceLock::new()).collect(),
         })
     }
 
     /// The checker, if the process has called MPI.
+    #[inline]
     pub fn existing() -> Option<&'static Self> {
         CHECKER.get()
     }
 
     #[inline]
     pub fn plan(&'static self, entry: &Entry) -> &'static Plan {
-        let number = usize::from(entry.procedure);
-        self.plans[number][usize::from(entry.form == Form::Large)]
-            .get_or_init(|| Box::new(Plan::new(Signature::new(&procedures()[number], entry.form, &self.constants))))
+        self.plans[entry.number()].get_or_init(|| {
+            let signature = Signature::new(&procedures()[usize::from(entry.procedure)], entry.form, &self.constants);
+            Box::new(Plan::new(signature, entry.number()))
+        })
     }
 
     pub fn totals(&self) -> Totals {

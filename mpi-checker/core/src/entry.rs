@@ -7,7 +7,7 @@
 use crate::Library;
 use crate::call::{Call, Forward, Origin, Signature, succeeded};
 use crate::checker::{Checker, Detour, Notes, Plan, Step};
-use crate::repeats::Recalled;
+use crate::repeats::{self, Key, Recalled, Rest};
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,6 +21,16 @@ pub struct Entry {
     pub procedure: u16,
     pub form: Form,
     pub binding: Binding,
+}
+
+impl Entry {
+    pub(crate) const FORMS: usize = 2;
+
+    /// The same for all bindings of one form of a procedure.
+    #[inline]
+    pub(crate) fn number(&self) -> usize {
+        Self::FORMS * usize::from(self.procedure) + usize::from(self.form == Form::Large)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,14 +63,17 @@ struct Position {
     frame: usize,
 }
 
+const IN_PROGRAM: Position = Position { inside: Inside::Program, frame: 0 };
+
 thread_local! {
-    static POSITION: Cell<Position> = const { Cell::new(Position { inside: Inside::Program, frame: 0 }) };
+    static POSITION: Cell<Position> = const { Cell::new(IN_PROGRAM) };
 }
 
 /// Restores the position, also when an error handler throws a C++ exception.
 struct Leave<'a>(&'a Cell<Position>, Position);
 
 impl Drop for Leave<'_> {
+    #[inline]
     fn drop(&mut self) {
         self.0.set(self.1);
     }
@@ -71,15 +84,41 @@ impl Drop for Leave<'_> {
 ///
 /// # Safety
 /// `words` are the arguments that the program passed to `entry`, and `forward` calls the library's own definition.
-pub unsafe fn intercept(
+#[inline(always)]
+pub unsafe fn intercept<const WORDS: usize>(
     library: &'static dyn Library,
     entry: &'static Entry,
+    (site, frame): (usize, usize),
+    words: &[usize; WORDS],
+    forward: impl Fn(&[usize]) -> usize,
+) -> usize {
+    // SAFETY: the variable has no destructor, so it lasts as long as this thread.
+    let position = unsafe { &*POSITION.with(std::ptr::from_ref) };
+    // Most calls are the program's own and have passed before, so this part is compiled for each number of words.
+    let key = Key { place: (entry.number(), site), words };
+    if matches!(position.get().inside, Inside::Program)
+        && entry.binding != Binding::Fortran
+        && let Some(checker) = Checker::existing()
+        && let Some(recalled) = repeats::recall(checker, key, |rest| rest != Rest::Steps)
+    {
+        let _leave = Leave(position, IN_PROGRAM);
+        let enter = |inside| position.set(Position { inside, frame });
+        return run_recalled(checker, Inside::Mpi(entry, site), recalled, || forward(words), enter);
+    }
+    // SAFETY: by this function's contract.
+    unsafe { intercept_any(library, entry, position, (site, frame), words, &forward) }
+}
+
+/// # Safety
+/// As for [`intercept`].
+unsafe fn intercept_any(
+    library: &'static dyn Library,
+    entry: &'static Entry,
+    position: &Cell<Position>,
     (site, frame): (usize, usize),
     words: &[usize],
     forward: Forward,
 ) -> usize {
-    // SAFETY: the variable has no destructor, so it lasts as long as this thread.
-    let position = unsafe { &*POSITION.with(std::ptr::from_ref) };
     let outer = position.get();
     // An error handler may have left the outer call by `longjmp`.
     let inside = if frame < outer.frame { outer.inside } else { Inside::Program };
@@ -119,24 +158,36 @@ pub unsafe fn intercept(
     let call = unsafe { Call::new(&plan.signature, origin, words, fortran_words, forward) };
     let recalled = guarded(|| plan.recall(checker, &call)).flatten();
     match recalled {
-        Some((steps, Recalled { slot, is_routine, .. })) if steps.is_empty() || is_routine => {
-            let exchange = checker.exchange.get().filter(|_| is_routine);
-            exchange.into_iter().for_each(|exchange| exchange.begin_routine(slot));
-            enter(Inside::Mpi(entry, origin.site));
-            let result = forward(words);
-            if !succeeded(result) {
-                library.handle_error();
-                enter(Inside::Checker);
-                guarded(|| exchange.map(|exchange| exchange.fail_routine(checker, result as i32)));
-            } else if let Some(exchange) = exchange.filter(|exchange| exchange.end_routine()) {
-                enter(Inside::Checker);
-                guarded(|| exchange.catch_up(checker));
-            }
-            result
+        Some((_, recalled)) if recalled.rest != Rest::Steps => {
+            run_recalled(checker, Inside::Mpi(entry, origin.site), recalled, || forward(words), enter)
         }
         // SAFETY: by this function's contract.
         _ => unsafe { check_and_run(checker, plan, entry, &call, recalled, (words, forward), &enter) },
     }
+}
+
+/// Runs a call that no step has to see.
+#[inline(always)]
+fn run_recalled(
+    checker: &Checker,
+    inside: Inside,
+    Recalled { slot, rest, .. }: Recalled,
+    forward: impl FnOnce() -> usize,
+    enter: impl Fn(Inside),
+) -> usize {
+    let exchange = if rest == Rest::Routine { checker.exchange.get() } else { None };
+    exchange.into_iter().for_each(|exchange| exchange.begin_routine(slot));
+    enter(inside);
+    let result = forward();
+    if !succeeded(result) {
+        checker.library.handle_error();
+        enter(Inside::Checker);
+        guarded(|| exchange.map(|exchange| exchange.fail_routine(checker, result as i32)));
+    } else if let Some(exchange) = exchange.filter(|exchange| exchange.end_routine()) {
+        enter(Inside::Checker);
+        guarded(|| exchange.catch_up(checker));
+    }
+    result
 }
 
 /// # Safety

@@ -68,23 +68,51 @@ impl Matched {
 
 #[derive(Clone, Copy, Default)]
 struct Passed {
-    /// The signature's address and the call's.
     place: (usize, usize),
     era: u64,
     words: [usize; MOST_WORDS],
     matched: Matched,
-    is_routine: bool,
+    rest: Rest,
+}
+
+/// What is left to do for a call that has passed before.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Rest {
+    /// The steps that write something down.
+    #[default]
+    Steps,
+    /// The short way of the checks between ranks.
+    Routine,
+    Nothing,
+}
+
+/// What tells one call from another.
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    /// [`Entry::number`](crate::Entry::number) and the return address.
+    pub place: (usize, usize),
+    pub words: &'a [usize],
+}
+
+impl Key<'_> {
+    #[inline(always)]
+    fn slot(self) -> usize {
+        const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
+        // The buffer, and usually the count and the other rank.
+        let mixed = self.words.iter().take(4).fold(self.place.1, |mixed, word| mixed.rotate_left(13) ^ word);
+        mixed.wrapping_mul(GOLDEN_RATIO) >> (usize::BITS - SLOTS.ilog2())
+    }
 }
 
 struct Memory {
-    passed: Vec<Passed>,
+    passed: Box<[Passed; SLOTS]>,
     tally: Arc<Tally>,
 }
 
 impl Memory {
     #[cold]
     fn new(checker: &Checker) -> Self {
-        Self { passed: vec![Passed::default(); SLOTS], tally: checker.counts.for_thread() }
+        Self { passed: Box::new([Passed::default(); SLOTS]), tally: checker.counts.for_thread() }
     }
 }
 
@@ -97,8 +125,7 @@ thread_local! {
 pub struct Recalled {
     pub slot: u8,
     pub has_data: bool,
-    /// Whether the checks between ranks have a short way for it.
-    pub is_routine: bool,
+    pub rest: Rest,
 }
 
 /// Whether a procedure's words say all that its checks depend on.
@@ -113,55 +140,43 @@ pub fn can_repeat(signature: &Signature) -> bool {
         && parameters.all(|parameter| parameter.extents.is_empty() && is_plain(parameter.kind, parameter.intent))
 }
 
-#[inline]
-fn slot(call: &Call) -> usize {
-    const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
-    // The buffer, and usually the count and the other rank.
-    let key = call.words().iter().take(4).fold(call.site, |key, word| key.rotate_left(13) ^ word);
-    key.wrapping_mul(GOLDEN_RATIO) >> (usize::BITS - SLOTS.ilog2())
-}
-
-#[inline]
-fn place(call: &Call) -> (usize, usize) {
-    (std::ptr::from_ref(call.signature).addr(), call.site)
-}
-
-/// Counts the call's buffers if it has passed before.
-#[inline]
-pub fn recall(checker: &Checker, call: &Call) -> Option<Recalled> {
-    let recall = |memory: &RefCell<Option<Memory>>| {
-        let (memory, slot) = (memory.try_borrow().ok()?, slot(call));
-        let Memory { passed, tally } = memory.as_ref()?;
-        let Passed { place: then, era, words, matched, is_routine } = &passed[slot];
-        let is_there = |home: &Home| {
-            checker.runtime.lookup(home.address).is_some_and(|now| Home::new(home.address, &now) == *home)
-        };
-        let holds = (*then, *era) == (place(call), checker.era.now())
-            && words.iter().zip(call.words()).all(|(then, now)| then == now)
-            && !checker.operations.has_footprints()
-            && matched.homes.iter().take(matched.count.into()).all(is_there);
-        holds.then(|| {
-            tally.add_alone(matched);
-            Recalled { slot: slot as u8, has_data: matched.count > 0, is_routine: *is_routine }
-        })
-    };
-    MEMORY.try_with(recall).ok()?
+/// Counts the call's buffers if it has passed before, and what is left of it is `wanted`.
+#[inline(always)]
+pub fn recall(checker: &Checker, key: Key, wanted: impl FnOnce(Rest) -> bool) -> Option<Recalled> {
+    // SAFETY: it is not dropped before this function returns, since the thread is at work here.
+    let memory = unsafe { &*MEMORY.try_with(std::ptr::from_ref).ok()? };
+    let (memory, slot) = (memory.try_borrow().ok()?, key.slot());
+    let Memory { passed, tally } = memory.as_ref()?;
+    let Passed { place, era, words, matched, rest } = &passed[slot];
+    let is_same = (*place, *era) == (key.place, checker.era.now())
+        && wanted(*rest)
+        && words.iter().zip(key.words).all(|(then, now)| then == now);
+    if !is_same || checker.operations.has_footprints() {
+        return None;
+    }
+    for home in matched.homes.iter().take(matched.count.into()) {
+        if Home::new(home.address, &checker.runtime.lookup(home.address)?) != *home {
+            return None;
+        }
+    }
+    tally.add_alone(matched);
+    Some(Recalled { slot: slot as u8, has_data: matched.count > 0, rest: *rest })
 }
 
 /// `era` is the one in which the call's checks began, so a fault among them keeps it from being recalled.
-pub fn remember(checker: &Checker, call: &Call, era: u64, matched: Matched) {
+pub fn remember(checker: &Checker, key: Key, era: u64, matched: Matched, rest: Rest) {
     // While the thread ends there is nothing to remember it in, which only costs time.
     let _ = MEMORY.try_with(|memory| {
         let Ok(mut memory) = memory.try_borrow_mut() else { return };
-        let entry = &mut memory.get_or_insert_with(|| Memory::new(checker)).passed[slot(call)];
-        (entry.place, entry.era, entry.matched, entry.is_routine) = (place(call), era, matched, false);
-        entry.words.iter_mut().zip(call.words()).for_each(|(kept, &word)| *kept = word);
+        let entry = &mut memory.get_or_insert_with(|| Memory::new(checker)).passed[key.slot()];
+        (entry.place, entry.era, entry.matched, entry.rest) = (key.place, era, matched, rest);
+        entry.words.iter_mut().zip(key.words).for_each(|(kept, &word)| *kept = word);
     });
 }
 
 pub fn mark_as_routine(slot: u8) {
     MEMORY.with_borrow_mut(|memory| {
-        memory.iter_mut().for_each(|memory| memory.passed[usize::from(slot)].is_routine = true)
+        memory.iter_mut().for_each(|memory| memory.passed[usize::from(slot)].rest = Rest::Routine)
     });
 }
 

@@ -39,10 +39,12 @@ impl Runtime {
         self.connected()
     }
 
+    #[inline]
     fn connected(&self) -> Option<&'static Interface> {
         self.symbols.get().map(|symbols| symbols.interface)
     }
 
+    #[inline]
     fn interface(&self) -> Option<&'static Interface> {
         self.connected().or_else(|| self.connect())
     }
@@ -52,7 +54,7 @@ impl Runtime {
         self.interface().is_some_and(|interface| (interface.instrumented_units)() > 0)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lookup(&self, address: usize) -> Option<Block> {
         let mut block = Block::default();
         (self.interface()?.lookup)(address, &mut block).then_some(block)
@@ -111,6 +113,7 @@ fn convert_view(view: &typeart_rt_abi::View, element: Type, bytes: usize) -> Vie
 }
 
 /// Equal for blocks with the same types, name and place, for as long as the process lives.
+#[inline]
 pub fn identity(block: &Block) -> usize {
     std::ptr::from_ref(block.description).addr()
 }

@@ -58,12 +58,13 @@ macro_rules! entry_points {
                 }
             };
             // SAFETY: these are the caller's arguments, and `forward` calls what the caller meant.
-            unsafe { intercept(&Mpi, &ENTRIES[index], (site, frame), &[$($word),*], &forward) }
+            unsafe { intercept(&Mpi, &ENTRIES[index], (site, frame), &[$($word),*], forward) }
         }
     )*};
 }
 
 entry_points! {
+    enter_5(a b c d e);
     enter_6(a b c d e f);
     enter_7(a b c d e f g);
     enter_8(a b c d e f g h);

@@ -56,6 +56,7 @@ struct Pending {
 }
 
 impl Operations {
+    #[inline]
     pub fn has_footprints(&self) -> bool {
         self.has_footprints.load(Relaxed)
     }

@@ -59,7 +59,8 @@ pub trait Step: Send + Sync {
 pub type Steps = Vec<Box<dyn Step>>;
 
 /// Each adds the steps that it needs for a procedure. A later step may rely on what an earlier one has verified.
-const MODULES: [fn(&Signature, &mut Steps); 12] = [
+const MODULES: [fn(&Signature, &mut Steps); 13] = [
+    operations::plan_looks,
     repeats::plan,
     between::plan_start,
     order::plan,

@@ -4,10 +4,13 @@
 //! ends, and when the synchronisation does. A byte that changes twice has had another writer.
 
 use super::uses::{Use, Uses};
-use crate::call::Call;
-use crate::checker::Checker;
+use super::windows::Synchronisation;
+use super::with_ledger;
+use crate::call::{Call, Signature};
+use crate::checker::{Checker, Notes, Step, Steps};
 use crate::findings::{Subject, WithHelp};
 use crate::{Handle, process};
+use std::ops::ControlFlow::{self, Continue};
 use typeart_mpi_shapes::explain::Verb;
 use typeart_mpi_shapes::{Footprint, Span};
 use typeart_report::{Check, Finding};
@@ -99,14 +102,9 @@ impl Landings {
         }
     }
 
-    pub fn look_at_last(&mut self, checker: &Checker) {
-        self.watched.last_mut().into_iter().for_each(|landing| landing.look(checker));
-    }
-
     /// A synchronisation is about to complete the accesses that `ends` selects by their window and target.
-    pub fn inspect(&mut self, ends: impl Fn(Handle, i64) -> bool, checker: &Checker) {
+    pub fn mark_ending(&mut self, ends: impl Fn(Handle, i64) -> bool) {
         for landing in self.watched.iter_mut().filter(|landing| ends(landing.access.0, landing.access.1)) {
-            landing.look(checker);
             landing.is_ending = true;
         }
     }
@@ -119,6 +117,45 @@ impl Landings {
                 landing.report(checker, call);
             }
         }
+    }
+}
+
+/// The data may land in any MPI call that another step makes. So these looks enclose all steps, or a landing and the
+/// program's write would count as one change.
+pub fn plan_looks(signature: &Signature, steps: &mut Steps) {
+    if !crate::is_selected(&[Check::BufferModified]) {
+        return;
+    }
+    if signature.short_name() == "Get" {
+        steps.push(Box::new(LookAfterGet));
+    } else if Synchronisation::new(signature).is_some() {
+        steps.push(Box::new(LookBeforeSynchronising));
+    }
+}
+
+struct LookAfterGet;
+
+impl Step for LookAfterGet {
+    fn before(&self, _: &Checker, _: &Call, notes: &mut Notes) -> ControlFlow<()> {
+        notes.follow_up = true;
+        Continue(())
+    }
+
+    fn after(&self, checker: &Checker, call: &Call, _: &mut Notes, _: bool) {
+        with_ledger(checker, call, |ledger| {
+            ledger.windows.landings.watched.last_mut().into_iter().for_each(|landing| landing.look(checker));
+        });
+    }
+}
+
+struct LookBeforeSynchronising;
+
+impl Step for LookBeforeSynchronising {
+    fn before(&self, checker: &Checker, call: &Call, _: &mut Notes) -> ControlFlow<()> {
+        with_ledger(checker, call, |ledger| {
+            ledger.windows.landings.watched.iter_mut().for_each(|landing| landing.look(checker));
+        });
+        Continue(())
     }
 }
 

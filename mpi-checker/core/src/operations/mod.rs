@@ -11,6 +11,7 @@ mod uses;
 mod windows;
 
 pub use completion::{RequestArguments, Which};
+pub use landings::plan_looks;
 pub use uses::{Use, Uses};
 
 use crate::call::{Argument, Call, Signature};
@@ -193,10 +194,7 @@ impl Step for Holder {
                     requests.post(handle, call.address(request), uses, (mode, access), &mut verifier);
                 }
             }
-            Self::Epoch { window, target } => {
-                windows.landings.look_at_last(checker);
-                windows.access(call.handle(window), call.integer(target), uses);
-            }
+            Self::Epoch { window, target } => windows.access(call.handle(window), call.integer(target), uses),
             Self::Window(window) => {
                 if let Some(window) = call.handle_at(window, 0) {
                     windows.expose(window, uses, checker);

@@ -153,7 +153,7 @@ impl Synchronisation {
         let ends = |own| target.is_none_or(|target| target == own);
         let ended = window.origins.extract_if(|&own, _| ends(own)).flat_map(|(_, origins)| origins.into_values());
         verifier.finish(&mut ended.collect());
-        windows.landings.inspect(|window, own| window == handle && ends(own), verifier.checker);
+        windows.landings.mark_ending(|window, own| window == handle && ends(own));
         requests.release_accesses(|window, own| window == handle && ends(own), &mut verifier);
     }
 }

@@ -48,7 +48,7 @@ all:
 	install -D -m 644 -t "$(TREE)/share/typeart/demo" $(DEMO_FILES)
 	install -D -m 644 -t "$(TREE)/share/typeart/demo/plugin" $(PLUGIN_DEMO_FILES)
 	install -D -t "$(TREE)/libexec/typeart" "$(OUT)/strided-plugin"
-	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs" LICENSE README.md
+	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs" LICENSE README.md CHANGELOG.md
 	install -D -m 644 -t "$(TREE)/share/doc/typeart-rs/docs" docs/*.md
 	$(call complete,bash,bash-completion/completions/typeart)
 	$(call complete,zsh,zsh/site-functions/_typeart)

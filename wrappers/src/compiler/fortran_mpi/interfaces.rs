@@ -2,10 +2,14 @@
 
 use typeart_mpi_table::{Form, Intent, Kind, Parameter, Procedure, Returns, Width};
 
+use super::forwarders::takes_section;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Binding {
     F90,
     F08,
+    /// `mpi_f08` with `MPI_SUBARRAYS_SUPPORTED`.
+    F08WithSubarrays,
 }
 
 /// The interface body of `procedure` under `name`.
@@ -17,7 +21,7 @@ pub fn body(procedure: &Procedure, name: &str, binding: Binding, form: Form) -> 
         Returns::ErrorCode => {
             names.push("ierror");
             lines
-                .push(if binding == Binding::F08 { "integer, optional :: ierror" } else { "integer :: ierror" }.into());
+                .push(if binding != Binding::F90 { "integer, optional :: ierror" } else { "integer :: ierror" }.into());
             "subroutine"
         }
         Returns::Nothing => "subroutine",
@@ -29,7 +33,11 @@ pub fn body(procedure: &Procedure, name: &str, binding: Binding, form: Form) -> 
 
 /// Lenient wherever some MPI's own module is, so that every program that builds with one of those builds here.
 fn declaration(parameter: &Parameter, binding: Binding, form: Form) -> String {
-    let modern = binding == Binding::F08;
+    if binding == Binding::F08WithSubarrays && takes_section(parameter) {
+        // `type(*)` would refuse a type with bound procedures.
+        return format!("integer :: {0}(..)\n!dir$ ignore_tkr (tk) {0}", parameter.name);
+    }
+    let modern = binding != Binding::F90;
     let (base, is_array, ignored) = match parameter.kind {
         Kind::BasePointer | Kind::BufferPointer if modern => ("type(c_ptr)".into(), false, ""),
         Kind::Buffer | Kind::BasePointer | Kind::BufferPointer => ("integer".into(), true, "tkr"),

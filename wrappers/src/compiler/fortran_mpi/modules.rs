@@ -23,7 +23,9 @@ const OUR_OWN: [&str; 4] = ["MPI_Sizeof", "MPI_F_sync_reg", "MPI_Status_f082f", 
 
 /// Each file's name and text, in the order of compiling.
 pub fn files(fortran: &FortranHeader, c: &CHeader) -> Result<Vec<(&'static str, String)>> {
-    let site = Site { fortran_names: fortran.names(), c };
+    // MPICH and the libraries that descend from it support subarrays in `mpi_f08`, though not in `mpif.h`.
+    let f08_binding = if c.declares("MPICH_NAME") { Binding::F08WithSubarrays } else { Binding::F08 };
+    let site = Site { fortran_names: fortran.names(), c, f08_binding };
     let sizeof_unless = |present| if present { "" } else { SIZEOF_INTERFACE };
     let fill = |template: &str, parts: &[(&str, &str)]| {
         parts.iter().fold(template.to_owned(), |text, (name, part)| text.replace(&format!("!{{{name}}}"), part))
@@ -35,7 +37,12 @@ pub fn files(fortran: &FortranHeader, c: &CHeader) -> Result<Vec<(&'static str, 
         ("comparisons", &comparisons()),
         ("typed_header", &with_typed_statuses(fortran)),
     ];
-    let f08 = [("renames", &*renames), ("constants", &constants), ("interfaces", &site.interfaces(Binding::F08))];
+    let f08 = [
+        ("renames", &*renames),
+        ("constants", &constants),
+        ("subarrays", if f08_binding == Binding::F08WithSubarrays { ".true." } else { ".false." }),
+        ("interfaces", &site.interfaces(f08_binding)),
+    ];
     Ok(vec![
         ("mpif.h", format!("{}{}", fortran.text(), sizeof_unless(!fortran.had_sizeof))),
         ("typeart_mpi_sizeof.h", sizeof_unless(fortran.had_sizeof).into()),
@@ -49,13 +56,14 @@ pub fn files(fortran: &FortranHeader, c: &CHeader) -> Result<Vec<(&'static str, 
 struct Site<'a> {
     fortran_names: BTreeSet<String>,
     c: &'a CHeader,
+    f08_binding: Binding,
 }
 
 impl Site<'_> {
     /// The procedures that this MPI has and `mpif.h` does not already declare.
     fn procedures(&self, binding: Binding) -> impl Iterator<Item = &'static Procedure> {
         procedures().iter().filter(move |procedure| {
-            (if binding == Binding::F08 { procedure.in_f08 } else { procedure.in_f90 })
+            (if binding == Binding::F90 { procedure.in_f90 } else { procedure.in_f08 })
                 && self.c.declares(procedure.name)
                 && !OUR_OWN.contains(&procedure.name)
                 && !self.fortran_names.contains(&procedure.name.to_ascii_uppercase())
@@ -96,10 +104,12 @@ impl Site<'_> {
     }
 
     fn forwarders(&self) -> String {
-        let mut text = String::from(include_str!("forwarders.c"));
+        let mut text = [include_str!("forwarders.c"), include_str!("sections.c")].concat();
+        let subarrays = self.f08_binding == Binding::F08WithSubarrays;
         for procedure in self.procedures(Binding::F08).filter(|procedure| procedure.returns == Returns::ErrorCode) {
             text.extend(
-                self.forms(procedure).flat_map(|form| ["", "P"].map(|prefix| definition(prefix, procedure, form))),
+                self.forms(procedure)
+                    .flat_map(|form| ["", "P"].map(|prefix| definition(prefix, procedure, form, subarrays))),
             );
         }
         text

@@ -24,9 +24,12 @@ module mpi_f08
   use typeart_mpi_statuses, only: MPI_STATUS_IGNORE, MPI_STATUSES_IGNORE
   use typeart_mpi_base, &
 !{renames}
+    old_subarrays => MPI_SUBARRAYS_SUPPORTED, old_async => MPI_ASYNC_PROTECTS_NONBLOCKING, &
     old_status => MPI_STATUS_IGNORE, old_statuses => MPI_STATUSES_IGNORE
   implicit none
-  private :: c_ptr, old_status, old_statuses
+  private :: c_ptr, old_status, old_statuses, old_subarrays, old_async
+  logical, parameter :: MPI_SUBARRAYS_SUPPORTED = !{subarrays}
+  logical, parameter :: MPI_ASYNC_PROTECTS_NONBLOCKING = MPI_SUBARRAYS_SUPPORTED
 !{constants}
 
   abstract interface

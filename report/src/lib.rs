@@ -7,6 +7,7 @@
 mod check;
 mod finding;
 pub mod journal;
+mod last_state;
 mod launched;
 mod settings;
 pub mod sink;
@@ -18,8 +19,11 @@ pub mod show;
 
 pub use check::{Check, CheckSet, Severity, UnknownCheck};
 pub use finding::{Cell, Finding, Frame, Location, Picture, Place, Related, Strip, Wait};
-pub use launched::Launched;
+pub use last_state::{Cause, LastState};
+pub use launched::{Launched, batch_job};
 pub use settings::{Settings, variable};
 
 /// The exit status of a run in which an error was found.
 pub const ERRORS_FOUND: u8 = 66;
+/// The exit status of a run that found no error, but may have missed one.
+pub const INCOMPLETE: u8 = 67;

@@ -13,6 +13,8 @@ pub mod variable {
     pub const REDUCTIONS: &str = "TYPEART_REDUCTIONS";
     pub const HALT_ON_ERROR: &str = "TYPEART_HALT_ON_ERROR";
     pub const SUPPRESSIONS: &str = "TYPEART_SUPPRESSIONS";
+    pub const BASELINE: &str = "TYPEART_BASELINE";
+    pub const DEBUG_ON_ERROR: &str = "TYPEART_DEBUG_ON_ERROR";
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,7 +29,11 @@ pub struct Settings {
     /// Look for overflow inside reductions.
     pub reductions: bool,
     pub halt_on_error: bool,
+    /// Stop at each error, for a debugger to attach.
+    pub debug_on_error: bool,
     pub suppressions: Option<PathBuf>,
+    /// An earlier `report.json`, whose findings count as suppressed.
+    pub baseline: Option<PathBuf>,
 }
 
 impl Settings {
@@ -48,13 +54,15 @@ impl Settings {
             reductions: is_on(variable::REDUCTIONS),
             halt_on_error: is_on(variable::HALT_ON_ERROR),
             suppressions: value(variable::SUPPRESSIONS).map(PathBuf::from),
+            debug_on_error: is_on(variable::DEBUG_ON_ERROR),
+            baseline: value(variable::BASELINE).map(PathBuf::from),
         }
     }
 
     /// Every variable with its value, so that none is inherited by accident. Empty means unset.
-    pub fn to_environment(&self) -> [(&'static str, OsString); 7] {
+    pub fn to_environment(&self) -> Vec<(&'static str, OsString)> {
         let switch = |on: bool| OsString::from(if on { "1" } else { "0" });
-        [
+        vec![
             (variable::REPORT_DIR, self.report_dir.clone().unwrap_or_default().into()),
             (variable::RUN_ID, self.run_id.clone().into()),
             (variable::CHECKS, self.checks.to_string().into()),
@@ -62,6 +70,8 @@ impl Settings {
             (variable::REDUCTIONS, switch(self.reductions)),
             (variable::HALT_ON_ERROR, switch(self.halt_on_error)),
             (variable::SUPPRESSIONS, self.suppressions.clone().unwrap_or_default().into()),
+            (variable::DEBUG_ON_ERROR, switch(self.debug_on_error)),
+            (variable::BASELINE, self.baseline.clone().unwrap_or_default().into()),
         ]
     }
 

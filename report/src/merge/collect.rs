@@ -53,7 +53,7 @@ impl Process {
         let mut process = Self::default();
         for line in BufReader::new(File::open(path).map_err(Error::io("read", path))?).split(b'\n') {
             match serde_json::from_slice(&line.map_err(Error::io("read", path))?) {
-                Ok(Record::TypeartJournal { version }) if version > journal::VERSION => {
+                Ok(Record::TypeartJournal { version, .. }) if version > journal::VERSION => {
                     return Err(Error::too_new(path, version.into()));
                 }
                 Ok(record) => process.apply(record),
@@ -81,8 +81,9 @@ impl Process {
             }
             Record::StoodDown { checks, reason } => self.stood_down.push(StoodDown { checks, reason }),
             Record::Totals(totals) => self.totals = Some(totals),
-            Record::Omitted { count } => self.omitted = count,
+            Record::Omitted { count, .. } => self.omitted = count,
             Record::Flushed {} => self.is_flushed = true,
+            Record::Ended(_) => self.is_flushed = false,
         }
     }
 }

@@ -149,7 +149,7 @@ impl Run {
     }
 
     fn journals_of(&self, rank: u32) -> Vec<PathBuf> {
-        let path = |number| self.path.join(journal::file_name(&journal::rank_as_owner(rank), number));
+        let path = |number| self.path.join(&journal::file_names(&journal::rank_as_owner(rank), number)[0]);
         (0..).map(path).take_while(|path| path.exists()).collect()
     }
 

@@ -6,19 +6,20 @@
 //!
 //! The runtime and the checker each link their own copy, and so each write their own journal.
 
+mod debugger;
 mod helper;
 mod process;
 mod tally;
 mod writer;
 
-use crate::journal::{Record, Totals};
-use crate::{Check, Finding, Launched, Place, Settings, Severity};
+use crate::journal::{self, Record, Totals};
+use crate::{Check, Finding, LastState, Launched, Place, Settings, Severity};
 use rustc_hash::FxHasher;
-use std::hash::{Hash, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, OnceLock, PoisonError, TryLockError};
-use std::{cell::Cell, fmt};
+use std::{cell::Cell, env, fmt, fs, thread, time::Duration};
 use tally::{Seen, Tally};
 use writer::Writer;
 
@@ -28,12 +29,13 @@ pub struct Key {
     check: Check,
     site: usize,
     variant: u64,
+    callers: Option<u64>,
 }
 
 impl Key {
     /// `site` is the return address into the code at fault.
     pub fn new(check: Check, site: usize) -> Self {
-        Self { check, site, variant: 0 }
+        Self { check, site, variant: 0, callers: None }
     }
 
     /// Tells different faults at one site apart: by argument, say, or by the two types. Findings of all ranks merge
@@ -44,6 +46,23 @@ impl Key {
         (self.variant, detail).hash(&mut hasher);
         Self { variant: hasher.finish(), ..self }
     }
+
+    /// Says who led to the site, by a [`callers_digest`]. Without this, the sink unwinds the stack to find out.
+    #[must_use]
+    pub fn callers(self, digest: u64) -> Self {
+        Self { callers: Some(digest), ..self }
+    }
+}
+
+/// Stands for a stack within this process. Order and repeats do not count, or each depth of a recursion would.
+pub fn callers_digest(return_addresses: &[usize]) -> u64 {
+    let distinct =
+        return_addresses.iter().enumerate().filter(|&(at, address)| !return_addresses[..at].contains(address));
+    distinct.fold(0, |sum, (_, address)| {
+        let mut hasher = DefaultHasher::new();
+        address.hash(&mut hasher);
+        sum.wrapping_add(hasher.finish())
+    })
 }
 
 /// What the caller of [`report`] should do next.
@@ -66,10 +85,28 @@ pub fn report(key: Key, describe: impl FnOnce() -> Finding) -> Verdict {
     if !settings().checks.contains(key.check) {
         return Verdict::GoOn;
     }
-    process::keeping_errno(|| match with_state(|state| state.count(|tally| tally.finding(key))).flatten() {
-        Some(id) => record_first(id, key, describe()),
-        None => Verdict::GoOn,
+    process::keeping_errno(|| {
+        let callers = key.callers.unwrap_or_else(|| callers_of(key.site));
+        match with_state(|state| state.count(|tally| tally.finding(key, callers))).flatten() {
+            Some(id) => record_first(id, key, describe()),
+            None => Verdict::GoOn,
+        }
     })
+}
+
+fn callers_of(site: usize) -> u64 {
+    static RULES_NAME_CALLERS: OnceLock<bool> = OnceLock::new();
+    // A rule for one caller would swallow the fault of another that we did not look for.
+    let may_assume = |_: &u64| {
+        !*RULES_NAME_CALLERS.get_or_init(|| {
+            let rules = settings().suppressions.as_ref().and_then(|path| fs::read(path).ok()).unwrap_or_default();
+            // The file may be UTF-16.
+            String::from_utf8_lossy(&rules).replace('\0', "").contains("caller")
+        })
+    };
+    // With no answer we are inside the sink already, where nothing is recorded.
+    let assumed = with_state(|state| state.tally.assumed_callers(site)).map_or(Some(0), |it| it.filter(may_assume));
+    assumed.unwrap_or_else(|| process::with_stack_from(site, callers_digest))
 }
 
 fn record_first(id: u32, key: Key, mut finding: Finding) -> Verdict {
@@ -80,12 +117,23 @@ fn record_first(id: u32, key: Key, mut finding: Finding) -> Verdict {
         finding.ranks.extend(rank());
     }
     let record = Record::Finding { id, variant: key.variant, finding: Box::new(finding.clone()) };
-    let print = !write_with_news(Some(record));
+    let print = !write_with_news(Some(record.clone()));
     let settings = settings();
-    let may_halt = settings.halt_on_error && finding.severity == Severity::Error;
-    let needs_helper = print || (may_halt && settings.suppressions.is_some());
-    let stands = !needs_helper || helper::judge(&finding, print);
-    if may_halt && stands { Verdict::Halt } else { Verdict::GoOn }
+    if let Some(run_dir) = settings.run_dir().filter(|_| !print) {
+        let _ = writer::announce(&run_dir, &record);
+    }
+    let is_error = finding.severity == Severity::Error;
+    let may_be_suppressed = settings.suppressions.is_some() || settings.baseline.is_some();
+    let may_stop = || settings.halt_on_error || settings.debug_on_error || debugger::is_attached();
+    let needs_helper = print || (is_error && may_be_suppressed && may_stop());
+    if !(if needs_helper { helper::judge(&finding, print) } else { is_error }) {
+        return Verdict::GoOn;
+    }
+    debugger::notify(&finding);
+    if settings.debug_on_error {
+        debugger::wait(&finding);
+    }
+    if settings.halt_on_error { Verdict::Halt } else { Verdict::GoOn }
 }
 
 /// Notes that `call` at `site` was given a buffer with no record, so that the summary can say where.
@@ -113,13 +161,49 @@ pub fn stand_down(checks: &[Check], reason: &'static str) {
 /// so it must not take a lock that a caller of this module holds.
 pub fn start_rank(rank: u32, size: u32, totals: fn() -> Totals) {
     if RANK.set((rank, totals)).is_ok() {
-        process::keeping_errno(|| write_with_news(Some(Record::Rank { rank, size })));
+        let launch = || Launched::from_environment().map(|task| task.job);
+        process::keeping_errno(|| write_with_news(Some(Record::Rank { rank, size, launch: launch() })));
     }
 }
 
-/// Brings the counts and totals in the journal up to date. This happens by itself at `exit`; call it before ending
-/// the process in any other way.
+/// Announces a process with instrumented code. If it has no MPI, its run is whole without any rank.
+pub fn start_instrumented() {
+    process::keeping_errno(|| {
+        let is_serial = || !process::has_mpi() && Launched::from_environment().is_none();
+        if env::var_os(crate::variable::REPORT_DIR).is_some() && is_serial() {
+            let _ = settings().run_dir().map(|folder| fs::File::create_new(folder.join(journal::SERIAL_MARK)));
+        }
+    });
+}
+
+/// Records where this rank stands as it dies, is stopped or aborts, and brings its counts up to date. A later
+/// [`flush`] says that it survived the signal. This allocates, but waits only briefly for a lock.
+pub fn ended(last_state: LastState) {
+    if FORKED.load(Ordering::Relaxed) {
+        return;
+    }
+    ENDED.store(true, Ordering::Relaxed);
+    process::keeping_errno(|| {
+        let record = Record::Ended(Box::new(last_state));
+        // The thread that holds the lock may be this one, or may never run again.
+        let is_free = |_| {
+            STATE.try_lock().is_ok() || {
+                thread::sleep(Duration::from_millis(10));
+                false
+            }
+        };
+        if !IS_INSIDE.get() && (0..20).any(is_free) {
+            write_with_news(Some(record));
+        } else if let Some(writer) = WRITER.get() {
+            let _ = writer.append(&[record]);
+        }
+    });
+}
+
+/// Brings the counts and totals in the journal up to date, and says that the process ends in good order. This happens
+/// by itself at `exit`; call it before ending the process in any other way.
 pub fn flush() {
+    ENDED.store(false, Ordering::Relaxed);
     let is_rank = RANK.get().is_some() && !FORKED.load(Ordering::Relaxed);
     process::keeping_errno(|| write_with_news(is_rank.then_some(Record::Flushed {})));
 }
@@ -138,6 +222,10 @@ type AskTotals = fn() -> Totals;
 
 static RANK: OnceLock<(u32, AskTotals)> = OnceLock::new();
 static STATE: Mutex<Option<State>> = Mutex::new(None);
+/// The journal, for [`ended`] when it cannot have the lock.
+static WRITER: OnceLock<Writer> = OnceLock::new();
+/// Set by [`ended`]: a signal handler that calls `exit` does not make that a normal end.
+static ENDED: AtomicBool = AtomicBool::new(false);
 /// Set in a forked child, whose inherited counts and journal are its parent's.
 static FORKED: AtomicBool = AtomicBool::new(false);
 /// Set in a child that was forked while another thread held the lock.
@@ -192,6 +280,7 @@ impl State {
     fn try_write(&mut self, records: &[Record]) -> io::Result<bool> {
         if let Journal::Unopened = self.journal {
             let writer = settings().run_dir().map(|folder| Writer::create(&folder)).transpose()?;
+            let _ = writer.clone().map(|writer| WRITER.set(writer));
             self.journal = writer.map_or(Journal::Unavailable, Journal::Open);
         }
         let Journal::Open(writer) = &self.journal else { return Ok(false) };
@@ -228,11 +317,14 @@ fn with_state<T>(work: impl FnOnce(&mut State) -> T) -> Option<T> {
 }
 
 extern "C" fn flush_at_exit() {
+    if ENDED.load(Ordering::Relaxed) {
+        return;
+    }
     flush();
     // Without a report folder there is no summary, which would otherwise say this.
     let speaks_for_job = settings().report_dir.is_none() && !FORKED.load(Ordering::Relaxed);
     if speaks_for_job && RANK.get().is_some_and(|(rank, totals)| *rank == 0 && !totals().instrumented) {
-        warn(format_args!("{}", crate::journal::NOT_INSTRUMENTED));
+        warn(format_args!("{}", journal::NOT_INSTRUMENTED));
     }
 }
 

@@ -2,12 +2,15 @@
 
 use crate::{Frame, Place};
 use std::ffi::{CStr, c_int, c_void};
-use std::{env, ops::Range, path::PathBuf};
+use std::os::{fd::IntoRawFd, unix::ffi::OsStrExt};
+use std::{env, ffi::OsStr, fs, io, ops::Range, path::PathBuf};
 
 /// Frames kept of a stack, from the site outwards.
-const STACK_DEPTH: usize = 32;
+const STACK_DEPTH: usize = 64;
 /// Room for our own frames, which lie above the site.
 const OWN_DEPTH: usize = 64;
+/// Bytes kept of the process's command line.
+const COMMAND_LENGTH: usize = 1000;
 
 impl Place {
     /// The call that returns to `return_address` in this process. Its module must still be loaded.
@@ -22,12 +25,17 @@ impl Place {
 
     /// This thread's stack from the call that returns to `site` outwards, or that call alone if it is over.
     pub fn stack_from(site: usize) -> Self {
-        let mut stack = [0; OWN_DEPTH + STACK_DEPTH];
-        let stack = return_addresses(&mut stack);
-        match stack.iter().position(|&address| address == site) {
-            Some(start) => Self::calls(&stack[start..stack.len().min(start + STACK_DEPTH)]),
-            None => Self::call(site),
-        }
+        with_stack_from(site, Self::calls)
+    }
+}
+
+/// Gives `work` the return addresses of [`Place::stack_from`].
+pub fn with_stack_from<T>(site: usize, work: impl FnOnce(&[usize]) -> T) -> T {
+    let mut stack = [0; OWN_DEPTH + STACK_DEPTH];
+    let stack = return_addresses(&mut stack);
+    match stack.iter().position(|&address| address == site) {
+        Some(start) => work(&stack[start..stack.len().min(start + STACK_DEPTH)]),
+        None => work(&[site]),
     }
 }
 
@@ -91,7 +99,7 @@ unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _size: usize, search: 
         // SAFETY: a note segment lies inside a loaded one, and the loader's lock keeps the module mapped.
         build_id(unsafe { std::slice::from_raw_parts(start, header.p_memsz as usize) })
     });
-    search.found = Some(Module { path: name.to_string_lossy().into_owned().into(), bias, build_id });
+    search.found = Some(Module { path: OsStr::from_bytes(name.to_bytes()).into(), bias, build_id });
     1
 }
 
@@ -107,6 +115,45 @@ fn build_id(mut notes: &[u8]) -> Option<String> {
         }
         notes = rest.get(content_size.next_multiple_of(4)..)?;
     }
+}
+
+/// Whether one of the loaded libraries is an MPI.
+pub fn has_mpi() -> bool {
+    unsafe extern "C" fn is_mpi(info: *mut libc::dl_phdr_info, _size: usize, _: *mut c_void) -> c_int {
+        // SAFETY: the loader passes a valid description of a module, whose name is a C string.
+        let path = unsafe { CStr::from_ptr((*info).dlpi_name) }.to_bytes();
+        path.rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"libmpi")).into()
+    }
+    // SAFETY: `is_mpi` takes no data.
+    unsafe { libc::dl_iterate_phdr(Some(is_mpi), std::ptr::null_mut()) != 0 }
+}
+
+pub fn host() -> Option<String> {
+    fs::read_to_string("/proc/sys/kernel/hostname").ok().map(|name| name.trim().to_owned())
+}
+
+pub fn command() -> Vec<String> {
+    let mut line = fs::read("/proc/self/cmdline").unwrap_or_default();
+    line.truncate(COMMAND_LENGTH);
+    String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// A network file system tells of a full disk only here, and dropping the file would overlook that.
+pub fn close(file: fs::File) -> io::Result<()> {
+    // SAFETY: the descriptor is ours, and is not used again.
+    let error = (unsafe { libc::close(file.into_raw_fd()) } != 0).then(io::Error::last_os_error);
+    error.filter(|error| error.kind() != io::ErrorKind::Interrupted).map_or(Ok(()), Err)
+}
+
+/// Many kernels let only a process's ancestors attach, unless it says otherwise. Other users stay barred.
+pub fn let_debuggers_attach() {
+    // SAFETY: a plain system call.
+    unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY) };
+}
+
+pub fn stop() {
+    // SAFETY: a plain system call.
+    unsafe { libc::raise(libc::SIGSTOP) };
 }
 
 /// Runs `work` and puts `errno` back, because the program may be about to read it.

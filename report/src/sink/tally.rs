@@ -4,26 +4,37 @@ use super::Key;
 use crate::{Check, journal::Record};
 use rustc_hash::FxHashMap;
 
-/// Further variants at a site are counted as repeats of its last.
-const VARIANTS_PER_SITE: usize = 16;
+/// Different faults that are kept for one site with one set of callers.
+const VARIANTS_PER_CONTEXT: usize = 64;
 /// Each check has its own limit, so that a flood of warnings cannot hide an error.
-const SITES_PER_CHECK: usize = 1000;
+const ENTRIES_PER_CHECK: usize = 20_000;
+/// Unwinding takes microseconds, and a trap may fire in an inner loop. So a site's callers are looked up this often,
+/// and from then on only now and then.
+const UNWOUND_ALWAYS: u64 = 4096;
+/// A prime, so that callers that take turns are all met.
+const UNWOUND_ONE_IN: u64 = 61;
 
-/// What is counted: findings of one check at one site, or (`None`) its untracked buffers.
-type Site = (Option<Check>, usize);
+/// What is counted: findings of one check, or (`None`) untracked buffers, at one site with one set of callers.
+type Context = (Option<Check>, usize, u64);
 
 #[derive(Default)]
 pub struct Tally {
-    sites: FxHashMap<Site, Vec<Entry>>,
-    sites_per_check: FxHashMap<Option<Check>, usize>,
+    contexts: FxHashMap<Context, Vec<Entry>>,
+    entries_per_check: FxHashMap<Option<Check>, usize>,
+    /// For keys that come without callers: how often each site was met, and its latest callers.
+    unwound: FxHashMap<usize, (u64, u64)>,
     entries: u32,
+    /// The contexts whose counts the journal may lack.
+    changed: Vec<Context>,
     omitted: Counter,
+    omitted_checks: Vec<Check>,
 }
 
 struct Entry {
     id: u32,
     variant: u64,
     counter: Counter,
+    is_listed: bool,
 }
 
 #[derive(Default)]
@@ -52,43 +63,64 @@ pub enum Seen {
 }
 
 impl Tally {
-    pub fn finding(&mut self, key: Key) -> Seen {
-        self.count((Some(key.check), key.site), key.variant).unwrap_or_else(|| {
-            let news = self.omitted.bump().then(|| self.omitted.take_news()).flatten();
-            Seen::Again(news.map(|count| Record::Omitted { count }))
+    pub fn finding(&mut self, key: Key, callers: u64) -> Seen {
+        if let (None, Some((_, latest))) = (key.callers, self.unwound.get_mut(&key.site)) {
+            *latest = callers;
+        }
+        self.count((Some(key.check), key.site, callers), key.variant).unwrap_or_else(|| {
+            let is_new_check = !self.omitted_checks.contains(&key.check);
+            self.omitted_checks.extend(is_new_check.then_some(key.check));
+            Seen::Again((self.omitted.bump() || is_new_check).then(|| self.omitted_news()).flatten())
         })
     }
 
-    pub fn untracked(&mut self, site: usize) -> Seen {
-        self.count((None, site), 0).unwrap_or(Seen::Again(None))
+    /// The callers to assume for a fault at `site`, or nothing if it is time to look.
+    pub fn assumed_callers(&mut self, site: usize) -> Option<u64> {
+        let (times, latest) = self.unwound.entry(site).or_default();
+        *times += 1;
+        (*times > UNWOUND_ALWAYS && !times.is_multiple_of(UNWOUND_ONE_IN)).then_some(*latest)
     }
 
-    fn count(&mut self, site: Site, variant: u64) -> Option<Seen> {
-        if let Some(entries) = self.sites.get_mut(&site) {
-            let same = entries.iter().position(|entry| entry.variant == variant);
-            if let Some(entry) = entries.get_mut(same.unwrap_or(VARIANTS_PER_SITE - 1)) {
-                let news = entry.counter.bump().then(|| entry.counter.take_news()).flatten();
-                return Some(Seen::Again(news.map(|count| Record::Count { id: entry.id, count })));
+    pub fn untracked(&mut self, site: usize) -> Seen {
+        self.count((None, site, 0), 0).unwrap_or(Seen::Again(None))
+    }
+
+    fn count(&mut self, context: Context, variant: u64) -> Option<Seen> {
+        let known = self.contexts.get_mut(&context).map_or(&mut [][..], Vec::as_mut_slice);
+        if let Some(entry) = known.iter_mut().find(|entry| entry.variant == variant) {
+            if !std::mem::replace(&mut entry.is_listed, true) {
+                self.changed.push(context);
             }
-        } else {
-            let sites = self.sites_per_check.entry(site.0).or_default();
-            if *sites == SITES_PER_CHECK {
-                return None;
-            }
-            *sites += 1;
+            let news = entry.counter.bump().then(|| entry.counter.take_news()).flatten();
+            return Some(Seen::Again(news.map(|count| Record::Count { id: entry.id, count })));
         }
+        let of_check = self.entries_per_check.entry(context.0).or_default();
+        if known.len() == VARIANTS_PER_CONTEXT || *of_check == ENTRIES_PER_CHECK {
+            return None;
+        }
+        *of_check += 1;
         let id = self.entries;
         self.entries += 1;
-        self.sites.entry(site).or_default().push(Entry { id, variant, counter: Counter { count: 1, written: 1 } });
+        let entry = Entry { id, variant, counter: Counter { count: 1, written: 1 }, is_listed: false };
+        self.contexts.entry(context).or_default().push(entry);
         Some(Seen::First(id))
+    }
+
+    fn omitted_news(&mut self) -> Option<Record> {
+        self.omitted.take_news().map(|count| Record::Omitted { count, checks: self.omitted_checks.clone() })
     }
 
     /// The counts that the journal does not have yet.
     pub fn take_news(&mut self) -> Vec<Record> {
-        let entries = self.sites.values_mut().flatten();
-        let counts =
-            entries.filter_map(|entry| Some(Record::Count { id: entry.id, count: entry.counter.take_news()? }));
-        counts.chain(self.omitted.take_news().map(|count| Record::Omitted { count })).collect()
+        let mut news = Vec::new();
+        for context in self.changed.drain(..) {
+            for entry in self.contexts.get_mut(&context).into_iter().flatten() {
+                entry.is_listed = false;
+                news.extend(entry.counter.take_news().map(|count| Record::Count { id: entry.id, count }));
+            }
+        }
+        news.extend(self.omitted_news());
+        news
     }
 }
 
@@ -97,7 +129,7 @@ mod tests {
     use super::*;
 
     fn lines_written(tally: &mut Tally, keys: impl Iterator<Item = Key>) -> usize {
-        keys.filter(|&key| !matches!(tally.finding(key), Seen::Again(None))).count()
+        keys.filter(|&key| !matches!(tally.finding(key, 0), Seen::Again(None))).count()
     }
 
     #[test]
@@ -110,17 +142,24 @@ mod tests {
     }
 
     #[test]
-    fn endless_variants_at_one_site_are_bounded() {
+    fn endless_variants_at_one_site_are_bounded_and_the_rest_is_owned_up_to() {
         let mut tally = Tally::default();
         lines_written(&mut tally, (0..1000).map(|n| Key::new(Check::BufferType, 1).with(n)));
-        assert_eq!(tally.take_news(), [Record::Count { id: 15, count: 1000 - 15 }]);
+        assert_eq!(tally.take_news(), [Record::Omitted { count: 1000 - 64, checks: vec![Check::BufferType] }]);
     }
 
     #[test]
     fn a_flood_of_one_check_leaves_room_for_another() {
         let mut tally = Tally::default();
-        lines_written(&mut tally, (0..SITES_PER_CHECK + 100).map(|site| Key::new(Check::Leak, site)));
-        assert_eq!(tally.take_news(), [Record::Omitted { count: 100 }]);
-        assert!(matches!(tally.finding(Key::new(Check::Deadlock, 1)), Seen::First(_)));
+        lines_written(&mut tally, (0..ENTRIES_PER_CHECK + 100).map(|site| Key::new(Check::Leak, site)));
+        assert_eq!(tally.take_news(), [Record::Omitted { count: 100, checks: vec![Check::Leak] }]);
+        assert!(matches!(tally.finding(Key::new(Check::Deadlock, 1), 0), Seen::First(_)));
+    }
+
+    #[test]
+    fn other_callers_make_another_finding() {
+        let (mut tally, key) = (Tally::default(), Key::new(Check::BufferType, 1));
+        let seen = [7, 8, 7].map(|callers| matches!(tally.finding(key, callers), Seen::First(_)));
+        assert_eq!(seen, [true, true, false]);
     }
 }

@@ -66,6 +66,8 @@ impl Options {
             strict: self.strict || inherited.strict,
             reductions: self.reductions || inherited.reductions,
             halt_on_error: self.halt_on_error || inherited.halt_on_error,
+            debug_on_error: inherited.debug_on_error,
+            baseline: None,
             suppressions: self.suppressions.as_ref().or(inherited.suppressions.as_ref()).map(absolute).transpose()?,
         })
     }

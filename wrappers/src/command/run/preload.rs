@@ -30,7 +30,7 @@ pub fn command(
     run: Option<&Run>,
 ) -> Result<Command> {
     let mut words = words.to_vec();
-    let mut variables: Variables = settings.to_environment().into();
+    let mut variables: Variables = settings.to_environment();
     let mut environment = variables.clone();
     if let Some(checker) = checker {
         for (name, ours) in loader_variables(checker)? {

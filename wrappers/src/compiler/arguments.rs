@@ -171,6 +171,12 @@ impl Arguments {
     }
 }
 
+/// In the list, a name that ends in `*` stands for all that start like it.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    let matches = |name: &str| name.strip_suffix('*').map_or(name == word, |start| word.starts_with(start));
+    list.split_ascii_whitespace().any(matches)
+}
+
 fn is_one_of(word: &OsStr, names: &[&str]) -> bool {
     names.iter().any(|name| word == *name)
 }

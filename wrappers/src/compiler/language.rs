@@ -18,6 +18,8 @@ pub struct Language {
     pub mpi_variable: &'static str,
     /// The variables that tell MPI's wrappers which compiler to call.
     pub compiler_variables: &'static [&'static str],
+    /// Parts of the names of its compilers, for those languages that only LLVM's compiler can build with us.
+    other_compilers: &'static [&'static str],
 }
 
 pub const C: Language = Language {
@@ -26,6 +28,7 @@ pub const C: Language = Language {
     mpi_wrappers: &["mpicc"],
     mpi_variable: "TYPEART_MPICC",
     compiler_variables: &["OMPI_CC", "MPICH_CC", "I_MPI_CC"],
+    other_compilers: &[],
 };
 
 pub const CXX: Language = Language {
@@ -34,6 +37,7 @@ pub const CXX: Language = Language {
     mpi_wrappers: &["mpicxx", "mpic++"],
     mpi_variable: "TYPEART_MPICXX",
     compiler_variables: &["OMPI_CXX", "MPICH_CXX", "I_MPI_CXX"],
+    other_compilers: &["g++", "c++", "cxx", "icp"],
 };
 
 pub const FORTRAN: Language = Language {
@@ -42,7 +46,12 @@ pub const FORTRAN: Language = Language {
     mpi_wrappers: &["mpifort", "mpif90", "mpif77"],
     mpi_variable: "TYPEART_MPIFORT",
     compiler_variables: &["OMPI_FC", "MPICH_FC", "I_MPI_FC"],
+    other_compilers: &["fort", "f77", "f90", "f95", "ifx", "ftn", "nagfor"],
 };
+
+pub fn flang_headers() -> PathBuf {
+    Path::new(LLVM_PREFIX).join("include/flang")
+}
 
 impl Language {
     /// The language of the wrapper called `typeart-<name>`, and whether it stands in for MPI's.
@@ -50,6 +59,12 @@ impl Language {
         let language =
             [&C, &CXX, &FORTRAN].into_iter().find(|it| it.compiler == name || it.mpi_wrappers.contains(&name))?;
         Some((language, language.compiler != name))
+    }
+
+    /// Whether `program` is plainly a compiler of this language, and not of C.
+    pub fn has_other_compiler(&self, program: &Path) -> bool {
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        self.other_compilers.iter().any(|part| name.contains(part))
     }
 
     pub fn compiler_path(&self) -> PathBuf {

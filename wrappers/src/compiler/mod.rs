@@ -4,8 +4,10 @@
 //! or to Flang with our plugin. With `--typeart-cc`, `site_compiler` takes over.
 
 mod arguments;
+mod flang;
 mod foreign_sources;
 mod fortran_mpi;
+mod gfortran_flags;
 pub mod language;
 pub mod mpi;
 mod show;
@@ -19,9 +21,9 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use typeart_options::{Emit, FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, Options, TABLE, flag, join_flags};
 
 use crate::tree::Tree;
@@ -53,7 +55,10 @@ fn run(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
         return become_program(mpi::command(language)?.args(words));
     }
     words.retain(|word| question.is_none() || Question::asked_by(word).is_none());
-    let call = Call { tree: Tree::locate()?, language, for_mpi, arguments: Arguments::read(words) };
+    let mut call = Call { tree: Tree::locate()?, language, for_mpi, arguments: Arguments::read(words) };
+    if *language == FORTRAN && question.is_none() {
+        gfortran_flags::translate(&mut call.arguments)?;
+    }
     match question {
         Some(question) => call.answer(question),
         None if call.is_asked_for("help") => print(&help()),
@@ -117,7 +122,7 @@ impl Call {
         if self.for_mpi && *self.language != FORTRAN {
             return become_program(mpi::command(self.language)?.args(&self.arguments.passed));
         }
-        become_program(Command::new(self.language.compiler_path()).args(self.with_added(self.mpi_flags()?)))
+        self.finish_with(Command::new(self.language.compiler_path()).args(self.with_added(self.mpi_flags()?)))
     }
 
     /// Calls this program again: as `typeart-clang` for each foreign source, and then in its own role for the rest.
@@ -144,6 +149,13 @@ impl Call {
 
     fn compile(mut self) -> Result<ExitCode> {
         let options = Options::resolve(&self.arguments.ours)?;
+        if let Some(name) = options.cc.as_deref().filter(|name| self.language.has_other_compiler(name)) {
+            bail!(
+                "--typeart-cc is for C alone, so `{}` would not be used. Leave it out, or {}",
+                name.display(),
+                flang::WITHOUT_REBUILDING
+            );
+        }
         let filters_by_default = self.for_mpi || self.arguments.has(&[FILTER_BY_DEFAULT]);
         self.arguments.ours.push(flag("call-filter", options.call_filter.unwrap_or(filters_by_default).to_string()));
         let links = self.arguments.links() && options.emit.is_none();
@@ -174,7 +186,14 @@ impl Call {
         }
         let mut command = if *self.language == FORTRAN { self.flang(&mut added)? } else { self.clang(&mut added) };
         command.args(self.with_added(added)).env(FLAGS_VARIABLE, join_flags(&self.arguments.ours));
-        if links { self.link(&mut command, &options) } else { become_program(&mut command) }
+        if links { self.link(&mut command, &options) } else { self.finish_with(&mut command) }
+    }
+
+    fn finish_with(&self, compiler: &mut Command) -> Result<ExitCode> {
+        if *self.language != FORTRAN {
+            return become_program(compiler);
+        }
+        Ok(flang::failure_of(compiler, &self.arguments)?.unwrap_or(ExitCode::SUCCESS))
     }
 
     /// Records the program's layouts too, since objects from a compiler cache or an archive have not recorded theirs.
@@ -182,7 +201,9 @@ impl Call {
         let program = Path::new(self.arguments.output().unwrap_or("a.out".as_ref()));
         let modified = || program.metadata().ok().filter(Metadata::is_file)?.modified().ok();
         let before = modified();
-        if let Some(failure) = failure_of(command)? {
+        if let Some(failure) =
+            if *self.language == FORTRAN { flang::failure_of(command, &self.arguments) } else { failure_of(command) }?
+        {
             return Ok(failure);
         }
         // With `-###` or `-o /dev/null`, say, there is no new program.
@@ -230,7 +251,12 @@ impl Call {
         if self.arguments.links() {
             added.compile.extend(added.link);
         }
-        let (first, mut added) = (added.first, added.compile);
+        let (mut first, mut added) = (added.first, added.compile);
+        if *self.language == FORTRAN && (self.arguments.compiles_fortran() || self.arguments.has(&["-E"])) {
+            first.extend(flang::colour_flag().map(Into::into));
+            // Debian's Flang does not look for `omp_lib.h` where it is.
+            added.extend(["-I".into(), language::flang_headers().into()]);
+        }
         if !added.is_empty() && *self.language != FORTRAN {
             added.insert(0, "--start-no-unused-arguments".into());
             added.push("--end-no-unused-arguments".into());
@@ -247,11 +273,15 @@ fn hash_version(program: &Path, hasher: &mut DefaultHasher) {
     program.metadata().ok().map(|file| (file.len(), file.modified().ok())).hash(hasher);
 }
 
-/// Runs the command, and gives its status as a shell would, unless that is success.
 fn failure_of(command: &mut Command) -> Result<Option<ExitCode>> {
     let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    Ok(failure(status))
+}
+
+/// The status as a shell would give it, unless that is success.
+fn failure(status: ExitStatus) -> Option<ExitCode> {
     let code = status.code().unwrap_or(128 + status.signal().unwrap_or(0));
-    Ok((code != 0).then(|| ExitCode::from(code as u8)))
+    (code != 0).then(|| ExitCode::from(code as u8))
 }
 
 fn become_program(command: &mut Command) -> Result<ExitCode> {

@@ -12,23 +12,22 @@ mod modules;
 use std::ffi::OsString;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use super::flang;
 use super::language::{C, FORTRAN};
 use super::mpi::{Flags, values_of};
 use headers::{CHeader, FortranHeader};
 
 const LIBRARY: &str = "typeart_mpi_fortran";
-const FLANG_MODULE_START: &[u8] = b"\xef\xbb\xbf!mod$";
 
 /// Adds our modules to the site's flags, unless Flang can read the site's own.
 pub fn provide(flags: &mut Flags) -> Result<()> {
     let folders: Vec<PathBuf> = values_of(&flags.compile, "-I").into_iter().map(Into::into).collect();
-    if folders.iter().any(|folder| is_flang_module(&folder.join("mpi.mod"))) {
+    if folders.iter().any(|folder| flang::is_own_module(&folder.join("mpi.mod"))) {
         return Ok(());
     }
     let header = FortranHeader::read(&folders)?;
@@ -40,11 +39,6 @@ pub fn provide(flags: &mut Flags) -> Result<()> {
     flags.first.push(option("-I"));
     flags.link.splice(..0, [option("-L"), format!("-l{LIBRARY}").into()]);
     Ok(())
-}
-
-fn is_flang_module(path: &Path) -> bool {
-    let mut start = [0; FLANG_MODULE_START.len()];
-    fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == FLANG_MODULE_START
 }
 
 /// Changes with MPI, with Flang and with this program.

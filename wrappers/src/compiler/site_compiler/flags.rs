@@ -2,7 +2,7 @@
 //!
 //! In the lists, a name that ends in `*` stands for all that start like it, and `-fx` also for `-fno-x`.
 
-use crate::compiler::arguments::Item;
+use crate::compiler::arguments::{Item, is_listed};
 
 /// Their work is done once the unit is printed, and doing it again could harm.
 const CLANG_ALONE: &str = "
@@ -25,11 +25,6 @@ const BOTH: &str = "
 const NEITHER: &str = "
     -fopenacc -fplan9-extensions -fsso-struct=* -funsigned-bitfields -fno-signed-bitfields -fsingle-precision-constant
     -fwide-exec-charset=* -fgnu-tm -traditional-cpp -malign-double";
-
-fn is_listed(list: &str, word: &str) -> bool {
-    let matches = |name: &str| name.strip_suffix('*').map_or(name == word, |start| word.starts_with(start));
-    list.split_ascii_whitespace().any(matches)
-}
 
 fn is_in_either_form(list: &str, item: &Item) -> bool {
     let word = item.word.to_string_lossy();

@@ -6,6 +6,7 @@
 mod build;
 mod depth;
 pub mod encoding;
+pub mod fold;
 mod nodes;
 mod table;
 pub mod text;

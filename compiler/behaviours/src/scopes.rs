@@ -146,7 +146,7 @@ impl Walker<'_, '_> {
         let inside =
             |is_target: &dyn Fn(&Scope) -> bool| self.scopes.iter().rposition(is_target).map_or(0, |at| at + 1);
         Some(match jump {
-            StmtKind::Return { .. } => 0,
+            StmtKind::Return { .. } | StmtKind::TailCall(_) => 0,
             StmtKind::Break => inside(&|scope| matches!(scope, Scope::Loop | Scope::Switch)),
             StmtKind::Continue => inside(&|scope| matches!(scope, Scope::Loop)),
             StmtKind::Goto(to) => inside(&|scope| matches!(scope, Scope::Block { labels, .. } if labels.contains(to))),

@@ -51,6 +51,8 @@ impl<'a> Printer<'a> {
             }
             StmtKind::Track(track) => this.track(track, rest),
             StmtKind::Hosted(_) => _ = this.refuse("a statement of the hosted route"),
+            StmtKind::Inlined(_) => {}
+            StmtKind::TailCall(_) => _ = this.refuse("a tail call"),
         });
     }
 

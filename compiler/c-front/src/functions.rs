@@ -137,7 +137,8 @@ fn add_definition_traits(decl: Decl, traits: &mut Vec<FunctionTrait>) {
     let is_unoptimised_build = !setting::optimises() && setting::skips_unoptimised() && !has("MinSize");
     let inlining = setting::inlining();
     if has("OptimizeNone") || is_unoptimised_build && !has("AlwaysInline") {
-        traits.extend([NoOptimisation, NeverInline]);
+        traits.push(NoOptimisation);
+        traits.extend((has("OptimizeNone") || has("NoInline")).then_some(NeverInline));
     } else {
         if has("AlwaysInline") && !has("NoInline") {
             traits.push(AlwaysInline);

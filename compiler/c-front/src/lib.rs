@@ -11,7 +11,6 @@ mod constants;
 mod conversions;
 mod expressions;
 mod flags;
-mod fold;
 mod functions;
 mod globals;
 mod initialisers;

@@ -2,12 +2,12 @@
 
 use typeart_asr::*;
 
+use crate::Importer;
 use crate::clang::setting;
-use crate::{Importer, fold};
 
 impl Importer {
     pub(crate) fn make(&self, kind: ExprKind, ty: TypeId) -> Expr {
-        Expr { value: fold::value(&self.unit, &kind, ty), ..Expr::new(kind, ty, self.here) }
+        Expr { value: fold::value(&self.unit.types, &self.unit.symbols, &kind, ty), ..Expr::new(kind, ty, self.here) }
     }
 
     pub(crate) fn integer(&self, value: i128, ty: TypeId) -> Expr {

@@ -115,7 +115,7 @@ impl Importer {
         let bound = |index: usize| bounds.get(index)?.constant().first().map(|scalar| scalar.bits().cast_signed());
         let (Some(ty), Some(first)) = (self.function.targets.switch, bound(0)) else { return self.gap("this case") };
         let (value, last) = (ty.wrap(first), bound(1).map(|last| ty.wrap(last)));
-        let is_empty = last.is_some_and(|last| crate::fold::compare_integers(ty, last, value).is_lt());
+        let is_empty = last.is_some_and(|last| fold::compare_integers(ty, last, value).is_lt());
         Ok((!is_empty).then_some(StmtKind::Case { value, last }))
     }
 

@@ -356,6 +356,10 @@ impl<'u> Visitor<'u> for Builder<'u> {
                 }
             }
             StmtKind::Return { value: Some(value) } => _ = self.evaluate_into(value, self.result),
+            StmtKind::TailCall(TailCall { callee, arguments }) => {
+                self.give_all_away([callee].into_iter().chain(arguments), Escape::PassedToUnknownCallee, callee);
+                self.graph.merge(self.result, Node::UNKNOWN);
+            }
             _ => stmt.walk(self),
         }
     }

@@ -72,6 +72,19 @@ pub enum StmtKind {
     Defer(Expr),
     Track(Track),
     Hosted(HostedStmt),
+    /// Marks the rest of the block as code of this function, which was called at the statement's location. Only
+    /// debuggers and stack traces notice.
+    Inlined(SymbolId),
+    TailCall(#[flat] TailCall),
+}
+
+/// Evaluates the operands, leaves the blocks, and goes on in the callee, whose result is the body's own. A chain of
+/// tail calls takes no stack, unless a callee is variadic or is defined in another unit.
+#[node]
+pub struct TailCall {
+    /// A closure, a function's name, or a pointer to a function of the same type as the body.
+    pub callee: Expr,
+    pub arguments: Vec<Expr>,
 }
 
 /// Tests `condition`, runs `body`, evaluates `step`, and starts again. `Continue` goes on at `step`.

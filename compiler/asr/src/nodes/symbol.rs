@@ -112,6 +112,7 @@ pub enum FunctionTrait {
     InlineHint,
     Cold,
     Hot,
+    /// The code generator neither optimises nor inlines it.
     NoOptimisation,
     OptimiseSize,
     MinimiseSize,

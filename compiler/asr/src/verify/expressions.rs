@@ -154,6 +154,12 @@ impl Verifier<'_> {
     }
 
     fn call(&mut self, Call { callee, arguments, abi, keeps_line: _ }: &Call, ty: TypeId) -> Checked {
+        self.call_operands(callee, arguments, ty)?;
+        abi.map_or(Ok(()), |abi| self.passing(abi, ty, arguments.iter().map(|argument| argument.ty)))
+    }
+
+    /// `ty` is the result that the call must have.
+    pub(super) fn call_operands(&mut self, callee: &Expr, arguments: &[Expr], ty: TypeId) -> Checked {
         self.expr(callee)?;
         let Some(FunctionType { result, parameters, variadic }) = self.types.signature(callee.ty) else {
             return self.fail("the callee is neither a pointer to a function nor a closure");
@@ -164,7 +170,6 @@ impl Verifier<'_> {
             self.operand("an argument", argument, Class::Value)?;
             parameters.get(index).map_or(Ok(()), |&parameter| self.same("an argument", argument.ty, parameter))?;
         }
-        self.same("a call", ty, *result)?;
-        abi.map_or(Ok(()), |abi| self.passing(abi, ty, arguments.iter().map(|argument| argument.ty)))
+        self.same("a call", ty, *result)
     }
 }

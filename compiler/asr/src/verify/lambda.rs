@@ -1,4 +1,4 @@
-//! The rules of lambdas.
+//! The rules of lambdas and tail calls.
 
 use super::{Checked, Verifier};
 use crate::*;
@@ -18,5 +18,18 @@ impl Verifier<'_> {
             .try_for_each(|&itself| self.same("a lambda's name for itself", self.unit.symbols[itself].ty, ty))?;
         let locals: Vec<_> = std::iter::once(*environment).chain(*itself).collect();
         self.body(body, function, &locals)
+    }
+
+    pub(super) fn tail_call(&mut self, TailCall { callee, arguments }: &TailCall) -> Checked {
+        let Some(own) = self.frame.signature.and_then(|function| self.types.function(function)) else {
+            return self.fail("a tail call is not in a function");
+        };
+        ensure!(!own.variadic && !self.unit.settings.lifted, "a tail call is in a variadic or lifted function");
+        self.call_operands(callee, arguments, own.result)?;
+        let is_known = matches!(self.types[callee.ty], Type::Closure(_))
+            || matches!(callee.kind, ExprKind::Function(_))
+            || self.types.pointee(callee.ty) == self.frame.signature;
+        ensure!(is_known, "a tail call goes through a pointer to a function of another type");
+        Ok(())
     }
 }

@@ -134,6 +134,11 @@ impl Verifier<'_> {
             }
             StmtKind::Track(track) => self.track(track)?,
             StmtKind::Hosted(hosted) => self.hosted_stmt(hosted)?,
+            StmtKind::Inlined(function) => {
+                let is_function = matches!(self.unit.symbols[*function].kind, SymbolKind::Function(_));
+                ensure!(is_function, "`{}` is inlined, but is not a function", self.name(*function));
+            }
+            StmtKind::TailCall(call) => self.tail_call(call)?,
         }
         Ok(())
     }

@@ -17,6 +17,8 @@ const DW_TAG_CONST: u32 = 0x26;
 pub(crate) struct Scope<'ctx> {
     node: Node<'ctx>,
     file: FileId,
+    /// The call that the function's code stands in for, if it was inlined.
+    inlined_at: Node<'ctx>,
 }
 
 pub(crate) struct DebugInfo<'a, 'ctx> {
@@ -28,6 +30,7 @@ pub(crate) struct DebugInfo<'a, 'ctx> {
     records: FxHashMap<RecordId, Node<'ctx>>,
     enums: FxHashMap<EnumId, Node<'ctx>>,
     static_scopes: FxHashMap<SymbolId, Node<'ctx>>,
+    inlined_functions: FxHashMap<SymbolId, Node<'ctx>>,
 }
 
 impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
@@ -40,6 +43,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
             records: FxHashMap::default(),
             enums: FxHashMap::default(),
             static_scopes: FxHashMap::default(),
+            inlined_functions: FxHashMap::default(),
         };
         let main_file = debug.file(FileId::from_index(0));
         debug.compile_unit = debug.builder.compile_unit(main_file, unit.settings.optimised, debug.is_full());
@@ -57,17 +61,28 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
     }
 
     pub fn function(&mut self, id: SymbolId, function: FunctionValue<'ctx>) -> Scope<'ctx> {
+        let node = self.subprogram(id, Some(function));
+        Scope { node, file: self.unit.symbols[id].location.file, inlined_at: Node::NONE }
+    }
+
+    /// The scope of a function's code that stands in for a call in `caller`.
+    pub fn inlined(&mut self, id: SymbolId, caller: Scope<'ctx>, call: Location) -> Scope<'ctx> {
+        let node = self.inlined_functions.get(&id).copied().unwrap_or_else(|| self.subprogram(id, None));
+        self.inlined_functions.insert(id, node);
+        Scope { node, file: self.unit.symbols[id].location.file, inlined_at: self.location(caller, call) }
+    }
+
+    fn subprogram(&mut self, id: SymbolId, function: Option<FunctionValue<'ctx>>) -> Node<'ctx> {
         let symbol = &self.unit.symbols[id];
         let ty = if self.is_full() { self.ty(symbol.ty) } else { self.builder.function_type(&[]) };
         let file = self.file(symbol.location.file);
         let at = self.source(&symbol.name, file, symbol.location);
-        let node = self.builder.function(function, at, ty, at.line, is_internal(symbol), self.unit.settings.optimised);
-        Scope { node, file: symbol.location.file }
+        self.builder.function(function, at, ty, at.line, is_internal(symbol), self.unit.settings.optimised)
     }
 
     pub fn block(&mut self, parent: Scope<'ctx>, start: Location) -> Scope<'ctx> {
         let file = self.file(start.file);
-        Scope { node: self.builder.block(parent.node, file, start.line, start.column), file: start.file }
+        Scope { node: self.builder.block(parent.node, file, start.line, start.column), file: start.file, ..parent }
     }
 
     pub fn location(&mut self, scope: Scope<'ctx>, location: Location) -> Node<'ctx> {
@@ -76,7 +91,7 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
             let file = self.file(location.file);
             node = self.builder.scope_in_file(node, file);
         }
-        self.builder.location(node, location.line, location.column)
+        self.builder.location(node, location.line, location.column, scope.inlined_at)
     }
 
     /// Whether a debugger gets to see the variable.

@@ -1,8 +1,8 @@
 //! Calls, and how values are taken apart and put together to travel.
 
 use inkwell::attributes::AttributeLoc;
-use inkwell::values::CallSiteValue;
-use typeart_asr::{Call, Expr, ExprKind, FunctionTrait, Passing, Piece, Type, TypeId};
+use inkwell::values::{CallSiteValue, LLVMTailCallKind};
+use typeart_asr::{Call, Expr, ExprKind, FunctionTrait, Location, Passing, Piece, TailCall, Type, TypeId};
 
 use super::places::Slot;
 use super::{Computed, FunctionLowering};
@@ -36,6 +36,26 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
         }
         self.apply_traits(site, call.direct_callee().map_or(&[], |symbol| self.shared.traits(symbol)));
         self.result_of(site, &signature, in_memory, target)
+    }
+
+    /// LLVM guarantees a jump where both functions have one type. Closure conversion makes every tail call so.
+    pub(super) fn tail_call(&mut self, TailCall { callee, arguments }: &'a TailCall, location: Location) {
+        let signature = self.types.signature(callee.ty).expect("the verifier found a function or closure");
+        let is_address = |argument: &Expr| self.types.pointee(argument.ty).is_some();
+        let signature = self.shared.signature(signature.result, arguments.iter().map(|it| it.ty), None, None);
+        let is_jump = is_address(callee)
+            && arguments.iter().all(is_address)
+            && signature.llvm == self.function.get_type()
+            && self.result.is_none();
+        if !is_jump || self.flow.has_deferred() {
+            return self.shared.refuse(location, "a tail call before closure conversion");
+        }
+        let callee = self.scalar(callee);
+        let arguments: Vec<_> = arguments.iter().map(|argument| self.scalar(argument)).collect();
+        self.locate(location);
+        self.ir.call(signature.llvm, callee, &arguments).set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindMustTail);
+        self.ir.return_value(None);
+        self.flow.suspend();
     }
 
     /// A record that is a plain load is read only when the call is made.

@@ -182,6 +182,13 @@ impl<'a, 'ctx> Flow<'a, 'ctx> {
         self.position
     }
 
+    /// Whether leaving the function would evaluate something.
+    pub fn has_deferred(&self) -> bool {
+        let outwards = |position: &Position| (position.0 != 0).then(|| self.cleanups[position.0].parent);
+        std::iter::successors(Some(self.position), outwards)
+            .any(|position| matches!(self.cleanups[position.0].cleanup, Some(Cleanup::Evaluate(..))))
+    }
+
     pub fn push(&mut self, cleanup: Cleanup<'a, 'ctx>, marker: Option<InstructionValue<'ctx>>) {
         let (parent, markers) = (self.position, marker.into_iter().collect());
         let depth = self.cleanups[parent.0].depth + 1;

@@ -52,6 +52,9 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
 
         self.locate(*end);
         self.leave_to(position);
+        if let Some(call) = statements.iter().find(|stmt| matches!(stmt.kind, StmtKind::Inlined(_))) {
+            self.location = call.location;
+        }
         self.surround(outer);
         self.follows_label |= outer_follows_label;
         result
@@ -87,6 +90,13 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
             StmtKind::Defer(expr) => self.flow.push(Cleanup::Evaluate(expr, self.surroundings), None),
             StmtKind::Track(track) => self.track(track, stmt.location),
             StmtKind::Hosted(_) => self.shared.refuse(stmt.location, "a statement that was lifted from LLVM IR"),
+            StmtKind::Inlined(function) => {
+                let scopes = self.shared.debug.as_mut().zip(self.surroundings.debug_scope);
+                let debug_scope = scopes.map(|(debug, caller)| debug.inlined(*function, caller, stmt.location));
+                self.location = self.shared.unit.symbols[*function].location;
+                self.surround(Surroundings { debug_scope, ..self.surroundings });
+            }
+            StmtKind::TailCall(call) => self.tail_call(call, stmt.location),
         }
     }
 
@@ -94,6 +104,7 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
     fn matters_if_unreached(&mut self, stmt: &'a Stmt) -> bool {
         match &stmt.kind {
             StmtKind::Declare { .. } | StmtKind::Defer(_) | StmtKind::Track(typeart_asr::Track::Stack { .. }) => true,
+            StmtKind::Inlined(_) => true,
             _ => self.is_enterable(stmt, true),
         }
     }

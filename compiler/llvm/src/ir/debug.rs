@@ -93,10 +93,10 @@ impl<'a, 'ctx> DebugBuilder<'a, 'ctx> {
         make!(typeart_llvm_compile_unit(self.raw, file.0, chars(PRODUCER), optimised, full))
     }
 
-    /// Describes a definition. `scope_line` is where its body starts.
+    /// Describes a definition; without a `function`, one that was inlined. `scope_line` is where its body starts.
     pub fn function(
         &self,
-        function: FunctionValue<'ctx>,
+        function: Option<FunctionValue<'ctx>>,
         at: Source<'_, 'ctx>,
         ty: Node<'ctx>,
         scope_line: u32,
@@ -119,8 +119,10 @@ impl<'a, 'ctx> DebugBuilder<'a, 'ctx> {
             LLVMDIFlagPrototyped,
             optimised.into(),
         ));
-        // SAFETY: the node is a subprogram.
-        unsafe { LLVMSetSubprogram(function.as_value_ref(), node.0) };
+        if let Some(function) = function {
+            // SAFETY: the node is a subprogram.
+            unsafe { LLVMSetSubprogram(function.as_value_ref(), node.0) };
+        }
         node
     }
 
@@ -133,8 +135,8 @@ impl<'a, 'ctx> DebugBuilder<'a, 'ctx> {
         make!(LLVMDIBuilderCreateLexicalBlockFile(self.raw, scope.0, file.0, 0))
     }
 
-    pub fn location(&self, scope: Node<'ctx>, line: u32, column: u32) -> Node<'ctx> {
-        make!(LLVMDIBuilderCreateDebugLocation(self.ir.context.raw(), line, column, scope.0, null_mut()))
+    pub fn location(&self, scope: Node<'ctx>, line: u32, column: u32, inlined_at: Node<'ctx>) -> Node<'ctx> {
+        make!(LLVMDIBuilderCreateDebugLocation(self.ir.context.raw(), line, column, scope.0, inlined_at.0))
     }
 
     /// `argument` counts parameters from 1.

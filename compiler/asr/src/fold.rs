@@ -1,20 +1,18 @@
 //! The value of an expression whose operands have theirs.
 //!
-//! Clang could tell, but it walks the whole operand for each node, which is quadratic in a long sum. Whatever is
-//! undefined has no value, so that it is still there for a pass to trap.
+//! Whatever is undefined has no value, so that it is still there for a pass to trap.
 
 use std::cmp::Ordering;
 
-use typeart_asr::{self as asr, *};
+use crate::*;
 
-pub(crate) fn value(unit: &Unit, kind: &ExprKind, ty: TypeId) -> Option<Constant> {
-    let types = &unit.types;
+pub fn value(types: &TypeTable, symbols: &Table<SymbolId, Symbol>, kind: &ExprKind, ty: TypeId) -> Option<Constant> {
     let truth = |holds: bool| Some(Constant::Integer(holds.into()));
     match kind {
         ExprKind::SizeOf(measured) => Some(Constant::Integer(types.size_of(*measured)?.into())),
         ExprKind::Function(symbol) => Some(Constant::Address(*symbol, 0)),
-        ExprKind::AddressOf(place) | ExprKind::Decay(place) => static_address(unit, place),
-        ExprKind::Convert(convert) => converted(types, &convert.operand, ty),
+        ExprKind::AddressOf(place) | ExprKind::Decay(place) => static_address(symbols, place),
+        ExprKind::Convert(Convert { operand, checks: None, .. }) => converted(types, operand, ty),
         ExprKind::IntegerOp { operator, left, right, overflow, checks: None } => {
             let (left, right) = (left.integer_value()?, right.integer_value()?);
             integer_operation(types.integer(ty)?, *operator, left, right, *overflow).map(Constant::Integer)
@@ -76,11 +74,11 @@ pub(crate) fn value(unit: &Unit, kind: &ExprKind, ty: TypeId) -> Option<Constant
     }
 }
 
-pub(crate) fn compare_integers(ty: IntegerType, left: i128, right: i128) -> Ordering {
+pub fn compare_integers(ty: IntegerType, left: i128, right: i128) -> Ordering {
     if ty.is_signed() { left.cmp(&right) } else { left.cast_unsigned().cmp(&right.cast_unsigned()) }
 }
 
-fn holds(relation: asr::Relation, order: Ordering) -> bool {
+fn holds(relation: Relation, order: Ordering) -> bool {
     match relation {
         Relation::Equal => order.is_eq(),
         Relation::NotEqual => order.is_ne(),
@@ -91,9 +89,9 @@ fn holds(relation: asr::Relation, order: Ordering) -> bool {
     }
 }
 
-fn static_address(unit: &Unit, place: &Place) -> Option<Constant> {
+fn static_address(symbols: &Table<SymbolId, Symbol>, place: &Place) -> Option<Constant> {
     let PlaceKind::Variable(symbol) = place.kind else { return None };
-    let is_fixed = matches!(unit.symbols[symbol].kind, SymbolKind::Static(Static { thread_local: None, .. }));
+    let is_fixed = matches!(symbols[symbol].kind, SymbolKind::Static(Static { thread_local: None, .. }));
     is_fixed.then_some(Constant::Address(symbol, 0))
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use object::read::archive::ArchiveFile;
-use object::{FileKind, Object, ObjectSection, ReadCache, ReadRef};
+use object::{FileKind, Object, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
 
 use crate::{Type, embedded};
 
@@ -38,6 +38,15 @@ pub fn types_in(path: &Path) -> Result<Vec<Type>, Error> {
         _ => return Err(Error::NotElf),
     }
     Ok(embedded::types_in_section(&tables)?)
+}
+
+/// The symbols that a program offers to its libraries. Any other file has none.
+pub fn exported_by_executable(path: &Path) -> Result<Vec<String>, Error> {
+    let file = ReadCache::new(File::open(path)?);
+    let elf = object::File::parse(&file)?;
+    let is_program = elf.section_by_name(".interp").is_some();
+    let defined = elf.dynamic_symbols().filter(|symbol| is_program && symbol.is_definition());
+    Ok(defined.filter_map(|symbol| symbol.name().ok().map(str::to_owned)).collect())
 }
 
 fn append_tables<'a>(elf: impl ReadRef<'a>, tables: &mut Vec<u8>) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! Memory that Flang's runtime has allocated, as its descriptor shows it.
 
 use typeart_layout::{Real, Scalar};
-use typeart_rt_abi::{View, ViewKind};
+use typeart_rt_abi::{Origin, View, ViewKind};
 
 use crate::heap::{self, RECORDS};
 use crate::local::Local;
@@ -37,8 +37,10 @@ pub fn track(local: &Local, descriptor: &Descriptor, dimensions: &[Dimension], s
     let base = descriptor.base;
     let bytes = contiguous_bytes(descriptor, dimensions).filter(|_| base != 0)?;
     // An assignment mostly leaves the memory where it is, and a pointer may point into another object.
-    let is_known =
-        RECORDS.find(base).is_some_and(|old| descriptor.attribute == POINTER || (old.base, old.bytes) == (base, bytes));
+    let is_known = RECORDS.find(base).is_some_and(|old| {
+        !is_just_from_malloc(&old, base, bytes)
+            && (descriptor.attribute == POINTER || (old.base, old.bytes) == (base, bytes))
+    });
     if is_known || !matches!(descriptor.attribute, POINTER | ALLOCATABLE) {
         return None;
     }
@@ -52,6 +54,14 @@ pub fn track(local: &Local, descriptor: &Descriptor, dimensions: &[Dimension], s
         typing::add_view(local, base, ViewKind::Held, View::TO_THE_END, element);
     }
     Some(())
+}
+
+/// Whether the record is the one that our `malloc` has made for Flang's runtime.
+fn is_just_from_malloc(record: &Record, base: usize, bytes: usize) -> bool {
+    /// A pointer's target is rounded up to words, and followed by one.
+    const FOOTER: usize = 16;
+    let origin = registry::described(record.description).map(|described| described.public.origin);
+    origin == Some(Origin::Uninstrumented) && record.base == base && record.bytes <= bytes + FOOTER
 }
 
 fn contiguous_bytes(descriptor: &Descriptor, dimensions: &[Dimension]) -> Option<usize> {

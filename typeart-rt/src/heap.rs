@@ -1,6 +1,7 @@
 //! The life of heap blocks. Everything here but `defer_free` runs inside `local::enter`.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use typeart_rt_abi::Cause;
 
@@ -8,10 +9,23 @@ use crate::deaths::Ending;
 use crate::local::Local;
 use crate::map::{AddressMap, Record};
 use crate::registry::{self, Site, Step, successor};
-use crate::{stack, trace, typing};
+use crate::{stack, trace, typing, uninstrumented};
 
 /// Heap blocks, globals and thread-local variables.
 pub static RECORDS: AddressMap = AddressMap::new();
+
+static HAS_UNSEEN_FREES: AtomicBool = AtomicBool::new(false);
+
+/// The executable calls an allocator of its own directly.
+pub fn note_unseen_frees() {
+    HAS_UNSEEN_FREES.store(true, Ordering::Relaxed);
+}
+
+/// Whether the block may be gone, and its memory in use for something else.
+#[inline(always)]
+pub fn may_be_stale(record: &Record) -> bool {
+    HAS_UNSEEN_FREES.load(Ordering::Relaxed) && is_heap(record)
+}
 
 #[inline(always)]
 fn is_heap(record: &Record) -> bool {
@@ -31,6 +45,29 @@ pub fn track(local: &Local, record: Record) {
 pub fn track_quickly(local: &Local, record: Record) -> bool {
     local.just_ended.update(|ended| Record { base: 0, ..ended });
     RECORDS.insert_again(record)
+}
+
+/// Like [`track`], for a block that instrumented code has got at `caller`. Our `malloc` may have recorded it already.
+#[inline(always)]
+pub fn track_announced(local: &Local, record: Record, caller: usize) {
+    let (base, site) = local.just_allocated.take();
+    if let Some(site) = site.filter(|_| base == record.base) {
+        uninstrumented::note_announcement(site, caller);
+        if !trace::is_on() && RECORDS.replace_recent(record, |old| old.description == site.description).is_some() {
+            return local.just_ended.update(|ended| Record { base: 0, ..ended });
+        }
+        // A pool may hand out the start of a block that it has just got.
+        let is_same = |old: &Record| old.description == site.description && old.bytes <= record.bytes.max(1);
+        RECORDS.remove(base, is_same).into_iter().for_each(trace::ended);
+    }
+    track(local, record);
+}
+
+/// The program has learnt that the block at `base` has room for `bytes`, and may use them all.
+pub fn grow(base: usize, bytes: usize) {
+    if let Some(old) = RECORDS.find(base).filter(|old| old.base == base && old.bytes < bytes && is_heap(old)) {
+        take(base).map(|_| RECORDS.insert(Record { bytes, ..old }));
+    }
 }
 
 /// The quick part of [`free`], while nothing is traced.

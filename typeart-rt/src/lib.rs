@@ -32,5 +32,6 @@ mod thread;
 mod trace;
 mod trap;
 mod typing;
+mod uninstrumented;
 mod verdicts;
 mod views;

@@ -47,6 +47,8 @@ pub struct Local {
 
     pub recent: Recent,
     pub verdicts: Cell<Option<&'static Verdicts>>,
+    /// The block that our `malloc` has recorded last, which instrumented code may be about to announce.
+    pub just_allocated: Cell<(usize, Option<&'static Site>)>,
     /// The record that instrumented code has just ended, for the `free` that follows. Base 0 if none.
     pub just_ended: Cell<Record>,
     pub freed_at: Cell<Option<&'static Site>>,

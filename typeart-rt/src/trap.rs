@@ -31,6 +31,11 @@ pub fn report(site: &Site, operands: [u128; 2], return_address: usize) {
     }
 }
 
+/// Whether there is code behind the call at `site`.
+pub fn recovers(site: &Site) -> bool {
+    matches!(site.kind, SiteKind::Trap(Trap { recover: true, .. }))
+}
+
 /// An MPI launcher ends the whole job when one rank exits like this.
 fn stop() -> ! {
     sink::flush();

@@ -32,9 +32,11 @@ impl Runtime {
         if self.loads_seen.swap(loads, Relaxed) != loads
             && let Some(symbols) = process::runtime_symbols()
             && self.symbols.set(symbols).is_ok()
-            && sink::settings().checks.contains(Check::BufferLifetime)
         {
-            (symbols.interface.delay_frees)();
+            (symbols.interface.track_all_blocks)();
+            if sink::settings().checks.contains(Check::BufferLifetime) {
+                (symbols.interface.delay_frees)();
+            }
         }
         self.connected()
     }

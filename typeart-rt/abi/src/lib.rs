@@ -36,6 +36,13 @@ pub struct Interface {
     pub encoded_type: extern "C" fn(key: TypeKey) -> Slice<u8>,
     /// How many instrumented translation units have been loaded so far.
     pub instrumented_units: extern "C" fn() -> usize,
+    /// From now on the heap blocks of uninstrumented code get records too, with [`Origin::Uninstrumented`].
+    pub track_all_blocks: extern "C" fn(),
+    /// Like `lookup`, for an argument of a call that this thread is making. The answer heeds the pointer that the
+    /// program has passed: a workspace has no views, and a `std::vector` ends at its size. Adjacent mappings are one.
+    pub lookup_buffer: extern "C" fn(address: usize, block: &mut Block) -> bool,
+    /// These bytes are one mapping, whatever parts of them the program is given. It ends like a heap block.
+    pub announce_mapping: extern "C" fn(base: usize, bytes: usize),
 }
 
 /// Stands for one `typeart_layout::Type` in this process. Keys are small, dense and never reused.
@@ -106,6 +113,25 @@ pub struct Description {
     /// `typeart_layout::Language as u8`: 0 for C, 1 for C++, 2 for Fortran.
     pub language: u8,
     pub constant: bool,
+    pub origin: Origin,
+    /// If `place` is not known: the return address of the call that allocated it, or 0.
+    pub return_address: usize,
+}
+
+/// Who has made an allocation, and what for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Origin {
+    /// Instrumented code has declared or allocated it.
+    Program,
+    /// Uninstrumented code has called `malloc` or one of its kin.
+    Uninstrumented,
+    /// Mapped pages, or a part of a shared window.
+    Mapping,
+    /// The compiler has made it for the value of an expression.
+    Temporary,
+    /// The compiler has made it to pass a Fortran array section as a contiguous array.
+    SectionCopy,
 }
 
 impl Description {
@@ -116,6 +142,8 @@ impl Description {
         storage: Storage::Heap,
         language: 0,
         constant: false,
+        origin: Origin::Program,
+        return_address: 0,
     };
 }
 

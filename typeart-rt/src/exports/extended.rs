@@ -4,10 +4,20 @@ use typeart_rt_abi::{Block, Death, Interface, Slice, TypeKey, VERSION, Watch};
 
 use crate::registry::{loaded_units, type_info};
 use crate::sys::arch;
-use crate::{deaths, local, lookup, quarantine, thread};
+use crate::{deaths, heap, local, lookup, quarantine, thread, uninstrumented};
 
-static INTERFACE: Interface =
-    Interface { lookup, lookup_dead, watch, has_died, delay_frees, encoded_type, instrumented_units };
+static INTERFACE: Interface = Interface {
+    lookup,
+    lookup_dead,
+    watch,
+    has_died,
+    delay_frees,
+    encoded_type,
+    instrumented_units,
+    track_all_blocks,
+    lookup_buffer: lookup,
+    announce_mapping,
+};
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_extended_interface(version: u32) -> Option<&'static Interface> {
@@ -28,16 +38,21 @@ extern "C" fn lookup(address: usize, block: &mut Block) -> bool {
 
 #[inline(never)]
 extern "C" fn lookup_anywhere(address: usize, block: &mut Block) -> bool {
-    lookup::query(address, |found| answer_with_block(block, found))
+    local::contain(|| lookup::query(address, |found| answer_with_block(block, found))).unwrap_or(false)
 }
 
 #[inline(always)]
 fn answer_with_block(block: &mut Block, found: Option<lookup::Answer>) -> bool {
-    answer(block, found.map(|(record, described)| lookup::block_of(record, described)))
+    answer(
+        block,
+        found
+            .filter(|(record, _)| !heap::may_be_stale(record))
+            .map(|(record, described)| lookup::block_of(record, described)),
+    )
 }
 
 extern "C" fn lookup_dead(address: usize, stack_pointer: usize, death: &mut Death) -> bool {
-    thread::attach(arch::local());
+    local::contain(|| thread::attach(arch::local()));
     answer(death, local::enter(|local| lookup::death_at(local, address, stack_pointer)).flatten())
 }
 
@@ -65,4 +80,12 @@ extern "C" fn encoded_type(key: TypeKey) -> Slice<u8> {
 
 extern "C" fn instrumented_units() -> usize {
     loaded_units()
+}
+
+extern "C" fn track_all_blocks() {
+    uninstrumented::enable();
+}
+
+extern "C" fn announce_mapping(base: usize, bytes: usize) {
+    local::enter(|local| uninstrumented::announce_mapping(local, base, bytes));
 }

@@ -1,7 +1,8 @@
 //! The entry points that our compiler calls. `compiler/llvm-tracking` declares them, and keeps their promises.
 //!
 //! The busiest try a quick way first. The function that they fall back on has C's convention, so it cannot unwind and
-//! is reached by a jump, and the quick way needs no frame.
+//! is reached by a jump, and the quick way needs no frame. The quick ways cannot panic; all else runs inside
+//! `local::enter` or `local::contain`.
 
 use std::ffi::{CStr, c_char};
 use std::slice;
@@ -38,7 +39,7 @@ export_with_caller! {
 /// Runs `work` for a site that has just obtained memory from an allocator.
 #[inline(always)]
 fn after_allocation(slot: &Slot, caller: usize, work: impl FnOnce(&'static Local, &'static Site)) {
-    thread::attach(arch::local());
+    local::contain(|| thread::attach(arch::local()));
     local::enter(|local| {
         if let Some(site) = slot.site() {
             site.note_caller(caller);
@@ -58,7 +59,9 @@ extern "C" fn allocated(address: usize, bytes: usize, slot: &Slot, caller: usize
 #[inline(never)]
 extern "C" fn allocated_anywhere(address: usize, bytes: usize, slot: &Slot, caller: usize) {
     if address != 0 && address != libc::MAP_FAILED as usize {
-        after_allocation(slot, caller, |local, site| heap::track(local, Record::new(address, bytes, site.description)));
+        after_allocation(slot, caller, |local, site| {
+            heap::track_announced(local, Record::new(address, bytes, site.description), caller)
+        });
     }
 }
 
@@ -184,7 +187,7 @@ extern "C" fn push_anywhere(address: usize, bytes: usize, slot: &Slot, frame: &u
     let Some(site) = slot.known_site().or_else(|| first_visit(slot)) else { return };
     site.note_caller(caller);
     if address.wrapping_add(bytes) > address {
-        stack::push(variable_at(address, bytes, site, frame));
+        local::contain(|| stack::push(variable_at(address, bytes, site, frame)));
     }
 }
 
@@ -202,11 +205,11 @@ extern "C" fn pop(address: usize, caller: usize) {
 #[cold]
 #[inline(never)]
 extern "C" fn pop_anywhere(address: usize, caller: usize) {
-    stack::pop(address, caller);
+    local::contain(|| stack::pop(address, caller));
 }
 
 extern "C" fn release(level: usize, caller: usize) {
-    stack::release(level, caller);
+    local::contain(|| stack::release(level, caller));
 }
 
 extern "C" fn thread_local(address: usize, bytes: usize, slot: &Slot, caller: usize) {
@@ -220,7 +223,10 @@ extern "C" fn trapped(left_low: u64, left_high: u64, right_low: u64, right_high:
         sys::write_to_stderr("typeart: error: an arithmetic check has failed where the runtime cannot describe it\n");
         sys::stop(typeart_report::ERRORS_FOUND)
     };
-    trap::report(site, [join(left_low, left_high), join(right_low, right_high)], caller);
+    let operands = [join(left_low, left_high), join(right_low, right_high)];
+    if local::contain(|| trap::report(site, operands, caller)).is_none() && !trap::recovers(site) {
+        sys::stop(typeart_report::ERRORS_FOUND);
+    }
 }
 
 #[repr(C)]
@@ -266,8 +272,10 @@ extern "C" fn load(unit: &RawUnit, caller: usize) {
         }
         unit.thread_locals.map(statics::add_announcer)
     });
-    thread::attach(arch::local());
-    statics::record_thread_locals();
+    local::contain(|| {
+        thread::attach(arch::local());
+        statics::record_thread_locals()
+    });
 }
 
 #[unsafe(no_mangle)]

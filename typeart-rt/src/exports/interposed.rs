@@ -1,5 +1,5 @@
 //! Functions of libc that we stand in front of, so that records end even when uninstrumented code ends their memory.
-//! `free` and `realloc` are in [`super::malloc`].
+//! The allocator's are in [`super::malloc`].
 
 use std::ffi::c_int;
 use std::mem::transmute;
@@ -8,28 +8,27 @@ use typeart_rt_abi::Cause;
 
 use crate::deaths::Ending;
 use crate::heap::{self, Reallocation};
-use crate::sys::arch::{self, export_with_caller};
+use crate::sys::arch::{self, interpose};
 use crate::sys::loader::Next;
 use crate::{local, stack, sys};
 
-export_with_caller! {
-    munmap / 2 => on_munmap;
-    mremap / 5 => on_mremap;
-    longjmp / 2 => on_longjmp;
-    _longjmp / 2 => on_longjmp;
-    siglongjmp / 2 => on_longjmp;
-    __longjmp_chk / 2 => on_checked_longjmp;
+interpose! {
+    munmap @ "2.2.5" / 2 => on_munmap;
+    mremap @ "2.2.5" / 5 => on_mremap;
+    longjmp @ "2.2.5" / 2 => on_jump::<0>;
+    _longjmp @ "2.2.5" / 2 => on_jump::<1>;
+    siglongjmp @ "2.2.5" / 2 => on_jump::<2>;
+    __longjmp_chk @ "2.11" / 2 => on_jump::<3>;
 }
 
 static MUNMAP: Next = Next::new(c"munmap");
 static MREMAP: Next = Next::new(c"mremap");
-/// In glibc the three plain spellings are one function.
-static LONGJMP: Next = Next::new(c"siglongjmp");
-static CHECKED_LONGJMP: Next = Next::new(c"__longjmp_chk");
+static JUMPS: [Next; 4] =
+    [Next::new(c"longjmp"), Next::new(c"_longjmp"), Next::new(c"siglongjmp"), Next::new(c"__longjmp_chk")];
 
 /// Does the look-ups ahead of time, since a signal handler cannot.
 pub fn prepare() {
-    for next in [&MUNMAP, &MREMAP, &LONGJMP, &CHECKED_LONGJMP] {
+    for next in [&MUNMAP, &MREMAP].into_iter().chain(&JUMPS) {
         next.get();
     }
 }
@@ -81,21 +80,11 @@ unsafe extern "C" fn on_mremap(
     result
 }
 
-unsafe extern "C" fn on_longjmp(buffer: *const usize, value: c_int, caller: usize) -> ! {
-    // SAFETY: the program's own call.
-    unsafe { jump(&LONGJMP, buffer, value, caller) }
-}
-
-unsafe extern "C" fn on_checked_longjmp(buffer: *const usize, value: c_int, caller: usize) -> ! {
-    // SAFETY: the program's own call.
-    unsafe { jump(&CHECKED_LONGJMP, buffer, value, caller) }
-}
-
 /// The frames that the jump skips have nothing to drop.
-unsafe fn jump(next: &Next, buffer: *const usize, value: c_int, caller: usize) -> ! {
-    // SAFETY: `buffer` is the program's `jmp_buf`, and `next` is libc's function of this type.
+unsafe extern "C" fn on_jump<const WHICH: usize>(buffer: *const usize, value: c_int, caller: usize) -> ! {
+    // SAFETY: `buffer` is the program's `jmp_buf`, and the next definition is libc's function of this type.
     unsafe {
-        arch::jump_target(buffer).into_iter().for_each(|level| stack::release(level, caller));
-        transmute::<usize, unsafe extern "C" fn(*const usize, c_int) -> !>(next.get())(buffer, value)
+        local::contain(|| arch::jump_target(buffer).map(|level| stack::release(level, caller)));
+        transmute::<usize, unsafe extern "C" fn(*const usize, c_int) -> !>(JUMPS[WHICH].get())(buffer, value)
     }
 }

@@ -1,133 +1,107 @@
-//! Sees the `free` and `realloc` of uninstrumented code.
+//! Sees the allocator's calls from uninstrumented code, and passes each on.
 //!
-//! Mostly our definitions come first in the loader's order, and pass each call on. If another allocator's come first,
-//! because it is preloaded or because we were loaded late, the modules' call slots are pointed at us instead. A
-//! sanitizer tells us through its hook.
+//! Mostly these definitions come first in the loader's order. Where they do not, see [`super::redirection`].
 
 use std::ffi::c_int;
-use std::mem::transmute;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use typeart_rt_abi::Cause;
 
+use super::allocator::*;
 use crate::deaths::Ending;
 use crate::heap::{self, Reallocation};
 use crate::local::{self, Local};
 use crate::map::Record;
-use crate::sys::arch::{self, export_with_caller};
-use crate::sys::imports;
-use crate::sys::loader::{self, Next};
-use crate::{quarantine, stack};
+use crate::sys::arch::{self, interpose};
+use crate::{quarantine, stack, uninstrumented};
 
 /// By this much glibc may round up a request. A block with no more room to spare holds no other records.
 const MALLOC_SLACK: usize = 24;
 
-export_with_caller! {
-    free / 1 => on_free::<BEHIND>;
-    realloc / 2 => on_realloc::<BEHIND>;
-}
-export_with_caller!(redirected_free / 1 => on_free::<AHEAD>);
-export_with_caller!(redirected_realloc / 2 => on_realloc::<AHEAD>);
-
-struct Allocator {
-    free: Next,
-    realloc: Next,
-    /// Its `malloc_usable_size`, or 0.
-    usable_size: AtomicUsize,
+interpose! {
+    free @ "2.2.5" / 1 => on_free::<BEHIND>;
+    realloc @ "2.2.5" / 2 => on_realloc::<BEHIND>;
+    malloc_usable_size @ "2.2.5" / 1 => on_usable_size::<BEHIND>;
+    malloc @ "2.2.5" / 1 => on_malloc::<BEHIND, MALLOC>;
+    valloc @ "2.2.5" / 1 => on_malloc::<BEHIND, VALLOC>;
+    calloc @ "2.2.5" / 2 => on_calloc::<BEHIND, CALLOC>;
+    memalign @ "2.2.5" / 2 => on_calloc::<BEHIND, MEMALIGN>;
+    aligned_alloc @ "2.16" / 2 => on_calloc::<BEHIND, ALIGNED_ALLOC>;
+    posix_memalign @ "2.2.5" / 3 => on_posix_memalign::<BEHIND>;
 }
 
-/// Indices of the allocator behind ours in the loader's order, and of the one ahead.
-const BEHIND: usize = 0;
-const AHEAD: usize = 1;
+/// For the functions that take a size alone.
+pub unsafe extern "C" fn on_malloc<const WHICH: usize, const FUNCTION: usize>(bytes: usize, caller: usize) -> usize {
+    // SAFETY: the program's own call.
+    unsafe { allocate::<WHICH, FUNCTION>([bytes, 0], bytes, caller) }
+}
 
-static ALLOCATORS: [Allocator; 2] = [const {
-    Allocator { free: Next::new(c"free"), realloc: Next::new(c"realloc"), usable_size: AtomicUsize::new(0) }
-}; 2];
+/// For the functions that take a count or an alignment, and a size.
+pub unsafe extern "C" fn on_calloc<const WHICH: usize, const FUNCTION: usize>(
+    first: usize,
+    size: usize,
+    caller: usize,
+) -> usize {
+    let bytes = if FUNCTION == CALLOC { first.wrapping_mul(size) } else { size };
+    // SAFETY: the program's own call.
+    unsafe { allocate::<WHICH, FUNCTION>([first, size], bytes, caller) }
+}
 
-impl Allocator {
-    fn offer_usable_size(&self, function: usize) {
-        if loader::module_of(function) == loader::module_of(self.free.get()) {
-            self.usable_size.store(function, Ordering::Relaxed);
-        }
+#[inline(always)]
+unsafe fn allocate<const WHICH: usize, const FUNCTION: usize>(
+    [first, second]: [usize; 2],
+    bytes: usize,
+    caller: usize,
+) -> usize {
+    #[inline(never)]
+    unsafe extern "C" fn with_record<const WHICH: usize, const FUNCTION: usize>(
+        first: usize,
+        second: usize,
+        bytes: usize,
+        caller: usize,
+    ) -> usize {
+        // SAFETY: the program's own call.
+        let block = unsafe { ALLOCATORS[WHICH].call(FUNCTION, first, second) };
+        uninstrumented::track(block, bytes, caller);
+        block
     }
-
-    /// The bytes that it takes back with `block`, as far as it tells.
-    #[inline(always)]
-    unsafe fn bytes_of(&self, block: usize) -> usize {
-        match self.usable_size.load(Ordering::Relaxed) {
-            0 => 0,
-            // SAFETY: the program passes a block of this allocator.
-            function => unsafe { transmute::<usize, unsafe extern "C" fn(usize) -> usize>(function)(block) },
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn span_of(&self, block: usize) -> Range<usize> {
-        // SAFETY: the caller's promise.
-        block..block.saturating_add(unsafe { self.bytes_of(block) }.max(1))
-    }
-
-    #[inline(always)]
-    unsafe fn free(&self, block: usize) {
-        match self.free.get() {
-            0 => {}
-            // SAFETY: it is a `free`, and the program has freed this block.
-            free => unsafe { transmute::<usize, unsafe extern "C" fn(usize)>(free)(block) },
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn realloc(&self, block: usize, bytes: usize) -> usize {
-        match self.realloc.get() {
-            0 => 0,
-            // SAFETY: it is a `realloc`, and this is the program's own call.
-            realloc => unsafe {
-                transmute::<usize, unsafe extern "C" fn(usize, usize) -> usize>(realloc)(block, bytes)
-            },
+    // SAFETY: the program's own call.
+    unsafe {
+        if uninstrumented::is_wanted(caller) {
+            with_record::<WHICH, FUNCTION>(first, second, bytes, caller)
+        } else {
+            ALLOCATORS[WHICH].call(FUNCTION, first, second)
         }
     }
 }
 
-/// Only in the library's constructor.
-pub fn prepare() {
-    ALLOCATORS[BEHIND].realloc.get();
-    ALLOCATORS[BEHIND].offer_usable_size(loader::next_definition(c"malloc_usable_size"));
-    if !hook_sanitizer() {
-        redirect_from_allocator_ahead();
+pub unsafe extern "C" fn on_posix_memalign<const WHICH: usize>(
+    result: *mut usize,
+    align: usize,
+    bytes: usize,
+    caller: usize,
+) -> c_int {
+    // SAFETY: the program's own call, which has set the result if it succeeds.
+    unsafe {
+        let status = ALLOCATORS[WHICH].posix_memalign(result, align, bytes);
+        if status == 0 && uninstrumented::is_wanted(caller) {
+            uninstrumented::track(result.read(), bytes, caller);
+        }
+        status
     }
 }
 
-fn redirect_from_allocator_ahead() {
-    let [free, realloc, usable_size] = [c"free", c"realloc", c"malloc_usable_size"].map(loader::first_definition);
-    let own_module = loader::module_of(prepare as fn() as usize);
-    // An address in the executable may be just the entry of its linkage table, which would lead back to us.
-    if [free, realloc].iter().any(|&first| loader::module_of(first) == own_module || loader::is_in_executable(first)) {
-        return;
+pub unsafe extern "C" fn on_usable_size<const WHICH: usize>(block: usize, _caller: usize) -> usize {
+    // SAFETY: the program's own call.
+    let bytes = unsafe { ALLOCATORS[WHICH].call(USABLE_SIZE, block, 0) };
+    if may_have_record(block) {
+        local::enter(|_| heap::grow(block, bytes));
     }
-    let ahead = &ALLOCATORS[AHEAD];
-    ahead.free.set(free);
-    ahead.realloc.set(realloc);
-    ahead.offer_usable_size(usable_size);
-    let address = |function: unsafe extern "C" fn()| function as usize;
-    // SAFETY: both pass each call on to the function that it was meant for, and we are in a constructor.
-    unsafe { imports::redirect(&[(c"free", address(redirected_free)), (c"realloc", address(redirected_realloc))]) }
-}
-
-fn hook_sanitizer() -> bool {
-    type Install = unsafe extern "C" fn(extern "C" fn(usize, usize), extern "C" fn(usize)) -> c_int;
-    extern "C" fn allocated(_block: usize, _bytes: usize) {}
-    extern "C" fn freed(block: usize) {
-        forget_block(block..block.saturating_add(1), 0);
-    }
-    let install = loader::first_definition(c"__sanitizer_install_malloc_and_free_hooks");
-    // SAFETY: this is the function's type in `sanitizer/allocator_interface.h`.
-    install != 0 && unsafe { transmute::<usize, Install>(install)(allocated, freed) } != 0
+    bytes
 }
 
 #[inline(never)]
-fn forget_block(span: Range<usize>, caller: usize) {
-    // Libraries free their own blocks all the time.
+pub fn forget_block(span: Range<usize>, caller: usize) {
     if !stack::any_elsewhere() && !heap::RECORDS.may_have_any_in(span.clone()) {
         return;
     }
@@ -142,7 +116,7 @@ fn may_have_record(block: usize) -> bool {
     (heap::RECORDS.has_ever_had_records() || stack::any_elsewhere()) && block != 0
 }
 
-unsafe extern "C" fn on_free<const WHICH: usize>(block: usize, caller: usize) {
+pub unsafe extern "C" fn on_free<const WHICH: usize>(block: usize, caller: usize) {
     let local = arch::local();
     // SAFETY: the program's own call.
     unsafe {
@@ -156,14 +130,23 @@ unsafe extern "C" fn on_free<const WHICH: usize>(block: usize, caller: usize) {
     }
 }
 
-unsafe extern "C" fn on_realloc<const WHICH: usize>(block: usize, bytes: usize, caller: usize) -> usize {
+pub unsafe extern "C" fn on_realloc<const WHICH: usize>(block: usize, bytes: usize, caller: usize) -> usize {
     // SAFETY: the program's own call.
     unsafe {
         if may_have_record(block) {
             realloc_with_record::<WHICH>(block, bytes, caller)
         } else {
-            ALLOCATORS[WHICH].realloc(block, bytes)
+            allocate::<WHICH, REALLOC>([block, bytes], bytes, caller)
         }
+    }
+}
+
+/// If the program passes a block that it has freed already, the allocator must see both calls, to object as it would.
+#[inline(always)]
+unsafe fn end_delay(block: usize) {
+    if quarantine::claim(block) {
+        // SAFETY: the program has freed this block, and we have held that call back until now.
+        unsafe { ALLOCATORS[BEHIND].free(block) };
     }
 }
 
@@ -171,7 +154,15 @@ unsafe extern "C" fn on_realloc<const WHICH: usize>(block: usize, bytes: usize, 
 unsafe extern "C" fn free_unannounced<const WHICH: usize>(block: usize, caller: usize) {
     // SAFETY: the program's own call, with a block of its allocator.
     unsafe {
-        forget_block(ALLOCATORS[WHICH].span_of(block), caller);
+        let span = ALLOCATORS[WHICH].span_of(block);
+        let ending = Ending::new(Cause::Freed, None, caller);
+        let end_own = |_| heap::take(block).inspect(|&record| ending.ends(record));
+        // Mostly the block has a record of its own, or else libraries free blocks without any all the time.
+        let own = uninstrumented::is_enabled().then(|| local::enter(end_own)).flatten().flatten();
+        if own.is_none_or(|own| span.len() > own.bytes + MALLOC_SLACK) || stack::any_elsewhere() {
+            forget_block(span, caller);
+            end_delay(block);
+        }
         ALLOCATORS[WHICH].free(block)
     }
 }
@@ -183,9 +174,9 @@ unsafe extern "C" fn free_ended<const WHICH: usize>(block: usize, caller: usize)
     let ended = Record { base: block, ..local.just_ended.get() };
     local.just_ended.update(|ended| Record { base: 0, ..ended });
     // SAFETY: the program passes a block of its allocator.
-    let bytes = unsafe { allocator.bytes_of(block) };
-    if bytes > ended.bytes + MALLOC_SLACK {
-        forget_block(block..block.saturating_add(bytes), caller);
+    let span = unsafe { allocator.span_of(block) };
+    if span.len() > ended.bytes + MALLOC_SLACK {
+        forget_block(span, caller);
     }
     if WHICH == BEHIND && quarantine::takes(&ended) && local.thread.get().is_some() {
         return delay_free(local, ended, caller);
@@ -198,15 +189,19 @@ unsafe extern "C" fn free_ended<const WHICH: usize>(block: usize, caller: usize)
 fn delay_free(local: &Local, record: Record, caller: usize) {
     let ending = Ending::new(Cause::Freed, local.freed_at.get(), caller);
     let mut newcomer = Some(record);
-    let mut surplus = || {
-        local::enter(|local| {
+    let mut is_too_full = true;
+    while is_too_full {
+        let due = local::enter(|local| {
             local.with_extras(|extras| {
-                newcomer.take().into_iter().for_each(|record| extras.quarantine.admit(record, ending));
-                extras.quarantine.surplus()
+                let quarantine = &mut extras.quarantine;
+                let refused = newcomer.take().filter(|&record| !quarantine.admit(record, ending));
+                let due = refused.map(|record| record.base);
+                let due = due.or_else(|| quarantine.is_too_full().then(|| quarantine.release_oldest())?);
+                is_too_full = quarantine.is_too_full();
+                due
             })
-        })?
-    };
-    while let Some(block) = surplus() {
+        });
+        let Some(block) = due.flatten() else { return };
         // SAFETY: the program has freed this block, and we have held that call back until now.
         unsafe { ALLOCATORS[BEHIND].free(block) };
     }
@@ -215,7 +210,8 @@ fn delay_free(local: &Local, record: Record, caller: usize) {
 #[inline(never)]
 unsafe extern "C" fn realloc_with_record<const WHICH: usize>(block: usize, bytes: usize, caller: usize) -> usize {
     let (allocator, mut old) = (&ALLOCATORS[WHICH], None);
-    if arch::local().reallocating.get().base != block {
+    let is_announced = arch::local().reallocating.get().base == block;
+    if !is_announced {
         // SAFETY: the program passes a block of its allocator.
         let span = unsafe { allocator.span_of(block) };
         let taken = local::enter(|_| {
@@ -223,13 +219,17 @@ unsafe extern "C" fn realloc_with_record<const WHICH: usize>(block: usize, bytes
             heap::forget_range(span.clone(), Ending::UNPROVEN);
         });
         taken.unwrap_or_else(|| heap::defer_free(span));
+        // SAFETY: as above.
+        unsafe { end_delay(block) };
     }
     // SAFETY: the program's own call.
-    let new_base = unsafe { allocator.realloc(block, bytes) };
+    let new_base = unsafe { allocator.call(REALLOC, block, bytes) };
     if old.is_some() {
         local::enter(|local| {
             heap::reallocated(local, Reallocation { old, new_base, bytes, site: None, return_address: caller })
         });
+    } else if !is_announced && uninstrumented::is_wanted(caller) {
+        uninstrumented::track(new_base, bytes, caller);
     }
     new_base
 }

@@ -1,5 +1,6 @@
 //! The library's C entry points. Addresses that the runtime only notes are taken as integers.
 
+mod allocator;
 mod callbacks;
 mod checks;
 mod extended;
@@ -8,3 +9,4 @@ mod interposed;
 mod malloc;
 mod process;
 mod queries;
+mod redirection;

@@ -16,7 +16,8 @@ extern "C" fn on_load() {
         sys::keeping_errno(trace::read_environment);
         sys::barrier::prepare();
         super::interposed::prepare();
-        super::malloc::prepare();
+        super::allocator::prepare();
+        super::redirection::prepare();
         // SAFETY: the handlers stay loaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     });

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::{ptr, slice};
 
 use typeart_layout::ids;
+use typeart_rt_abi::Origin;
 
 use crate::legacy::resolve::{self, Members, Position, Status};
 use crate::legacy::{self, source};
@@ -33,7 +34,9 @@ fn answer(has_outputs: bool, query: impl FnOnce() -> Result<(), Status>) -> Stat
 
 #[inline(always)]
 fn position_in(found: Option<Answer>, address: usize) -> Result<Position, Status> {
-    let (record, described) = found.ok_or(Status::UnknownAddress)?;
+    // A client would take a library's block for one of bytes.
+    let is_typed = |(_, it): &Answer| it.public.origin != Origin::Uninstrumented || !it.views().is_empty();
+    let (record, described) = found.filter(is_typed).ok_or(Status::UnknownAddress)?;
     resolve::containing(record, described, address)
 }
 

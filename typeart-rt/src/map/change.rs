@@ -31,6 +31,20 @@ impl AddressMap {
         locked.is_some_and(|(_guard, tree)| refill(tree, record))
     }
 
+    /// Puts a small record in the place of the one that this thread has just inserted at the same base, if that is no
+    /// smaller and `accept` agrees to it.
+    #[inline(always)]
+    pub fn replace_recent(&'static self, record: Record, accept: impl Fn(&Record) -> bool) -> Option<Record> {
+        let tier = TIERS[0];
+        let (_guard, tree) = self.shard_of(tier, record.base)?.write_as_owner()?;
+        let spot = tree.at_hand(tier.key(record.base))?;
+        let old = tier.record_at(Some(spot), record.base)?;
+        (old.base == record.base && old.bytes >= record.bytes && accept(&old)).then(|| {
+            spot.set_floor_value(record.value());
+            old
+        })
+    }
+
     /// Mostly one search shows both that nothing overlaps and where the record goes. Declines in all other cases.
     #[inline(always)]
     fn insert_in_gap(&'static self, tier: Tier, record: Record) -> bool {

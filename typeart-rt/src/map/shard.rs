@@ -34,7 +34,7 @@ fn all_locks() -> impl Iterator<Item = &'static BiasedLock> {
 }
 
 pub fn fork_locks() -> impl Iterator<Item = ForkLock<'static>> {
-    all_locks().map(|lock| ForkLock(&lock.sequence))
+    all_locks().map(|lock| ForkLock::new(&lock.sequence))
 }
 
 /// An owner ignores [`fork_locks`], so this comes first. The caller holds the [`enrolment_lock`].

@@ -20,6 +20,7 @@ pub struct Registry {
     pub types: types::Types,
     pub descriptions: descriptions::Descriptions,
     pub units: units::Units,
+    pub callers: crate::uninstrumented::Callers,
     pub legacy: crate::legacy::State,
 }
 

@@ -1,4 +1,4 @@
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use typeart_layout::embedded::SiteKind;
 use typeart_rt_abi::{Description, Storage, ViewKind};
@@ -13,6 +13,8 @@ pub struct Site {
     pub description: u32,
     /// Of the first call from here.
     return_address: AtomicUsize,
+    /// For a caller of `malloc`: it has turned out to be instrumented code.
+    pub is_announced: AtomicBool,
     pub kind: SiteKind,
     /// The type that the site gives to memory. `None` for raw storage.
     pub element: Option<&'static Element>,
@@ -38,7 +40,8 @@ impl Site {
         let facts = Description { storage, ..facts };
         Self {
             description: 0,
-            return_address: AtomicUsize::new(0),
+            return_address: AtomicUsize::new(facts.return_address),
+            is_announced: AtomicBool::new(false),
             kind,
             element,
             hold_tag: HoldTag::new(element, matches!(kind, SiteKind::Header)),

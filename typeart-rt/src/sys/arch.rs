@@ -188,5 +188,37 @@ macro_rules! export_with_caller {
     (@x86 5) => { "r9" };
 }
 
+/// Like [`export_with_caller`] for functions of libc, each with its symbol version on x86-64.
+///
+/// The version is not marked as the default. So the calls of loaded modules come here, while `dlsym` and the linker
+/// pass over these definitions: MPI's memory hooks patch the `munmap` that `dlsym` finds, which must be libc's, and a
+/// program that links its own allocator must still get it.
 #[cfg(not(test))]
-pub(crate) use export_with_caller;
+macro_rules! interpose {
+    ($($name:ident @ $version:literal / $count:tt => $body:path;)*) => {$(
+        #[cfg(target_arch = "x86_64")]
+        interpose!(@stub $name, $version, $body,
+            concat!("mov ", $crate::sys::arch::export_with_caller!(@x86 $count), ", [rsp]; jmp {}"));
+        #[cfg(target_arch = "aarch64")]
+        interpose!(@stub $name, "2.17", $body, concat!("mov x", $count, ", x30; b {}"));
+    )*};
+    (@stub $name:ident, $version:literal, $body:path, $code:expr) => {
+        std::arch::global_asm!(
+            ".pushsection .text.typeart_interposed,\"ax\",%progbits",
+            ".balign 32",
+            concat!(".globl typeart_", stringify!($name)),
+            concat!(".type typeart_", stringify!($name), ",%function"),
+            concat!("typeart_", stringify!($name), ":"),
+            $code,
+            // Room for the jump of someone who patches it all the same.
+            ".balign 32",
+            concat!(".size typeart_", stringify!($name), ",32"),
+            concat!(".symver typeart_", stringify!($name), ",", stringify!($name), "@GLIBC_", $version),
+            ".popsection",
+            sym $body,
+        );
+    };
+}
+
+#[cfg(not(test))]
+pub(crate) use {export_with_caller, interpose};

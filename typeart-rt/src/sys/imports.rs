@@ -1,6 +1,6 @@
 //! Redirects the calls that loaded modules make through their procedure linkage tables.
 //!
-//! Only call slots are changed, never a function's address as the program sees it, so pointers compare as before.
+//! A function's address as the program sees it is never changed, so pointers compare as before.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
@@ -9,26 +9,36 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::{keeping_errno, page_size};
 
 const DT_NULL: i64 = 0;
-const DT_PLTRELSZ: i64 = 2;
 const DT_STRTAB: i64 = 5;
 const DT_SYMTAB: i64 = 6;
-const DT_JMPREL: i64 = 23;
-const UNDEFINED: u16 = 0;
+/// `DT_JMPREL` and `DT_PLTRELSZ`.
+const CALLS: [i64; 2] = [23, 2];
+/// `DT_RELA` and `DT_RELASZ`.
+const ADDRESSES: [i64; 2] = [7, 8];
 
-/// A function's name and its replacement, which must have the same C type.
-type Redirections<'a> = &'a [(&'a CStr, usize)];
+/// Calls of the function `name` that lead to `from` go to `to` instead, which has the same C type.
+pub struct Redirection {
+    pub name: &'static CStr,
+    pub from: usize,
+    pub to: usize,
+}
 
 /// # Safety
 /// Each replacement behaves as the function that it replaces. No other thread is loading a module, which holds inside
 /// a library's constructor.
-pub unsafe fn redirect(mut redirections: Redirections<'_>) {
-    unsafe extern "C" fn visit(info: *mut libc::dl_phdr_info, _size: usize, redirections: *mut c_void) -> c_int {
+pub unsafe fn redirect(redirections: &[Redirection]) {
+    // SAFETY: the caller's promise.
+    each_module(|module| unsafe { module.redirect(redirections) });
+}
+
+fn each_module<F: FnMut(&Module)>(mut work: F) {
+    unsafe extern "C" fn visit<F: FnMut(&Module)>(info: *mut libc::dl_phdr_info, _: usize, work: *mut c_void) -> c_int {
         // SAFETY: the loader describes a loaded module, and passes on our pointer.
-        unsafe { Module::new(&*info).redirect(*redirections.cast::<Redirections>()) };
+        unsafe { (*work.cast::<F>())(&Module::new(&*info)) };
         0
     }
     // SAFETY: `visit` gets the pointer that it expects.
-    keeping_errno(|| unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut redirections).cast()) });
+    keeping_errno(|| unsafe { libc::dl_iterate_phdr(Some(visit::<F>), (&raw mut work).cast()) });
 }
 
 struct Module<'a> {
@@ -61,24 +71,47 @@ impl<'a> Module<'a> {
         self.dynamic_value(wanted).map(|value| if value < self.bias { value + self.bias } else { value })
     }
 
-    unsafe fn redirect(&self, redirections: Redirections<'_>) -> Option<()> {
-        let symbols = self.dynamic_address(DT_SYMTAB)? as *const libc::Elf64_Sym;
-        let names = self.dynamic_address(DT_STRTAB)? as *const c_char;
-        let count = self.dynamic_value(DT_PLTRELSZ)? / size_of::<libc::Elf64_Rela>();
-        // SAFETY: these are the tables that the loader itself has relocated the module with.
-        unsafe {
-            for relocation in slice::from_raw_parts(self.dynamic_address(DT_JMPREL)? as *const libc::Elf64_Rela, count)
-            {
-                let symbol = &*symbols.add((relocation.r_info >> 32) as usize);
-                let name = CStr::from_ptr(names.add(symbol.st_name as usize));
-                if let Some(&(_, replacement)) = redirections.iter().find(|(wanted, _)| *wanted == name)
-                    && symbol.st_shndx == UNDEFINED
-                {
-                    self.overwrite(self.bias + relocation.r_offset as usize, replacement);
+    fn contains(&self, address: usize) -> bool {
+        let mut loaded = self.headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+        loaded.any(|header| address.wrapping_sub(self.bias + header.p_vaddr as usize) < header.p_memsz as usize)
+    }
+
+    /// Each slot that the table with these two tags relocates, and the name of its symbol.
+    fn slots(&self, [start, bytes]: [i64; 2]) -> impl Iterator<Item = (usize, &'a CStr)> {
+        let tables = || {
+            let count = self.dynamic_value(bytes)? / size_of::<libc::Elf64_Rela>();
+            // SAFETY: the loader itself has relocated the module with this table.
+            let table =
+                unsafe { slice::from_raw_parts(self.dynamic_address(start)? as *const libc::Elf64_Rela, count) };
+            let symbols = self.dynamic_address(DT_SYMTAB)? as *const libc::Elf64_Sym;
+            Some((table, symbols, self.dynamic_address(DT_STRTAB)? as *const c_char))
+        };
+        let bias = self.bias;
+        tables().into_iter().flat_map(move |(table, symbols, names)| {
+            table.iter().filter(|relocation| relocation.r_info >> 32 != 0).map(move |relocation| {
+                // SAFETY: a relocation's symbol is in the symbol table, and that one's name in the string table.
+                let name = unsafe {
+                    CStr::from_ptr(names.add((*symbols.add((relocation.r_info >> 32) as usize)).st_name as usize))
+                };
+                (bias + relocation.r_offset as usize, name)
+            })
+        })
+    }
+
+    unsafe fn redirect(&self, redirections: &[Redirection]) {
+        // libc takes the addresses of `malloc` and `free`, so its calls of them go through those slots.
+        let is_libc = self.contains(libc::gnu_get_libc_version as *const () as usize);
+        for (slot, name) in self.slots(CALLS).chain(self.slots(ADDRESSES).take_while(|_| is_libc)) {
+            let Some(redirection) = redirections.iter().find(|it| it.name == name) else { continue };
+            // SAFETY: the slot is a word of the module's table.
+            unsafe {
+                let target = AtomicUsize::from_ptr(slot as *mut usize).load(Ordering::Relaxed);
+                // A slot that is not bound yet leads into its own module. Any other is somebody else's hook.
+                if !self.contains(redirection.from) && (target == redirection.from || self.contains(target)) {
+                    self.overwrite(slot, redirection.to);
                 }
             }
         }
-        Some(())
     }
 
     unsafe fn overwrite(&self, slot: usize, value: usize) {
@@ -91,7 +124,7 @@ impl<'a> Module<'a> {
             let slot_word = AtomicUsize::from_ptr(slot as *mut usize);
             let protect =
                 |access| !is_protected || libc::mprotect(page_of(slot) as *mut c_void, page_size(), access) == 0;
-            if slot_word.load(Ordering::Relaxed) != value && protect(libc::PROT_READ | libc::PROT_WRITE) {
+            if protect(libc::PROT_READ | libc::PROT_WRITE) {
                 slot_word.store(value, Ordering::Relaxed);
                 protect(libc::PROT_READ);
             }

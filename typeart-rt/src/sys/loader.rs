@@ -28,6 +28,30 @@ fn definition(scope: *mut c_void, name: &CStr) -> usize {
     })
 }
 
+/// The version of the symbols that glibc has had from its start on this processor.
+const OLDEST_VERSION: &CStr = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
+
+/// Whether the program's calls of `name`, which we define as libc does, reach our definition first.
+pub fn comes_here(name: &CStr) -> bool {
+    // SAFETY: the handle is the loader's own, and both are C strings.
+    let versioned =
+        keeping_errno(|| unsafe { libc::dlvsym(libc::RTLD_DEFAULT, name.as_ptr(), OLDEST_VERSION.as_ptr()) });
+    // `dlvsym` passes over definitions without a version, and `dlsym` over ours.
+    module_of(versioned as usize) == module_of(comes_here as *const () as usize)
+        && first_definition(name) == next_definition(name)
+}
+
+/// Whether `address` is an entry of the executable's linkage table, which stands for a function whose address it takes.
+pub fn is_linkage_entry(address: usize) -> bool {
+    const RTLD_DL_SYMENT: i32 = 1;
+    let (mut info, mut symbol) = (MaybeUninit::uninit(), std::ptr::null_mut());
+    // SAFETY: `dladdr1` does not read the address, and points `symbol` at an entry of a symbol table or at nothing.
+    unsafe {
+        libc::dladdr1(address as *const c_void, info.as_mut_ptr(), &mut symbol, RTLD_DL_SYMENT) != 0
+            && symbol.cast::<libc::Elf64_Sym>().as_ref().is_some_and(|symbol| symbol.st_shndx == 0)
+    }
+}
+
 /// Where the library or executable that contains `address` starts.
 pub fn module_of(address: usize) -> Option<usize> {
     let mut info = MaybeUninit::<libc::Dl_info>::uninit();
@@ -54,13 +78,17 @@ impl Next {
         Self { name, address: AtomicUsize::new(0) }
     }
 
-    /// 0 while this thread is looking it up: `dlsym` may call `free`.
+    /// 0 while this thread is looking it up: `dlsym` may call the allocator.
     #[inline(always)]
     pub fn get(&self) -> usize {
         match self.address.load(Ordering::Relaxed) {
             0 => self.look_up(),
             address => address,
         }
+    }
+
+    pub fn name(&self) -> &'static CStr {
+        self.name
     }
 
     pub fn set(&self, address: usize) {

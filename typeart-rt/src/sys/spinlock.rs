@@ -30,9 +30,13 @@ impl<T> SpinLock<T> {
 
 /// A lock that the forking thread takes, so that the child finds no half-changed data.
 #[derive(Clone, Copy)]
-pub struct ForkLock<'a>(pub &'a SeqLock);
+pub struct ForkLock<'a>(&'a SeqLock);
 
-impl ForkLock<'_> {
+impl<'a> ForkLock<'a> {
+    pub fn new(lock: &'a SeqLock) -> Self {
+        Self(lock)
+    }
+
     pub fn hold(self) {
         std::mem::forget(self.0.lock());
     }

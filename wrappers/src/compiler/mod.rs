@@ -10,6 +10,7 @@ mod fortran_mpi;
 mod gfortran_flags;
 pub mod language;
 pub mod mpi;
+mod own_allocator;
 mod show;
 mod site_compiler;
 
@@ -207,9 +208,15 @@ impl Call {
             return Ok(failure);
         }
         // With `-###` or `-o /dev/null`, say, there is no new program.
-        if modified().is_some_and(|now| Some(now) != before)
-            && let Ok(types) = typeart_layout::elf::types_in(program)
+        if modified().is_none_or(|now| Some(now) == before) {
+            return Ok(ExitCode::SUCCESS);
+        }
+        if let Some(_shim) = own_allocator::wrap(command, program)?
+            && let Some(failure) = failure_of(command)?
         {
+            return Ok(failure);
+        }
+        if let Ok(types) = typeart_layout::elf::types_in(program) {
             // A build tool must not take the program for finished.
             options.record_types(&types).inspect_err(|_| drop(fs::remove_file(program)))?;
         }

@@ -3,6 +3,7 @@
 //! [`run`] runs the passes that the [`Settings`] ask for. Each pass has a module, which opens with an example.
 
 mod api;
+mod arguments;
 mod bounds;
 mod closures;
 mod contracts;
@@ -24,5 +25,5 @@ pub use layouts::Layouts;
 pub use manager::{Error, names, run, run_named};
 pub use selection::{Escape, Fate};
 pub use settings::{Settings, Traps};
-pub use statistics::{Statistics, Variable};
+pub use statistics::{Statistics, Variable, Warning};
 pub use typeart_declarations::{Allocator, Contract, Deallocator};

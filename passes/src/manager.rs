@@ -1,12 +1,12 @@
 //! The pass manager.
 
 use glob::Pattern;
-use typeart_asr::{Unit, VerifyError, verify};
+use typeart_asr::{Language, Unit, VerifyError, verify};
 
 use crate::api::TargetApi;
 use crate::contracts::Contracts;
 use crate::flow::Flow;
-use crate::{Settings, Statistics, api, bounds, closures, contracts, globals, heap, holds, overflow, stack};
+use crate::{Settings, Statistics, api, arguments, bounds, closures, contracts, globals, heap, holds, overflow, stack};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -39,6 +39,7 @@ const PASSES: &[Pass] = &[
     Pass { name: "stack", wanted: |it| it.settings.stack, run: stack::run, keeps_flow: true },
     Pass { name: "holds", wanted: |it| it.settings.heap, run: holds::run, keeps_flow: true },
     Pass { name: "heap", wanted: |it| it.settings.heap, run: heap::run, keeps_flow: true },
+    Pass { name: "arguments", wanted: |it| it.is_fortran, run: arguments::run, keeps_flow: true },
     Pass { name: "contracts", wanted: |it| !it.contracts.is_empty(), run: contracts::run, keeps_flow: false },
     Pass { name: "bounds", wanted: |it| it.settings.bounds, run: bounds::run, keeps_flow: false },
     Pass { name: "closures", wanted: |_| true, run: closures::run, keeps_flow: false },
@@ -54,6 +55,7 @@ pub(crate) struct Context<'a> {
     pub api: TargetApi,
     pub contracts: Contracts<'a>,
     pub statistics: Statistics,
+    is_fortran: bool,
     flow: Option<Flow>,
 }
 
@@ -96,7 +98,8 @@ fn run_passes(
     verify(unit).map_err(Error::InvalidInput)?;
     let api = TargetApi::find(unit, &glob(&settings.target_api)?);
     let contracts = Contracts::find(unit, &settings.contracts);
-    let mut context = Context { settings, api, contracts, statistics: Statistics::default(), flow: None };
+    let is_fortran = unit.settings.language == Language::Fortran;
+    let mut context = Context { settings, api, contracts, statistics: Statistics::default(), is_fortran, flow: None };
     for pass in chosen.unwrap_or_else(|| PASSES.iter().filter(|pass| (pass.wanted)(&context)).collect()) {
         (pass.run)(unit, &mut context)?;
         if !pass.keeps_flow {

@@ -23,6 +23,15 @@ pub struct Statistics {
     /// Arguments that are checked against a contract.
     pub contract_checks: usize,
     pub index_checks: usize,
+    pub warnings: Vec<Warning>,
+}
+
+/// A fault that shows when compiling.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub location: Location,
+    pub message: String,
+    pub help: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

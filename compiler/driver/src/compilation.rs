@@ -126,6 +126,7 @@ impl Compilation {
         plugins::run(unit, &self.options)?;
         transform::warn_of_gaps(&self.options, unit);
         let statistics = typeart_passes::run(unit, &self.settings, &mut transform::dumper(&self.options))?;
+        transform::warn_of_faults(&statistics, unit);
         self.outcome.statistics = transform::describe(&self.options, &statistics, unit).map(|counts| {
             let route = self.hosted_because.as_ref().map_or("source".into(), |reason| format!("hosted ({reason})"));
             format!("typeart: {}\nroute: {route}\n{counts}", name(unit))

@@ -3,7 +3,7 @@
 use typeart_asr::{Language, Unit, text};
 use typeart_clang::Error;
 use typeart_options::{Options, OverflowKind, unknown};
-use typeart_passes::{Settings, Statistics, Traps};
+use typeart_passes::{Settings, Statistics, Traps, Warning};
 
 pub fn check_pass_names(names: &[String]) -> Result<(), Error> {
     match names.iter().find(|name| typeart_passes::names().all(|known| known != *name)) {
@@ -19,6 +19,15 @@ pub fn check_pass_names(names: &[String]) -> Result<(), Error> {
 pub fn warn_of_gaps(options: &Options, unit: &Unit) {
     if options.bounds && unit.settings.language == Language::Fortran {
         eprintln!("typeart: warning: --typeart-bounds does not check Fortran's indices");
+    }
+}
+
+pub fn warn_of_faults(statistics: &Statistics, unit: &Unit) {
+    if std::env::args_os().any(|argument| argument == "-w") {
+        return;
+    }
+    for Warning { location, message, help } in &statistics.warnings {
+        eprintln!("{}: warning: {message}; {help} [argument-type]", unit.describe(*location));
     }
 }
 

@@ -66,9 +66,11 @@ struct Site {
 
 impl Rewriter for TrackHeap<'_> {
     fn stmt(&mut self, stmt: &mut Stmt) {
-        if let StmtKind::Hosted(event) = &stmt.kind {
+        if let StmtKind::Hosted(event) = &stmt.kind
+            && let Some(track) = track_event(event.clone())
+        {
             self.statistics.allocations += usize::from(!matches!(event, HostedStmt::Constructed { .. }));
-            stmt.kind = StmtKind::Track(track_event(event.clone()));
+            stmt.kind = StmtKind::Track(track);
         } else if !is_sealed(stmt) {
             stmt.walk_mut(self);
         }
@@ -223,13 +225,14 @@ impl Site {
 }
 
 /// In a lifted unit, some allocations are not calls.
-fn track_event(event: HostedStmt) -> Track {
-    match event {
+fn track_event(event: HostedStmt) -> Option<Track> {
+    Some(match event {
         HostedStmt::Constructed { address, bytes, element } => Track::Construct { address, bytes, element },
         HostedStmt::Allocated { descriptor, element, name } => Track::Descriptor { descriptor, element, name },
         HostedStmt::Obtained { address, bytes, element, name } => Track::Heap { address, bytes, element, name },
         HostedStmt::Released { address } => Track::Free { address },
-    }
+        HostedStmt::Calling { .. } => return None,
+    })
 }
 
 fn compare_with_zero(editor: &mut Editor, relation: Relation, integer: &Expr) -> Expr {

@@ -1,5 +1,6 @@
 //! The checks that the compiler inserts beside tracking: indices, and the buffers of calls with a contract.
 
+pub mod arguments;
 pub mod bounds;
 pub mod contracts;
 pub mod indexed;

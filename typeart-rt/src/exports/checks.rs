@@ -1,4 +1,5 @@
-//! The entry points of `--typeart-bounds` and of contracts. The passes call them as plain C functions.
+//! The entry points of `--typeart-bounds`, of contracts and of Fortran's arguments.
+//! The passes call them as plain C functions.
 
 use std::ffi::{CStr, c_char};
 use std::ops::Range;
@@ -6,7 +7,9 @@ use std::slice;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use typeart_layout::expectation::HEADER_BYTES;
+use typeart_report::Severity;
 
+use crate::checks::arguments::Misfit;
 use crate::checks::bounds::{self, Access};
 use crate::checks::contracts::{Buffer, Expected};
 use crate::checks::{indexed, stop};
@@ -21,6 +24,9 @@ export_with_caller! {
     __typeart_index_fault / 4 => index_fault::<true>;
     __typeart_index_fault_recover / 4 => index_fault::<false>;
     __typeart_expect / 5 => expect;
+    __typeart_argument_fault / 2 => argument_fault;
+    __typeart_argument_wide / 2 => argument_wide;
+    __typeart_argument_room / 3 => argument_room;
 }
 
 /// The first good address in the low half and their number in the high half, which is 0 if `index` is out of bounds.
@@ -53,6 +59,30 @@ unsafe extern "C" fn array_fault<const STOPS: bool>(index: i64, length: i64, nam
     if STOPS {
         stop();
     }
+}
+
+unsafe extern "C" fn argument_fault(is_error: i64, text: *const c_char, caller: usize) {
+    let severity = if is_error == 0 { Severity::Warning } else { Severity::Error };
+    // SAFETY: the compiler passes a string literal.
+    unsafe { with_misfit(text, caller, |misfit| misfit.report(severity, || None)) }
+}
+
+unsafe extern "C" fn argument_wide(value: *const i64, text: *const c_char, caller: usize) {
+    // SAFETY: the compiler passes a string literal, and an argument that MPI is about to read.
+    unsafe { with_misfit(text, caller, |misfit| misfit.judge_wide(value.read_unaligned())) }
+}
+
+unsafe extern "C" fn argument_room(address: usize, needed: usize, text: *const c_char, caller: usize) {
+    // SAFETY: the compiler passes a string literal.
+    unsafe { with_misfit(text, caller, |misfit| misfit.judge_room(address, needed)) }
+}
+
+/// # Safety
+/// `text` is a C string.
+unsafe fn with_misfit(text: *const c_char, return_address: usize, judge: impl FnOnce(Misfit)) {
+    // SAFETY: the caller's promise.
+    let text = unsafe { CStr::from_ptr(text) }.to_bytes();
+    contain(|| keeping_errno(|| judge(Misfit { text, return_address })));
 }
 
 /// The start of what `typeart_layout::expectation` describes.

@@ -49,8 +49,10 @@ pub const FORTRAN: Language = Language {
     other_compilers: &["fort", "f77", "f90", "f95", "ifx", "ftn", "nagfor"],
 };
 
+/// Spelled as Flang spells it, or it would no longer take the modules there for intrinsic ones.
 pub fn flang_headers() -> PathBuf {
-    Path::new(LLVM_PREFIX).join("include/flang")
+    let flang = FORTRAN.compiler_path();
+    flang.canonicalize().unwrap_or(flang).with_file_name("../include/flang")
 }
 
 impl Language {

@@ -29,4 +29,20 @@ pub enum HostedStmt {
     Obtained { address: Expr, bytes: Expr, element: Option<TypeId>, name: Option<String> },
     /// A block that was `Obtained` is about to go back, and not through a deallocator.
     Released { address: Expr },
+    /// The next call is one of this Fortran procedure, which the unit does not define.
+    Calling { callee: SymbolId, arguments: Vec<Actual> },
+}
+
+/// An actual argument, which Fortran passes by its address.
+#[node]
+pub struct Actual {
+    pub address: Expr,
+    /// Of the variable that it is, or is a part of.
+    pub name: Option<String>,
+    /// Its type, without array dimensions.
+    pub element: Option<TypeId>,
+    /// By its declaration, at most so many bytes lie from the address on.
+    pub room: Option<u64>,
+    /// It is a dummy argument, so the caller's memory may differ from the declaration.
+    pub is_dummy: bool,
 }

@@ -15,6 +15,9 @@ impl Verifier<'_> {
             HostedStmt::Allocated { descriptor, element, name: _ } => (descriptor, None, *element),
             HostedStmt::Obtained { address, bytes, element, name: _ } => (address, Some(bytes), *element),
             HostedStmt::Released { address } => (address, None, None),
+            HostedStmt::Calling { callee: _, arguments } => {
+                return arguments.iter().try_for_each(|it| self.operand("an address", &it.address, Class::Pointer));
+            }
         };
         self.operand("an address", address, Class::Pointer)?;
         bytes.map_or(Ok(()), |bytes| self.operand("a size", bytes, Class::Size))?;

@@ -26,6 +26,9 @@ impl<'ctx> Lifter<'_, 'ctx> {
         if self.is_fortran() && self.fortran_allocation(call, &name, ty).is_some() {
             return;
         }
+        if self.is_fortran() {
+            self.describe_arguments(call, &name);
+        }
         let expr = self.parallel_region(call, &name).or_else(|| self.plain_call(call, ty));
         let expr = expr.unwrap_or_else(|| self.unmodelled(call, ty));
         // `new` says what it allocates.

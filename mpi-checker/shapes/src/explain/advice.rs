@@ -45,7 +45,11 @@ fn for_type(allocation: Allocation, access: Access, clash: &Clash, spot: &Spot) 
     let language = allocation.language;
     let (aligned, at_start) = (clash.offset == spot.span.start, clash.offset == access.run.first().0);
     if let Extent::Entries(_) = access.extent {
-        return format!("pass an array of `{}`", Scalar::Signed(clash.element.size).name(language));
+        let integer = match (language, clash.element.size) {
+            (Language::Fortran, 8) => "integer(MPI_ADDRESS_KIND)".into(),
+            (_, size) => Scalar::Signed(size).name(language),
+        };
+        return format!("pass an array of `{integer}`");
     }
     if clash.fit == Fit::Characters {
         return match clash.element.class {

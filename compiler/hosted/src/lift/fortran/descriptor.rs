@@ -54,6 +54,13 @@ pub(super) fn stored_in(slot: Value<'_>) -> Option<Value<'_>> {
     Some(only_write(written).unwrap_or(written)).filter(|value| is_descriptor(value.ty()))
 }
 
+/// The descriptor that a slot holds a copy of.
+pub(super) fn copied_from(slot: Value<'_>) -> Option<Value<'_>> {
+    slot.is(Opcode::LLVMAlloca)
+        .then(|| slot.users().find(|it| is_copy(*it) && it.operand(0) == Some(slot)))??
+        .operand(1)
+}
+
 fn is_copy(instruction: Value<'_>) -> bool {
     instruction.callee_name().starts_with("llvm.memcpy")
 }

@@ -1,6 +1,7 @@
 //! What is particular to Flang's output.
 
 mod allocation;
+mod arguments;
 mod arithmetic;
 mod derived;
 mod descriptor;

@@ -114,3 +114,12 @@ pub fn is_sealed(stmt: &Stmt) -> bool {
 pub fn is_inert(expr: &Expr) -> bool {
     expr.value.is_some() || is_only_inspected(expr)
 }
+
+/// Whether it is a product of reals or its negation, which a sum around it may be fused with.
+pub fn is_product(expr: &Expr) -> bool {
+    match &expr.kind {
+        _ if expr.value.is_some() => false,
+        ExprKind::RealNegate(operand) => is_product(operand),
+        kind => matches!(kind, ExprKind::RealOp { operator: RealOperator::Multiply, .. }),
+    }
+}

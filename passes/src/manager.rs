@@ -6,7 +6,9 @@ use typeart_asr::{Language, Unit, VerifyError, verify};
 use crate::api::TargetApi;
 use crate::contracts::Contracts;
 use crate::flow::Flow;
-use crate::{Settings, Statistics, api, arguments, bounds, closures, contracts, globals, heap, holds, overflow, stack};
+use crate::optimise::{dead_code, heap_to_stack, hoist, inline, unroll};
+use crate::{Settings, Statistics, api, arguments, bounds, closures, contracts, cps, functional};
+use crate::{globals, heap, holds, overflow, stack};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -16,6 +18,8 @@ pub enum Error {
     Glob { glob: String, problem: &'static str },
     #[error("{place}: `{function}` does not fit its entry in the configuration file: {problem}")]
     Misfit { place: String, function: String, problem: String },
+    #[error("{place}: not implemented: {what}")]
+    NotImplemented { place: String, what: String },
     #[error("invalid ASR before the first pass: {0}")]
     InvalidInput(VerifyError),
     #[error("pass `{pass}` left invalid ASR: {error}")]
@@ -30,10 +34,27 @@ struct Pass {
     keeps_flow: bool,
 }
 
+impl Pass {
+    /// One that runs only where [`Settings::extra_passes`] names it.
+    const fn extra(name: &'static str, run: fn(&mut Unit, &mut Context) -> Result<(), Error>) -> Self {
+        Self { name, wanted: |_| false, run, keeps_flow: false }
+    }
+}
+
+/// The passes of `--typeart-optimise`.
+pub const OPTIMISING_PASSES: [&str; 5] = ["inline", "dead-code", "unroll", "hoist", "heap-to-stack"];
+/// The passes that put a unit into another form.
+pub const FORM_PASSES: [&str; 2] = ["functional", "cps"];
+
 /// `overflow` comes first, so that it sees only the user's arithmetic; `closures` last, so that the others see captures.
 /// `contracts` and `bounds` follow tracking, which goes by the shape of the user's expressions.
 const PASSES: &[Pass] = &[
     Pass { name: "overflow", wanted: |it| it.settings.traps.any(), run: overflow::run, keeps_flow: true },
+    Pass::extra("inline", inline::run),
+    Pass::extra("dead-code", dead_code::run),
+    Pass::extra("unroll", unroll::run),
+    Pass::extra("hoist", hoist::run),
+    Pass::extra("heap-to-stack", heap_to_stack::run),
     Pass { name: "api-calls", wanted: tracks, run: api::run, keeps_flow: true },
     Pass { name: "global", wanted: |it| it.settings.global, run: globals::run, keeps_flow: true },
     Pass { name: "stack", wanted: |it| it.settings.stack, run: stack::run, keeps_flow: true },
@@ -42,6 +63,8 @@ const PASSES: &[Pass] = &[
     Pass { name: "arguments", wanted: |it| it.is_fortran, run: arguments::run, keeps_flow: true },
     Pass { name: "contracts", wanted: |it| !it.contracts.is_empty(), run: contracts::run, keeps_flow: false },
     Pass { name: "bounds", wanted: |it| it.settings.bounds, run: bounds::run, keeps_flow: false },
+    Pass::extra("functional", functional::run),
+    Pass::extra("cps", cps::run),
     Pass { name: "closures", wanted: |_| true, run: closures::run, keeps_flow: false },
 ];
 
@@ -100,7 +123,8 @@ fn run_passes(
     let contracts = Contracts::find(unit, &settings.contracts);
     let is_fortran = unit.settings.language == Language::Fortran;
     let mut context = Context { settings, api, contracts, statistics: Statistics::default(), is_fortran, flow: None };
-    for pass in chosen.unwrap_or_else(|| PASSES.iter().filter(|pass| (pass.wanted)(&context)).collect()) {
+    let is_wanted = |pass: &&Pass| (pass.wanted)(&context) || settings.extra_passes.iter().any(|it| it == pass.name);
+    for pass in chosen.unwrap_or_else(|| PASSES.iter().filter(is_wanted).collect()) {
         (pass.run)(unit, &mut context)?;
         if !pass.keeps_flow {
             context.flow = None;

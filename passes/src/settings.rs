@@ -20,6 +20,17 @@ pub struct Settings {
     /// After an index that is out of bounds the program goes on.
     pub bounds_recover: bool,
     pub contracts: Vec<Contract>,
+    /// The optimising passes and the changes of form that were asked for, by name.
+    pub extra_passes: Vec<String>,
+    /// The unit will be printed as C for another compiler.
+    pub prints_c: bool,
+}
+
+impl Settings {
+    /// Whether a pass makes the program's own loads and stores ask the runtime, and perhaps report.
+    pub fn checks_accesses(&self) -> bool {
+        self.bounds
+    }
 }
 
 impl Default for Settings {
@@ -37,6 +48,8 @@ impl Default for Settings {
             bounds: false,
             bounds_recover: false,
             contracts: Vec::new(),
+            extra_passes: Vec::new(),
+            prints_c: false,
         }
     }
 }

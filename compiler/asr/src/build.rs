@@ -96,6 +96,10 @@ impl Place {
     }
 }
 
+impl Location {
+    pub const NOWHERE: Self = Self { file: FileId::FIRST, line: 0, column: 0 };
+}
+
 impl Block {
     pub fn of(statements: Vec<Stmt>) -> Self {
         Self { statements, ..Self::default() }

@@ -36,6 +36,10 @@ macro_rules! ids {
 
 ids!(TypeId '%', SymbolId '$', RecordId '#', EnumId '^', FileId '&', AbiId '~');
 
+impl FileId {
+    pub(crate) const FIRST: Self = Self(0);
+}
+
 /// Entries are only ever added, so ids stay valid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -108,8 +108,7 @@ fn read(file: &Path) -> Result<Unit, Error> {
 }
 
 fn run_passes(unit: &mut Unit, names: &[String], options: &Options) -> Result<(), Error> {
-    transform::check_pass_names(names)?;
-    transform::check_pass_names(&options.dump_after)?;
+    transform::check_pass_names(options, names)?;
     let (settings, mut dump) = (transform::settings(options), transform::dumper(options));
     let statistics = match names {
         [] => typeart_passes::run(unit, &settings, &mut dump),

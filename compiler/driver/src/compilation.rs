@@ -40,7 +40,7 @@ impl Compilation {
     /// With the options that the wrapper passed on.
     pub fn for_wrapper() -> Result<Self, Error> {
         let options = Options::resolve(&split_flags(&env::var_os(FLAGS_VARIABLE).unwrap_or_default()))?;
-        transform::check_pass_names(&options.dump_after)?;
+        transform::check_pass_names(&options, &[])?;
         Ok(Self {
             settings: transform::settings(&options),
             options,
@@ -160,6 +160,8 @@ impl Hooks for Compilation {
         match self.source_route(compiler, context) {
             Ok(module) => Ok(Some(module)),
             Err(error) if error.is::<plugins::Failure>() => Err(error),
+            // The hosted route could not change the unit's form either.
+            Err(error) if matches!(error.downcast_ref(), Some(PassError::NotImplemented { .. })) => Err(error),
             Err(error) => self.take_hosted_route(error.to_string()).map(|()| None),
         }
     }

@@ -7,6 +7,8 @@ use typeart_asr::encoding::{self, DecodeError, Form};
 use typeart_asr::{Unit, verify};
 use typeart_options::{AsrForm, Options, Plugin};
 
+use crate::transform;
+
 /// An answer may be this many times as long as the question, and so many bytes more.
 const GROWTH: usize = 100;
 const SPARE_BYTES: usize = 256 << 20;
@@ -24,12 +26,17 @@ pub fn run(unit: &mut Unit, options: &Options) -> Result<(), Failure> {
         return Ok(());
     }
     for plugin in &options.plugins {
-        *unit = run_one(unit, plugin).map_err(|reason| Failure { program: plugin.program.clone(), reason })?;
+        let failure = |reason| Failure { program: plugin.program.clone(), reason };
+        if let Some(pass) = plugin.after {
+            typeart_passes::run_named(unit, &[pass], &transform::settings(options), &mut transform::dumper(options))
+                .map_err(|error| failure(format!("needs the pass `{pass}`: {error}")))?;
+        }
+        *unit = run_one(unit, plugin).map_err(failure)?;
     }
     Ok(())
 }
 
-fn run_one(unit: &Unit, Plugin { program, form }: &Plugin) -> Result<Unit, String> {
+fn run_one(unit: &Unit, Plugin { program, form, .. }: &Plugin) -> Result<Unit, String> {
     let form = match form {
         AsrForm::Text => Form::Text,
         AsrForm::Binary => Form::Binary,

@@ -2,17 +2,21 @@
 
 use typeart_asr::{Language, Unit, text};
 use typeart_clang::Error;
-use typeart_options::{Options, OverflowKind, unknown};
-use typeart_passes::{Settings, Statistics, Traps, Warning};
+use typeart_options::{Emit, Options, OverflowKind, unknown};
+use typeart_passes::{FORM_PASSES, OPTIMISING_PASSES, Settings, Statistics, Traps, Warning};
 
-pub fn check_pass_names(names: &[String]) -> Result<(), Error> {
-    match names.iter().find(|name| typeart_passes::names().all(|known| known != *name)) {
-        Some(name) => {
-            let all = typeart_passes::names().collect::<Vec<_>>().join(", ");
-            Err(format!("{} (one of {all})", unknown("pass", name, typeart_passes::names())).into())
+/// Checks the passes that the options name, and these others.
+pub fn check_pass_names(options: &Options, others: &[String]) -> Result<(), Error> {
+    let all: Vec<_> = typeart_passes::names().collect();
+    let extra = [&OPTIMISING_PASSES[..], &FORM_PASSES].concat();
+    for (names, known) in [(others, &all), (&options.dump_after, &all), (&options.passes, &extra)] {
+        if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(
+                format!("{} (one of {})", unknown("pass", name, known.iter().copied()), known.join(", ")).into()
+            );
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
 /// Says so if a check that was asked for does not cover this unit.
@@ -48,7 +52,10 @@ pub fn describe(options: &Options, statistics: &Statistics, unit: &Unit) -> Opti
 
 pub fn settings(options: &Options) -> Settings {
     let traps = |kind| options.overflow.contains(&kind);
+    let optimising = OPTIMISING_PASSES.into_iter().filter(|_| options.optimise).map(String::from);
     Settings {
+        extra_passes: optimising.chain(options.passes.clone()).collect(),
+        prints_c: options.emit == Some(Emit::C),
         heap: options.heap,
         stack: options.stack,
         global: options.global,

@@ -45,6 +45,9 @@ pub struct Options {
     pub shipped_contracts: Vec<Contract>,
     /// Those that the configuration file declares.
     pub contracts: Vec<Contract>,
+    pub optimise: bool,
+    /// Optimising passes and changes of form, by name.
+    pub passes: Vec<String>,
     /// In the order in which they run.
     pub plugins: Vec<Plugin>,
     pub route: Route,
@@ -80,6 +83,8 @@ impl Default for Options {
             bounds_recover: false,
             shipped_contracts: Vec::new(),
             contracts: Vec::new(),
+            optimise: false,
+            passes: Vec::new(),
             plugins: Vec::new(),
             route: Route::Auto,
             cc: None,
@@ -122,6 +127,8 @@ pub struct Plugin {
     pub program: String,
     /// What it is given.
     pub form: AsrForm,
+    /// The pass that runs first: `functional` or `cps`.
+    pub after: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

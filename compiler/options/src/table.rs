@@ -71,7 +71,12 @@ pub const TABLE: &[Declaration] = &[
     option("bounds-recover", SWITCH, "report an index and go on", store!(bounds_recover, Value::boolean)),
     option("contracts", "[=SETS]", "check the buffers of these libraries' calls: libc, blas (the default is both)",
         store!(shipped_contracts, contracts::shipped)),
-    option("plugin", "=[text:|binary:|json:]PROGRAM", "run this program on the ASR, before the passes; may be repeated",
+    option("optimise", SWITCH, "run the optimising passes on C before tracking", store!(optimise, Value::boolean))
+        .also(&["optimize"]),
+    option("passes", "=PASSES", "also run these: inline, dead-code, unroll, hoist, heap-to-stack, functional, cps",
+        store!(passes, Value::items)),
+    option("plugin", "=[functional:|cps:][text:|binary:|json:]PROGRAM",
+        "run this program on the ASR, before the passes; may be repeated",
         store!(plugins, plugins)),
     option("route", "=auto|source|hosted", "how a C unit becomes ASR; `source` fails instead of falling back",
         store!(route, route)),
@@ -126,10 +131,12 @@ fn emit(value: &Value) -> Result<Emit, String> {
 fn plugins(value: &Value) -> Result<Vec<Plugin>, String> {
     let plugin = |item: String| {
         let forms = [("text:", AsrForm::Text), ("binary:", AsrForm::Binary), ("json:", AsrForm::Json)];
-        let prefixed = forms.into_iter().find_map(|(prefix, form)| Some((item.strip_prefix(prefix)?, form)));
-        match prefixed.unwrap_or((&item, AsrForm::Text)) {
+        let after_pass = |pass| Some((Some(pass), item.strip_prefix(pass)?.strip_prefix(':')?));
+        let (after, rest) = ["functional", "cps"].into_iter().find_map(after_pass).unwrap_or((None, &item));
+        let prefixed = forms.into_iter().find_map(|(prefix, form)| Some((rest.strip_prefix(prefix)?, form)));
+        match prefixed.unwrap_or((rest, AsrForm::Text)) {
             ("", _) => Err(format!("`{item}` names no program")),
-            (program, form) => Ok(Plugin { program: program.into(), form }),
+            (program, form) => Ok(Plugin { program: program.into(), form, after }),
         }
     };
     value.items()?.into_iter().map(plugin).collect()

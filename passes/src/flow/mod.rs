@@ -6,7 +6,7 @@
 mod builder;
 mod calls;
 mod graph;
-mod library;
+pub(crate) mod library;
 mod search;
 
 use rustc_hash::FxHashMap;

@@ -85,6 +85,10 @@ impl Allocators {
         Self(unit.symbols.iter().filter_map(|(id, symbol)| Some((id, signature(symbol)?))).collect())
     }
 
+    pub fn contains(&self, function: SymbolId) -> bool {
+        self.0.contains_key(&function)
+    }
+
     pub fn called_by(&self, expr: &Expr) -> Option<(SymbolId, Signature)> {
         let ExprKind::Call(call) = &expr.kind else { return None };
         let callee = call.direct_callee()?;

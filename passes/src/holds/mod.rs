@@ -12,7 +12,7 @@
 
 mod comparators;
 pub(crate) mod headers;
-mod invariant;
+pub(crate) mod invariant;
 mod retyping;
 
 use rustc_hash::FxHashMap;

@@ -82,7 +82,8 @@ pub enum StmtKind {
 /// tail calls takes no stack, unless a callee is variadic or is defined in another unit.
 #[node]
 pub struct TailCall {
-    /// A closure, a function's name, or a pointer to a function of the same type as the body.
+    /// A closure, or a function's name. In a function that takes only pointers and returns nothing, also a pointer to
+    /// one of the same type.
     pub callee: Expr,
     pub arguments: Vec<Expr>,
 }

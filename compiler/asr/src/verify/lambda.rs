@@ -26,10 +26,12 @@ impl Verifier<'_> {
         };
         ensure!(!own.variadic && !self.unit.settings.lifted, "a tail call is in a variadic or lifted function");
         self.call_operands(callee, arguments, own.result)?;
+        let is_plain = self.types[own.result] == Type::Void
+            && own.parameters.iter().all(|parameter| self.types.pointee(*parameter).is_some());
         let is_known = matches!(self.types[callee.ty], Type::Closure(_))
             || matches!(callee.kind, ExprKind::Function(_))
-            || self.types.pointee(callee.ty) == self.frame.signature;
-        ensure!(is_known, "a tail call goes through a pointer to a function of another type");
+            || is_plain && self.types.pointee(callee.ty) == self.frame.signature;
+        ensure!(is_known, "a tail call goes through a pointer that it cannot jump to");
         Ok(())
     }
 }

@@ -1,0 +1,92 @@
+//! The type of a heap block, from the pointers to it.
+//!
+//! A pointer counts if it cannot be stale: it owns the block, or a call on the stack names it. The block then has the
+//! types of all pointers to it. One that the program keeps a `void *` or `char *` to is a workspace, and has none.
+
+use std::ops::Range;
+
+use typeart_layout::{Shape, Type};
+
+use crate::pointers::{Claim, Search};
+use crate::stack::Stack;
+use crate::{DebugInfo, Description, Question, Record, Storage, View, dummies, statics};
+
+/// How many objects one search looks at.
+pub const MOST_STEPS: usize = 100_000;
+/// How many all searches together look at beyond what the calls name, which bounds their time to about a second.
+const MOST_STEPS_AT_LARGE: usize = 4_000_000;
+
+pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: Range<usize>) -> Option<Record> {
+    stack.scopes.first()?;
+    let mut search = Search::new(stack, &mut info.types, question.heap, block.start..question.address + 1, MOST_STEPS);
+    search.add_frames();
+    statics::add_roots(&mut search, false);
+    search.follow(false);
+    let is_settled = |claim: &Claim| claim.trail.named_in.is_some() && !claim.trail.is_parameter;
+    let has_type = |claim: &Claim| claim.trail.named_in.is_some() && claim.element.is_some();
+    if !search.claims.iter().any(|claim| is_settled(claim) || has_type(claim)) && info.steps_taken < MOST_STEPS_AT_LARGE
+    {
+        statics::add_roots(&mut search, true);
+        search.follow(true);
+        info.steps_taken += MOST_STEPS - search.steps_left;
+    }
+
+    let lost = dummies::without_value(&mut search);
+    let lost_layouts: Vec<&Type> = lost.iter().flatten().filter_map(|ty| ty.layout.as_ref()).collect();
+    let is_trusted = |claim: &&Claim| {
+        let is_lost_type = claim.element.and_then(|it| it.layout.as_ref()).is_some_and(|it| lost_layouts.contains(&it));
+        claim.trail.owns || claim.trail.named_in.is_some() || is_lost_type
+    };
+    let trusted = || search.claims.iter().filter(is_trusted);
+    let candidates = trusted().filter(|claim| claim.element.is_some() || !claim.trail.is_parameter);
+    let chief =
+        candidates.min_by_key(|claim| (claim.element.is_none(), !claim.trail.owns, claim.trail.is_parameter))?;
+
+    // A parameter only passes a pointer on.
+    let kept = search.claims.iter().filter(|claim| claim.element.is_none() && !claim.trail.is_parameter);
+    let kept_in = kept.map(|claim| claim.trail.named_in.unwrap_or(usize::MAX)).min();
+    let typed_in = trusted().filter(|claim| claim.element.is_some()).filter_map(|claim| claim.trail.named_in).min();
+    let is_workspace =
+        lost.iter().any(Option::is_none) || kept_in.is_some_and(|kept| typed_in.is_none_or(|typed| kept <= typed));
+
+    let mut views = Vec::new();
+    if !is_workspace && chief.element.is_some() {
+        let others = search.claims.iter().filter(|claim| !std::ptr::eq(*claim, chief));
+        let own = std::iter::once(chief).chain(others).map(|claim| views_of(claim, &block, question.address));
+        let own: Vec<Vec<View>> = own.collect();
+        let covers = |view: &View| {
+            view.count.is_none() || question.address - block.start < view.offset + view.element.size() as usize
+        };
+        let is_covered =
+            search.claims.iter().filter(is_trusted).any(|it| views_of(it, &block, question.address).iter().any(covers));
+        let offset = |element: &Type| (question.address - block.start) % element.size() as usize;
+        let lost = lost_layouts.iter().map(|&it| View { offset: offset(it), count: None, element: it.clone() });
+        for view in own.into_iter().flatten().chain(lost).filter(|_| is_covered) {
+            views.extend((!views.contains(&view)).then_some(view));
+        }
+    }
+    let vector_ends = trusted().filter(|claim| claim.start == block.start).filter_map(|claim| claim.end);
+    let end = vector_ends.max().map_or(block.end, |end| end.min(block.end));
+    let (name, language) = (search.name_of(chief.trail), chief.trail.language);
+    let description = Description { views, name, place: None, storage: Storage::Heap, language, is_constant: false };
+    Some(Record { base: block.start, bytes: end - block.start, description })
+}
+
+fn views_of(claim: &Claim, block: &Range<usize>, address: usize) -> Vec<View> {
+    let Some(element) = claim.element.and_then(|ty| ty.layout.clone()) else { return Vec::new() };
+    let (offset, size) = (claim.start - block.start, element.size() as usize);
+    let divides = offset.is_multiple_of(size) && block.len().is_multiple_of(size);
+    if !matches!(element.shape(), Shape::Record(_)) {
+        return vec![View { offset: offset % size, count: None, element }];
+    }
+    let trailing = element.open_end().filter(|end| end.element.size() > 0);
+    // Behind the first struct lie more of them, or a payload that it is the header of.
+    let is_array = (claim.trail.owns && offset == 0) || claim.trail.is_indexed || address - claim.start < size;
+    let is_array = is_array && divides && !claim.trail.is_polymorphic && !trailing.is_some_and(|end| end.flexible);
+    let trailing = trailing.filter(|_| !claim.trail.owns);
+    let trailing =
+        trailing.map(|end| View { offset: offset + end.offset as usize, count: None, element: end.element.clone() });
+    let own =
+        if is_array { View { offset: 0, count: None, element } } else { View { offset, count: Some(1), element } };
+    std::iter::once(own).chain(trailing).collect()
+}

@@ -1,0 +1,112 @@
+//! The names in the source statement of a call.
+//!
+//! Debug information cannot say whether a variable is alive: an optimised function keeps unnamed temporaries in the
+//! slots of variables that it has not begun to use, and a pointer keeps its value after `free`. A variable that the
+//! call names is alive. The text only ever confirms what the addresses say, so it cannot supply a type.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+use typeart_layout::Language;
+
+use crate::dwarf::Place;
+
+const LONGEST_FILE: u64 = 16 << 20;
+/// In each direction from the call's line.
+const MOST_LINES: usize = 20;
+
+/// Each name, and whether a subscript follows it. Fortran's are in lower case.
+pub struct Statement(FxHashMap<String, bool>);
+
+impl Statement {
+    pub fn names(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub fn indexes(&self, name: &str) -> bool {
+        self.0.get(name) == Some(&true)
+    }
+
+    fn at(lines: &[String], line: usize, language: Language) -> Option<Self> {
+        let code = |index: usize| Some(without_comment(lines.get(index)?, language));
+        let goes_on = |index: &usize| match (code(*index), code(index + 1)) {
+            (Some(this), Some(next)) if language == Language::Fortran => {
+                this.ends_with('&') || next.strip_prefix("     ").is_some_and(|rest| !rest.starts_with([' ', '0']))
+            }
+            (Some(this), Some(_)) => !this.ends_with([';', '{', '}']) && !this.trim_start().starts_with('#'),
+            _ => false,
+        };
+        let line = line.checked_sub(1).filter(|&line| line < lines.len())?;
+        let first = line - (0..line).rev().take(MOST_LINES).take_while(goes_on).count();
+        let last = line + (line..).take(MOST_LINES).take_while(goes_on).count();
+
+        let mut names = FxHashMap::<String, bool>::default();
+        let is_separator = |c: char| !c.is_alphanumeric() && c != '_' && c != '$';
+        for piece in (first..=last).filter_map(code).flat_map(|text| text.split_inclusive(is_separator)) {
+            let name = piece.trim_end_matches(is_separator);
+            let name = if language == Language::Fortran { name.to_lowercase() } else { name.into() };
+            *names.entry(name).or_default() |= piece.ends_with('[');
+        }
+        names.remove("");
+        Some(Self(names))
+    }
+}
+
+fn without_comment(line: &str, language: Language) -> &str {
+    let end = match language {
+        // In fixed form, column 6 marks a continuation.
+        Language::Fortran => line.match_indices('!').map(|(at, _)| at).find(|&at| at != 5),
+        _ => line.find("//").or(line.rfind("/*").filter(|_| line.trim_end().ends_with("*/"))),
+    };
+    line[..end.unwrap_or(line.len())].trim_end()
+}
+
+#[derive(Default)]
+pub struct Sources(FxHashMap<PathBuf, Option<Vec<String>>>);
+
+impl Sources {
+    /// `None` if the file is not there.
+    pub fn statement(&mut self, place: Place, language: Language) -> Option<Statement> {
+        let lines = self.0.entry(place.file).or_insert_with_key(|path| read_lines(path));
+        Statement::at(lines.as_ref()?, place.line as usize, language)
+    }
+}
+
+fn read_lines(path: &Path) -> Option<Vec<String>> {
+    let mut bytes = Vec::new();
+    path.is_file().then(|| File::open(path).ok())??.take(LONGEST_FILE).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).lines().map(Into::into).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(text: &str, line: usize, language: Language) -> String {
+        let lines: Vec<String> = text.lines().map(Into::into).collect();
+        let Statement(names) = Statement::at(&lines, line, language).unwrap();
+        let mut names: Vec<_> =
+            names.into_iter().map(|(name, is_indexed)| name + if is_indexed { "[" } else { "" }).collect();
+        names.sort();
+        names.join(" ")
+    }
+
+    #[test]
+    fn a_statement_of_c_runs_from_one_semicolon_to_the_next() {
+        let text = "before(); /* a */\nsend(&cells[i], // old\n     s->n);\nafter();";
+        for line in [2, 3] {
+            assert_eq!(names(text, line, Language::C), "cells[ i n s send");
+        }
+    }
+
+    #[test]
+    fn a_statement_of_fortran_follows_its_continuations() {
+        let free = "x = 1\nCALL Send(Mesh%U, & ! old\n  n)\ny = 2";
+        let fixed = "      x = 1\n      CALL Send(Mesh%U,\n     !  n)\n      y = 2";
+        for (text, line) in [(free, 2), (free, 3), (fixed, 2), (fixed, 3)] {
+            assert_eq!(names(text, line, Language::Fortran), "call mesh n send u");
+        }
+    }
+}

@@ -90,10 +90,10 @@ fn slots(stack: &mut Stack, types: &mut Types, frame: usize, address: usize) -> 
 fn is_alive(search: &Search, slot: &Slot, is_named: bool, question: Question) -> bool {
     let Some((frame, scope)) = slot.level.map(|level| search.stack.scopes[level]) else { return false };
     let is_optimised = search.stack.frames[frame].1.is_some_and(|site| site.is_optimised);
-    // C has almost no temporaries in memory, and nothing is received into the value of an expression.
-    let is_sure = !is_optimised || scope.language == Language::C;
+    let is_sure = !is_optimised || !scope.has_temporaries;
     let pointed = search.claims.iter().filter_map(|claim| claim.element?.layout.as_ref());
     let is_pointed_at = pointed.into_iter().any(|element| element == slot.layout.innermost().0);
+    // Nothing is received into the value of an expression.
     is_sure || is_pointed_at || if scope.statement.is_some() { is_named } else { question.is_written }
 }
 

@@ -3,7 +3,7 @@
 use gimli::constants::*;
 use typeart_layout::Language;
 
-use crate::dwarf::{Entry, Expression, Module};
+use crate::dwarf::{Entry, Expression, Module, Place};
 use crate::statements::{Sources, Statement};
 
 const DEEPEST_SCOPE: usize = 128;
@@ -29,6 +29,22 @@ pub struct Scope {
     pub variables: Vec<Variable>,
     /// The one that makes the call.
     pub statement: Option<Statement>,
+    /// Whether that call may have the value of an expression as an argument.
+    pub has_temporaries: bool,
+    first_line: Option<u64>,
+}
+
+impl Scope {
+    fn read_call(&mut self, place: Option<Place>, sources: &mut Sources) {
+        // gfortran 12 gives a call the procedure's first line if it is generic and all its arguments are variables.
+        let is_at_start = place.as_ref().is_some_and(|place| Some(place.line.into()) == self.first_line);
+        self.has_temporaries = match self.language {
+            Language::Fortran => !is_at_start,
+            language => language == Language::Cxx,
+        };
+        let place = place.filter(|_| self.language != Language::Fortran || !is_at_start);
+        self.statement = place.and_then(|place| sources.statement(place, self.language));
+    }
 }
 
 pub struct Variable {
@@ -56,9 +72,7 @@ impl Site {
         let mut site =
             Self { module, address, function: function.clone(), scopes, out_of_scope, call: None, is_optimised };
         site.enter(&function, 0, sources)?;
-        let innermost = site.scopes.last_mut()?;
-        innermost.statement =
-            unit.place_of_code(address).and_then(|place| sources.statement(place, innermost.language));
+        site.scopes.last_mut()?.read_call(unit.place_of_code(address), sources);
         site.scopes.reverse();
         Some(site)
     }
@@ -66,10 +80,10 @@ impl Site {
     fn enter(&mut self, function: &Entry, depth: usize, sources: &mut Sources) -> Option<()> {
         let language = function.language()?;
         if let Some(caller) = self.scopes.last_mut() {
-            let place = function.place(DW_AT_call_file, DW_AT_call_line);
-            caller.statement = place.and_then(|place| sources.statement(place, caller.language));
+            caller.read_call(function.place(DW_AT_call_file, DW_AT_call_line), sources);
         }
-        self.scopes.push(Scope { language, variables: Vec::new(), statement: None });
+        let first_line = function.number(DW_AT_decl_line);
+        self.scopes.push(Scope { language, first_line, variables: Vec::new(), statement: None, has_temporaries: true });
         self.collect(function, Some(self.scopes.len() - 1), depth, sources);
         Some(())
     }

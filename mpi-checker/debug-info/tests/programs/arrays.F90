@@ -5,6 +5,17 @@ subroutine temporary(x, y)
   call mpi_probe(later, __LINE__) ! has: stack later, 16 bytes, integer(4), dimension(4)
 end subroutine
 
+subroutine generic()
+  interface probe
+    subroutine mpi_probe(buffer, line)
+      integer :: buffer(*), line
+    end subroutine
+  end interface
+  integer :: requests(4), line
+  line = __LINE__ + 1
+  call probe(requests, line) ! is: stack requests, 16 bytes, integer(4), dimension(4)
+end subroutine
+
 subroutine run() bind(c)
   use grid
   real(4) :: edge(3, 2), x
@@ -30,5 +41,6 @@ subroutine run() bind(c)
   call as_integers(work(51), __LINE__) ! is: stack work, 800 bytes, real(8), dimension(100), integer(4)...
   call as_integers(rho(2), __LINE__) ! is: heap rho, 40 bytes, real(8)..., integer(4)...
   call mpi_probe(waves, __LINE__) ! is: heap waves, 32 bytes, complex(8)...
+  call generic()
   call temporary(rho(1), rho(2))
 end subroutine

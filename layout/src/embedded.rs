@@ -11,6 +11,8 @@ use crate::{Language, Shape, Type};
 
 /// The ELF section that holds the tables.
 pub const SECTION: &str = "typeart_layouts";
+/// The ELF section that lists the folders given with `-isystem`, each ended by a null byte, for reports.
+pub const LIBRARY_FOLDERS_SECTION: &str = ".typeart_library_folders";
 
 const MAGIC: &[u8; 8] = b"TYPEART\0";
 const VERSION: u32 = 1;

@@ -13,6 +13,8 @@ mod scalar;
 mod types;
 #[cfg(feature = "types-file")]
 pub mod types_file;
+#[cfg(feature = "types-file")]
+pub mod yaml;
 
 pub use scalar::{Language, Real, Scalar};
 pub use types::{ContentHash, Member, MemberKind, OpenEnd, Record, RecordKind, Shape, Type};

@@ -38,6 +38,9 @@ pub struct Finding {
     /// For a deadlock: who waits for whom.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub waits: Vec<Wait>,
+    /// The command line of the process that had it. Merging fills this in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub command: Vec<String>,
 }
 
 impl Finding {
@@ -58,6 +61,7 @@ impl Finding {
             help: None,
             picture: None,
             waits: Vec::new(),
+            command: Vec::new(),
         }
     }
 
@@ -108,6 +112,9 @@ pub struct Frame {
     /// The module's GNU build id in hexadecimal, which shows whether the file is still the one that ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build_id: Option<String>,
+    /// Whether this is a library's code and not the user's. Merging fills this in.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub library: bool,
 }
 
 /// Another place that helps to understand a finding.

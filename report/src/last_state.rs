@@ -19,7 +19,7 @@ pub struct LastState {
 }
 
 /// Why a rank did not end normally. The most telling come first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     /// It raised this signal itself, as by a bad access.

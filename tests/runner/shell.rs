@@ -100,6 +100,8 @@ impl<'a> Shell<'a> {
         command.env("PATH", format!("{}/bin:{path}:{}/bin", self.prefix.display(), llvm().display()));
         // Cargo points this at its own libraries, which would hide those of the tree.
         command.env_remove("LD_LIBRARY_PATH").env_remove("PREFIX").env_remove("DESTDIR");
+        // What is printed must not depend on how long a job takes.
+        command.env("TYPEART_NO_LIVE", "1");
         // Open MPI jobs that start together race for a shared session folder.
         command.env("TMPDIR", self.scratch.path().join("tmp")).envs(ONE_MACHINE);
     }

@@ -178,6 +178,7 @@ impl Hooks for Compilation {
     }
 
     fn optimized(&mut self, module: &Module) -> Result<(), Error> {
+        self.system_headers.record(module);
         Ok(typeart_llvm_tracking::finalize(module)?)
     }
 

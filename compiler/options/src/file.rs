@@ -33,6 +33,9 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Options, String> {
         return Err("the file is not UTF-8 or UTF-16 text".into());
     };
     check_nesting(&text)?;
+    if typeart_layout::yaml::expands_too_far(&text) {
+        return Err("its aliases stand for more than 1 MiB".into());
+    }
     let mut document: Yaml = serde_yaml::from_str(&text).map_err(|error| error.to_string())?;
     document.apply_merge().map_err(|error| error.to_string())?;
     let mut options = Options::default();

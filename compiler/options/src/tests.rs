@@ -64,6 +64,7 @@ fn bad_files_are_refused_with_the_cause() {
         ("allocators: [{function: f, size: 0}]", "counted from 1"),
         ("overflow-exempt-files: ['a[']", "not a glob"),
         (&"[".repeat(100_000), "nest at most"),
+        (&format!("a: &a [{}]\nb: [{}]", "x,".repeat(20_000), "*a,".repeat(20_000)), "its aliases stand for"),
         (&"#".repeat(2 << 20), "at most 1 MiB"),
     ];
     for (text, cause) in cases {

@@ -23,6 +23,8 @@ pub enum Problem {
     TooLarge,
     #[error("brackets are nested deeper than the limit of {MAX_NESTING}")]
     TooDeep,
+    #[error("its aliases stand for far more than the file holds")]
+    Aliases,
     #[error("the file is neither UTF-8 nor UTF-16 text")]
     NotText,
     #[error("the file has format {0}, but this version of typeart-rs reads only format {VERSION}")]
@@ -83,6 +85,9 @@ pub fn parse(bytes: &[u8]) -> Result<Catalog, Problem> {
     let (text, _, false) = encoding_rs::UTF_8.decode(bytes) else { return Err(Problem::NotText) };
     let text = &*text;
     check_nesting(text)?;
+    if crate::yaml::expands_too_far(text) {
+        return Err(Problem::Aliases);
+    }
     if let Some(version) = header_value(text, VERSION_PREFIX).filter(|version| version.parse() != Ok(VERSION)) {
         return Err(Problem::Version(version.into()));
     }

@@ -1,6 +1,7 @@
 //! Suppression files: one rule on each line, `CHECKS[:FIELD][:regex]:PATTERN`. `docs/running.md` has the details.
 
-use super::{Error, Report, newer_version};
+use super::identity::plain_name;
+use super::{Error, Gap, Report, Summary, newer_version};
 use crate::{CheckSet, Finding, Frame, Location};
 use std::io::Read;
 use std::{fs::File, path::Path};
@@ -68,16 +69,24 @@ impl Suppressions {
         Ok(Self { rules })
     }
 
-    pub fn covers(&self, finding: &Finding) -> bool {
+    fn covers(&self, finding: &Finding) -> bool {
         self.rules.iter().any(|rule| rule.covers(finding))
     }
 
     /// Takes the covered findings out of `report`, and names the rules that covered none.
     pub fn apply(&self, report: &mut Report) {
         let unused = self.rules.iter().filter(|rule| !report.findings.iter().any(|finding| rule.covers(finding)));
-        report.summary.unused_suppressions = unused.map(|rule| rule.origin.clone()).collect();
+        // A written report no longer has the findings that its rules covered.
+        let Summary { findings_suppressed, unused_suppressions, .. } = &report.summary;
+        let may_be_unused = |rule: &String| *findings_suppressed == 0 || unused_suppressions.contains(rule);
+        report.summary.unused_suppressions = unused.map(|rule| rule.origin.clone()).filter(may_be_unused).collect();
         report.summary.findings_suppressed +=
             report.findings.extract_if(.., |finding| self.covers(finding)).count() as u64;
+        // Of findings that were left out we know only the check.
+        let everywhere = || self.rules.iter().filter(|rule| matches!(rule.pattern, Pattern::Anything));
+        if report.summary.omitted_checks.iter().all(|&check| everywhere().any(|rule| rule.checks.contains(check))) {
+            report.summary.gaps.remove(&Gap::Omitted);
+        }
     }
 }
 
@@ -164,19 +173,6 @@ impl Pattern {
             [name, &plain, unscoped, unscoped.trim_end_matches('_')].iter().any(|name| self.matches(name))
         })
     }
-}
-
-/// `grid::Halo::send` for `void grid::Halo<float>::send(float*) const`.
-fn plain_name(function: &str) -> String {
-    let mut depth = 0u32;
-    let is_outside_brackets = |c: &char| {
-        let before = depth;
-        depth = if "<(".contains(*c) { depth + 1 } else { depth.saturating_sub(">)".contains(*c).into()) };
-        before == 0 && depth == 0
-    };
-    let bare: String = function.chars().filter(is_outside_brackets).collect();
-    let name = bare.split(' ').rfind(|word| !["const", "volatile", "&", "&&"].contains(word));
-    name.unwrap_or_default().trim_start_matches("::").to_owned()
 }
 
 fn is_field_like(text: &str, word: &str) -> bool {

@@ -1,12 +1,8 @@
 //! Turns addresses into functions, files and lines, and finds the user's own frame in a stack.
 
-use crate::{Frame, Location, Place, journal};
-use addr2line::Loader;
-use object::Object;
-use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::path::{Component, Path, PathBuf};
+use super::module::{Module, tidy};
+use crate::{Finding, Frame, Location, Place};
+use std::{collections::BTreeMap, path::Path};
 
 /// Headers under these belong to the system or a compiler, even when they are inlined into the user's function.
 const SYSTEM_FOLDERS: [&str; 6] = ["/usr/include", "/usr/lib", "/usr/lib64", "/usr/local/include", "/lib", "/lib64"];
@@ -19,129 +15,92 @@ pub struct Symbols {
     modules: BTreeMap<(String, Option<String>), Option<Module>>,
 }
 
-struct Module {
-    loader: Loader,
-    frames: FxHashMap<u64, Vec<Frame>>,
-}
-
 impl Symbols {
+    pub fn resolve_finding(&mut self, finding: &mut Finding) {
+        // A library's arithmetic has traps only if the user asked for them, and then its own line is the one to see.
+        let is_arithmetic = ["integer-", "float-"].iter().any(|family| finding.check.name().starts_with(family));
+        let trap = finding.place.location.as_ref().filter(|_| is_arithmetic);
+        let trap = trap.map(|at| Location { file: tidy(&at.file), ..at.clone() });
+        finding.places_mut().for_each(|place| self.resolve(place));
+        finding.place.location = trap.or(finding.place.location.take());
+    }
+
     /// Adds what debug information knows, with a frame for each inlined call, and drops the frames outside `main`.
-    pub fn resolve(&mut self, place: &mut Place) {
-        let mut stack: Vec<_> = place.stack.drain(..).flat_map(|frame| self.expand(frame)).collect();
+    pub(super) fn resolve(&mut self, place: &mut Place) {
+        let expanded: Vec<_> = place.stack.drain(..).map(|frame| self.expand(frame)).collect();
+        // Where the user's code is built with our wrappers, a module that is not is somebody's library.
+        let has_instrumented = expanded.iter().any(|(_, is_instrumented)| *is_instrumented == Some(true));
+        let mut stack = Vec::new();
+        for (frames, is_instrumented) in expanded {
+            let is_foreign = has_instrumented && is_instrumented == Some(false);
+            stack.extend(frames.into_iter().map(|frame| Frame { library: is_foreign || !is_users(&frame), ..frame }));
+        }
         if let Some(main) = stack.iter().position(is_main) {
             stack.truncate(main + 1);
         }
-        let derived = || {
-            let with_source = || stack.iter().filter(|frame| frame.location.is_some());
-            with_source().find(|frame| is_users(frame)).or_else(|| with_source().next())?.location.clone()
-        };
+        let users = stack.iter().filter(|frame| !frame.library).find_map(|frame| frame.location.as_ref());
+        let innermost = stack.iter().find_map(|frame| frame.location.as_ref());
         let recorded = place.location.take().map(|at| Location { file: tidy(&at.file), ..at });
-        place.location = recorded.or_else(derived);
+        let is_in_library = |at: &Location| {
+            is_system_header(&at.file)
+                || self.modules.values().flatten().any(|module| module.is_library_header(&at.file))
+        };
+        let own = recorded.as_ref().filter(|at| !is_in_library(at));
+        place.location = own.or(users).or(recorded.as_ref()).or(innermost).cloned();
         place.stack = stack;
     }
 
     /// The modules that could not be read, or that were rebuilt since the run.
     pub fn lost_modules(&self) -> impl Iterator<Item = &str> {
         let lost = self.modules.iter().filter(|(_, module)| module.is_none()).map(|((path, _), _)| path.as_str());
-        lost.filter(|path| !is_system_module(path))
+        lost.filter(|path| path.starts_with('/') && !is_system_module(path) && !path.contains("linux-vdso"))
     }
 
-    fn expand(&mut self, mut frame: Frame) -> Vec<Frame> {
+    /// Also says whether the module was built by our compilers, if it could be read.
+    fn expand(&mut self, mut frame: Frame) -> (Vec<Frame>, Option<bool>) {
         if frame.function.is_some() || frame.location.is_some() {
-            return vec![frame];
+            return (vec![frame], None);
         }
         let identity = (frame.module.clone(), frame.build_id.take());
         match self.modules.entry(identity).or_insert_with_key(|(path, id)| Module::load(path, id.as_deref())) {
-            Some(Module { loader, frames }) => {
-                frames.entry(frame.address).or_insert_with(|| look_up(loader, frame)).clone()
-            }
-            None => vec![frame],
+            Some(module) => (module.expand(frame), Some(module.is_instrumented)),
+            None => (vec![frame], None),
         }
     }
-}
-
-impl Module {
-    fn load(path: &str, build_id: Option<&str>) -> Option<Self> {
-        let is_same = Path::new(path).is_file() && (build_id.is_none() || read_build_id(path).as_deref() == build_id);
-        Some(Self { loader: is_same.then(|| Loader::new(path).ok())??, frames: FxHashMap::default() })
-    }
-}
-
-fn read_build_id(path: &str) -> Option<String> {
-    let data = object::ReadCache::new(File::open(path).ok()?);
-    Some(journal::hexadecimal(object::File::parse(&data).ok()?.build_id().ok()??))
-}
-
-/// The frames at one address, innermost first.
-fn look_up(loader: &Loader, bare: Frame) -> Vec<Frame> {
-    let mut frames = Vec::new();
-    if let Ok(mut inlined) = loader.find_frames(bare.address) {
-        while let Ok(Some(found)) = inlined.next() {
-            let function = found.function.as_ref().and_then(|name| name.raw_name().ok()).map(|name| demangle(&name));
-            frames.push(Frame { function, location: found.location.and_then(location), ..bare.clone() });
-        }
-    }
-    let mut outermost = frames.pop().unwrap_or(bare);
-    // Line tables name a function only if something was inlined into it, and then without its scope. A library
-    // with no debug information has lost its local symbols too, so the nearest one could be another function's.
-    let symbol = || loader.find_symbol(outermost.address).filter(|_| has_all_symbols(loader, &outermost)).map(demangle);
-    outermost.function = symbol().or(outermost.function.take());
-    frames.push(outermost);
-    frames
-}
-
-fn has_all_symbols(loader: &Loader, frame: &Frame) -> bool {
-    frame.location.is_some() || loader.get_section_range(b".symtab").is_some()
-}
-
-fn location(found: addr2line::Location) -> Option<Location> {
-    let known = |number: Option<u32>| number.filter(|&number| number > 0);
-    Some(Location { file: tidy(found.file?), line: known(found.line)?, column: known(found.column) })
-}
-
-/// Resolves `.` and `..`: through the file system, which knows about symbolic links, or else by their spelling.
-fn tidy(file: &str) -> String {
-    let path = Path::new(file);
-    let goes_up = path.is_absolute() && path.components().any(|part| part == Component::ParentDir);
-    let by_spelling = || {
-        path.components().fold(PathBuf::new(), |mut tidied, part| {
-            match part {
-                Component::CurDir => {}
-                Component::ParentDir if tidied.file_name().is_some() => drop(tidied.pop()),
-                _ => tidied.push(part),
-            }
-            tidied
-        })
-    };
-    goes_up.then(|| path.canonicalize().ok()).flatten().unwrap_or_else(by_spelling).to_string_lossy().into_owned()
-}
-
-fn demangle(symbol: &str) -> String {
-    // The optimiser appends to the names of functions that it splits or clones.
-    let name = symbol.split(".llvm.").next().unwrap_or(symbol);
-    let cpp = || name.starts_with("_Z").then(|| addr2line::demangle(name, addr2line::gimli::DW_LANG_C_plus_plus))?;
-    cpp().or_else(|| demangle_flang(name)).unwrap_or_else(|| name.to_owned())
-}
-
-/// Flang writes `_QMgridFstepPsend` for `send` inside `step` in the module `grid`: a capital starts each part.
-fn demangle_flang(symbol: &str) -> Option<String> {
-    let parts = symbol.strip_prefix("_Q")?.split(|c: char| c.is_ascii_uppercase()).filter(|part| !part.is_empty());
-    Some(parts.collect::<Vec<_>>().join("::"))
 }
 
 fn is_main(frame: &Frame) -> bool {
     matches!(frame.function.as_deref(), Some("main" | "MAIN__"))
 }
 
-fn is_users(frame: &Frame) -> bool {
-    let is_system_header =
-        |at: &Location| in_system_folder(&at.file) || COMPILER_FOLDERS.iter().any(|part| at.file.contains(part));
-    !is_system_module(&frame.module) && !frame.location.as_ref().is_some_and(is_system_header)
+pub fn reaches_main(place: &Place) -> bool {
+    place.stack.last().is_some_and(is_main)
+}
+
+/// Whether a library stands between the user's line and MPI.
+pub fn is_called_by_library(place: &Place) -> bool {
+    let caller = place.stack.iter().find(|frame| !is_tool(&frame.module));
+    let is_users_line = |frame: &Frame| is_users(frame) && frame.location.is_some();
+    caller.is_some_and(|frame| !is_users_line(frame)) && place.stack.iter().any(is_users_line)
+}
+
+pub fn is_users(frame: &Frame) -> bool {
+    !frame.library
+        && !is_system_module(&frame.module)
+        && !frame.location.as_ref().is_some_and(|at| is_system_header(&at.file))
+}
+
+fn is_system_header(file: &str) -> bool {
+    in_system_folder(file) || COMPILER_FOLDERS.iter().any(|part| file.contains(part))
 }
 
 fn is_system_module(path: &str) -> bool {
+    in_system_folder(path) || is_tool(path)
+}
+
+fn is_tool(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    in_system_folder(path) || TOOL_LIBRARIES.iter().any(|start| name.starts_with(start))
+    TOOL_LIBRARIES.iter().any(|start| name.starts_with(start))
 }
 
 fn in_system_folder(path: &str) -> bool {
@@ -171,19 +130,5 @@ mod tests {
         Symbols::default().resolve(&mut place);
         assert_eq!(place.location.unwrap().file, "/home/u/step.cpp");
         assert_eq!(place.stack.len(), 5);
-    }
-
-    #[test]
-    fn names_read_as_in_the_source() {
-        assert_eq!(demangle("_ZN4grid4sendEPdi"), "grid::send(double*, int)");
-        assert_eq!(demangle("_QMgridFstepPsend"), "grid::step::send");
-        assert_eq!(demangle("_QQmain"), "main");
-        assert_eq!(demangle("f"), "f");
-    }
-
-    #[test]
-    fn paths_lose_their_dots() {
-        assert_eq!(tidy("/nowhere/build/./../src/a.c"), "/nowhere/src/a.c");
-        assert_eq!(tidy("../../a.c"), "../../a.c");
     }
 }

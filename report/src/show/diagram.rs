@@ -14,6 +14,8 @@ const DATATYPE_TOP: f64 = 92.0;
 const CHARACTER_WIDTH: f64 = 7.3;
 /// The view is so many times as wide as the element that clashes, which leaves room for a type's name in each.
 const ELEMENTS_IN_VIEW: i64 = 10;
+/// A type's name of so many characters, such as `MPI_LONG_DOUBLE`, is never cut.
+const SHORT_NAME: usize = 16;
 
 /// The bytes that a picture shows.
 struct View {
@@ -32,7 +34,12 @@ impl View {
         let first = cells().map(|cell| cell.offset).fold(clash, i64::min);
         let last = cells().map(end_of).fold(clash.saturating_add(1), i64::max);
         let element = clashing(picture).map_or(8, |cell| cell.size.clamp(4, 16) as i64);
-        let span = element * ELEMENTS_IN_VIEW;
+        let widest = element * ELEMENTS_IN_VIEW;
+        // The view narrows until the short names near the clash fit their cells, but still shows the neighbours.
+        let near = cells().filter(|cell| cell.offset.abs_diff(clash) < widest as u64 && is_short(&cell.type_name));
+        let fitting =
+            |cell: &Cell| (cell.size as f64 * (WIDTH - 2.0 * MARGIN) / (width_of(&cell.type_name) + 2.0)) as i64;
+        let span = near.map(fitting).fold(widest, i64::min).max(3 * element);
         let start = clash.saturating_sub(span / 2).min(last.saturating_sub(span)).max(first);
         Self { start, end: start.saturating_add(span).min(last) }
     }
@@ -44,6 +51,26 @@ impl View {
 
     fn shows(&self, cell: &Cell) -> bool {
         cell.offset < self.end && end_of(cell) > self.start
+    }
+}
+
+fn is_short(name: &str) -> bool {
+    name.chars().count() <= SHORT_NAME
+}
+
+/// With a little room on each side.
+fn width_of(text: &str) -> f64 {
+    text.chars().count() as f64 * CHARACTER_WIDTH + 4.0
+}
+
+/// A short name that does not fit is squeezed. Where that would leave it unreadable, the cell's tooltip has it.
+fn type_name(name: &str, centre: f64, y: f64, width: f64) -> Markup {
+    html! {
+        @if !is_short(name) || width_of(name) <= width {
+            text x=(centre) y=(y) { (fitted(name, width)) }
+        } @else if width_of(name) <= 2.0 * width {
+            text x=(centre) y=(y) textLength=(width - 4.0) lengthAdjust="spacingAndGlyphs" { (name) }
+        }
     }
 }
 
@@ -85,7 +112,7 @@ fn strip(strip: &Strip, top: f64, view: &View) -> Markup {
             g.cell {
                 title { (cell.type_name) " " (cell.member) " at byte " (cell.offset) ", " (words::counted(cell.size, "byte")) }
                 rect x=(left) y=(top) width=(width) height=(ROW_HEIGHT) {}
-                text x=(left + width / 2.0) y=(top + type_line) { (fitted(&cell.type_name, width)) }
+                (type_name(&cell.type_name, left + width / 2.0, top + type_line, width))
                 text.member x=(left + width / 2.0) y=(top + 32.0) { (fitted(&cell.member, width)) }
             }
         }
@@ -109,10 +136,10 @@ fn offsets(picture: &Picture, view: &View) -> Markup {
 fn fitted(text: &str, width: f64) -> String {
     let (room, length) = (((width - 4.0) / CHARACTER_WIDTH) as usize, text.chars().count());
     match (room, text.split_once(['.', '%'])) {
-        _ if length <= room => text.to_owned(),
+        _ if width_of(text) <= width => text.to_owned(),
         (_, Some((_, inner))) => fitted(inner, width),
         (0..3, _) => String::new(),
-        _ => std::iter::once('…').chain(text.chars().skip(length - room + 1)).collect(),
+        _ => std::iter::once('…').chain(text.chars().skip((length + 1).saturating_sub(room))).collect(),
     }
 }
 
@@ -175,4 +202,19 @@ fn arrow(from: (f64, f64), to: (f64, f64)) -> String {
         format!("{:.0} {:.0}", x + (bend.0 - x) * scale, y + (bend.1 - y) * scale)
     };
     format!("M{}Q{:.0} {:.0} {}", rim(from), bend.0, bend.1, rim(to))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_name_stays_whole_beside_wide_elements() {
+        let cell = |offset, size, name: &str| Cell { offset, size, type_name: name.to_owned(), member: String::new() };
+        let strip = |cells: Vec<Cell>| Strip { name: String::new(), cells };
+        let buffer = strip((0..40).map(|index| cell(4 * index, 4, "float")).collect());
+        let pair = |index: i64| [cell(16 * index, 4, "MPI_INT"), cell(16 * index + 8, 8, "MPI_DOUBLE")];
+        let drawing = layouts(&Picture { buffer, datatype: strip((0..10).flat_map(pair).collect()), clash: 72 }).0;
+        assert!(drawing.contains(">MPI_INT</text>") && !drawing.contains('…'), "{drawing}");
+    }
 }

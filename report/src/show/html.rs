@@ -2,8 +2,8 @@
 
 use super::source::Sources;
 use super::{diagram, words};
-use crate::merge::{Report, Summary};
-use crate::{Finding, Place, Severity};
+use crate::merge::{Ending, Report, Summary};
+use crate::{Cause, Finding, Place, Related, Severity};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 const STYLE: &str = include_str!("page.css");
@@ -33,8 +33,12 @@ pub fn page(report: &Report) -> Markup {
                 @for (severity, title) in SECTIONS {
                     @if numbered(severity).next().is_some() {
                         h2 { (title) }
-                        @for (found, number) in numbered(severity) { (finding(found, number, &mut sources)) }
+                        @for (found, number) in numbered(severity) { (finding(found, number, words::origin(found, report), &mut sources)) }
                     }
+                }
+                @if !report.endings.is_empty() {
+                    h2 { "Ranks that did not end normally" }
+                    @for ended in &report.endings { (ending(ended, &mut sources)) }
                 }
                 (untracked(&report.summary))
                 footer { (report.tool) }
@@ -54,7 +58,8 @@ fn header(report: &Report) -> Markup {
     html! {
         header {
             h1 { "typeart: " (words::verdict(report)) }
-            @if !report.command.is_empty() { p { code { (report.command.join(" ")) } } }
+            @for step in &report.steps { p { code { (step.command.join(" ")) } } }
+            @if report.steps.is_empty() && !report.command.is_empty() { p { code { (report.command.join(" ")) } } }
             dl.figures { @for (figure, name) in figures { div { dt { (name) } dd { (figure) } } } }
             @for caution in words::cautions(report).chain(summary.stood_down.iter().map(words::stood_down)) {
                 p.caution { (caution) }
@@ -77,7 +82,7 @@ fn contents(findings: &[Finding]) -> Markup {
     }
 }
 
-fn finding(finding: &Finding, number: usize, sources: &mut Sources) -> Markup {
+fn finding(finding: &Finding, number: usize, command: Option<String>, sources: &mut Sources) -> Markup {
     let whereabouts =
         finding.place.location.as_ref().map(words::line_and_column).or_else(|| words::place(&finding.place));
     html! {
@@ -89,19 +94,49 @@ fn finding(finding: &Finding, number: usize, sources: &mut Sources) -> Markup {
             @if let Some(picture) = &finding.picture { (diagram::layouts(picture)) }
             @if !finding.waits.is_empty() {
                 (diagram::waits(&finding.waits, number))
-                ul { @for wait in finding.waits.iter().take(WAITS_SHOWN) { li { (words::wait(wait)) } } }
+                ul { @for wait in finding.waits.iter().take(WAITS_SHOWN) { li { (words::wait(wait)) (callers(&wait.place)) } } }
             }
-            @for related in &finding.related {
-                p { (prose(&words::related(related))) }
-                (excerpt(&related.place, 0, sources))
-            }
+            @for other in &finding.related { (related(other, sources)) }
             @for note in &finding.notes { p { (prose(note)) } }
             @if let Some(help) = &finding.help { p.help { strong { "Likely fix: " } (prose(help)) } }
-            @if !finding.place.stack.is_empty() {
-                details {
-                    summary { "Call stack" }
-                    ol.place { @for frame in &finding.place.stack { li { (words::frame(frame)) } } }
-                }
+            @if let Some(command) = command { p { "From " code { (command) } } }
+            (stack(&finding.place))
+        }
+    }
+}
+
+fn ending(ending: &Ending, sources: &mut Sources) -> Markup {
+    let place = words::place_of(ending);
+    html! {
+        article class=(if matches!(ending.cause, Cause::Signal(_)) { "error" } else { "note" }) {
+            h3 { (words::ending(ending)) }
+            p.place { (words::place(place).unwrap_or_default()) }
+            (excerpt(place, 2, sources))
+            @for call in words::calls_of(ending) { (related(&call, sources)) }
+            (stack(place))
+        }
+    }
+}
+
+fn related(related: &Related, sources: &mut Sources) -> Markup {
+    html! {
+        p { (prose(&words::related(related))) }
+        (excerpt(&related.place, 0, sources))
+        (callers(&related.place))
+    }
+}
+
+/// The stack, if it says more than the place's line.
+fn callers(place: &Place) -> Markup {
+    html! { @if !words::other_frames(place).is_empty() { (stack(place)) } }
+}
+
+fn stack(place: &Place) -> Markup {
+    html! {
+        @if !place.stack.is_empty() {
+            details {
+                summary { "Call stack" }
+                ol.place { @for frame in &place.stack { li { (words::frame(frame)) } } }
             }
         }
     }
@@ -132,7 +167,7 @@ fn untracked(summary: &Summary) -> Markup {
             table {
                 tr { th { "Call" } th { "Place" } th { "Buffers" } }
                 @for call in &summary.untracked {
-                    tr { td { (call.call) } td.place { (words::place(&call.place).unwrap_or_default()) } td { (call.count) } }
+                    tr { td { (call.call) @if call.in_library { ", inside a library" } } td.place { (words::place(&call.place).unwrap_or_default()) } td { (call.count) } }
                 }
             }
         }

@@ -2,10 +2,11 @@
 
 mod diagram;
 mod html;
+mod rules;
 mod sarif;
 mod source;
 pub mod text;
-mod words;
+pub(crate) mod words;
 
 use crate::merge::Report;
 
@@ -15,10 +16,11 @@ pub enum Format {
     Json,
     Sarif,
     Html,
+    Suppressions,
 }
 
 impl Format {
-    pub const ALL: [Self; 4] = [Self::Text, Self::Json, Self::Sarif, Self::Html];
+    pub const ALL: [Self; 5] = [Self::Text, Self::Json, Self::Sarif, Self::Html, Self::Suppressions];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -26,6 +28,7 @@ impl Format {
             Self::Json => "json",
             Self::Sarif => "sarif",
             Self::Html => "html",
+            Self::Suppressions => "suppressions",
         }
     }
 
@@ -36,6 +39,7 @@ impl Format {
             Self::Json => pretty_json(report),
             Self::Sarif => pretty_json(&sarif::log(report)),
             Self::Html => html::page(report).into_string(),
+            Self::Suppressions => rules::file(report),
         }
     }
 }

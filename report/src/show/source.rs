@@ -1,6 +1,6 @@
 //! Lines of the user's sources.
 
-use crate::Location;
+use crate::{Location, merge::file_named};
 use rustc_hash::FxHashMap;
 use std::{fs, ops::Range};
 
@@ -42,6 +42,7 @@ impl Sources {
 }
 
 fn read_lines(file: &str) -> Option<Vec<Vec<u8>>> {
+    let file = &file_named(file);
     // A source may have been `/dev/stdin`, which must not be read now.
     fs::metadata(file).ok().filter(|metadata| metadata.is_file() && metadata.len() <= SIZE_LIMIT)?;
     let bytes = fs::read(file).ok()?;

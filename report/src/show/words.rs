@@ -1,7 +1,7 @@
 //! Phrases that all formats share.
 
-use crate::merge::{Report, StoodDown};
-use crate::{Finding, Frame, Location, Place, Related, Severity, Wait};
+use crate::merge::{Call, Ending, Gap, Report, StoodDown};
+use crate::{Cause, Finding, Frame, Location, Place, Related, Severity, Wait};
 use std::path::Path;
 
 /// Ranges of ranks that are spelled out before the rest is only counted.
@@ -50,7 +50,8 @@ pub fn label(finding: &Finding) -> Option<String> {
 /// Relative to the current folder if it lies below that.
 pub fn path(file: &str) -> String {
     let here = std::env::current_dir().ok().filter(|here| here.parent().is_some());
-    let relative = here.and_then(|here| Some(Path::new(file).strip_prefix(here).ok()?.to_str()?.to_owned()));
+    let relative =
+        here.and_then(|here| Some(Path::new(file).strip_prefix(&*here.to_string_lossy()).ok()?.to_str()?.to_owned()));
     relative.unwrap_or_else(|| file.to_owned())
 }
 
@@ -95,6 +96,66 @@ pub fn wait(wait: &Wait) -> String {
     followed_by_place(format!("rank {} waits{whom} in {}", wait.rank, wait.call), &wait.place)
 }
 
+/// The frames of a place besides the one that its location names, if they add anything.
+pub fn other_frames(place: &Place) -> &[Frame] {
+    match place.stack.split_first() {
+        Some((first, callers)) if first.location == place.location || place.location.is_none() => callers,
+        _ => &place.stack,
+    }
+}
+
+/// `rank 1 died of SIGSEGV in MPI_Recv(source 0)`.
+pub fn ending(ending: &Ending) -> String {
+    let (who, was) = match ending.ranks.len() {
+        0 => ("the program".to_owned(), "was"),
+        count => (ranks(&ending.ranks), if count == 1 { "was" } else { "were" }),
+    };
+    let inside = ending.last_call.as_ref().filter(|_| ending.in_call).map(|last| format!(" in {}", last.call));
+    match ending.cause {
+        Cause::Signal(number) => format!("{who} died of {}{}", signal(number), inside.unwrap_or_default()),
+        Cause::Stopped(number) => format!("{who} {was} stopped by {}{}", signal(number), inside.unwrap_or_default()),
+        Cause::Abort(code) => format!("{who} called MPI_Abort with code {code}"),
+    }
+}
+
+fn signal(number: i32) -> String {
+    macro_rules! named {
+        ($($name:ident)*) => { match number { $(libc::$name => stringify!($name).to_owned(),)* _ => format!("signal {number}") } };
+    }
+    named!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGSYS)
+}
+
+/// Where an ending happened. A signal that finds a rank inside MPI often gives no stack that leads out of it.
+pub fn place_of(ending: &Ending) -> &Place {
+    match &ending.last_call {
+        Some(last)
+            if ending.in_call && (ending.place.location.is_none() || matches!(ending.cause, Cause::Stopped(_))) =>
+        {
+            &last.place
+        }
+        _ => &ending.place,
+    }
+}
+
+/// The last call, unless the ending was inside it, and the pending ones.
+pub fn calls_of(ending: &Ending) -> Vec<Related> {
+    let related = |role: &str, call: &Call| Related::new(format!("{role} {}", call.call), call.place.clone());
+    let last = ending.last_call.iter().filter(|_| !ending.in_call).map(|call| related("the last MPI call was", call));
+    let more = (ending.pending_omitted > 0).then(|| format!("{} more are pending", ending.pending_omitted));
+    let pending = ending.pending.iter().map(|call| related("pending:", call));
+    last.chain(pending).chain(more.map(|text| Related::new(text, Place::default()))).collect()
+}
+
+/// The command that a finding came from, where the report has several.
+pub fn origin(finding: &Finding, report: &Report) -> Option<String> {
+    (report.summary.several_commands && !finding.command.is_empty()).then(|| finding.command.join(" "))
+}
+
+/// A control character in a name or a source line must not reach the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
 pub fn stood_down(stood_down: &StoodDown) -> String {
     let checks: Vec<_> = stood_down.checks.iter().map(|check| check.name()).collect();
     format!("{} stood down: {}", checks.join(", "), stood_down.reason)
@@ -107,10 +168,16 @@ pub fn verdict(report: &Report) -> String {
     let found: Vec<_> =
         counts.iter().filter(|(count, _)| *count > 0).map(|&(count, noun)| counted(count, noun)).collect();
     let found = if found.is_empty() { "no findings".to_owned() } else { found.join(", ") };
-    match report.summary.findings_suppressed {
-        0 => found,
-        suppressed => format!("{found}, {suppressed} suppressed"),
-    }
+    let summary = &report.summary;
+    let suppressed = (summary.findings_suppressed > 0).then(|| format!(", {} suppressed", summary.findings_suppressed));
+    let doubt = match summary.ranks_cut_off {
+        _ if summary.gaps.contains(&Gap::Live) => " so far".to_owned(),
+        _ if report.with_severity(Severity::Error).next().is_some() => String::new(),
+        0 if summary.gaps.is_empty() => String::new(),
+        0 => ", but checking was incomplete".to_owned(),
+        ranks => format!(", but {} did not end normally", counted(ranks.into(), "rank")),
+    };
+    format!("{found}{}{doubt}", suppressed.unwrap_or_default())
 }
 
 /// What a reader must know before trusting the report.

@@ -23,6 +23,9 @@ use std::{cell::Cell, env, fmt, fs, thread, time::Duration};
 use tally::{Seen, Tally};
 use writer::Writer;
 
+#[cfg(feature = "reader")]
+pub(crate) use process::host;
+
 /// Says which findings are repeats of one fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {

@@ -1,6 +1,7 @@
 //! The `typeart` command.
 
 mod doctor;
+mod policy;
 mod report;
 mod run;
 mod types;
@@ -20,7 +21,8 @@ A first check:
   typeart-mpicc -O2 app.c -o app      (or typeart-mpic++, typeart-mpifort)
   typeart run -- mpirun -np 4 ./app
 
-Exit status: 66 if an error was found, 2 if typeart itself failed, otherwise the command's.";
+Exit status: 66 if an error was found, else the command's if it failed, else 67 if checking was incomplete;
+2 if typeart itself failed.";
 
 /// Finds faults in MPI programs that were built with the typeart-* compiler wrappers
 #[derive(Parser)]
@@ -34,7 +36,7 @@ struct Arguments {
 enum Command {
     /// Run a program under the checker and report what it finds
     Run(run::Options),
-    /// Merge the ranks' findings of the latest run, and show them
+    /// Merge the ranks' findings of the latest run or batch job, and show them
     Report(report::Options),
     /// Show the layouts in a program or a types file, with their padding, or write types.yaml anew
     Types(types::Options),
@@ -56,6 +58,12 @@ enum Command {
         #[arg(long)]
         print: bool,
     },
+    /// Start one of Open MPI's ranks under the checker
+    #[command(hide = true)]
+    Agent {
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<OsString>,
+    },
 }
 
 pub fn main() -> ExitCode {
@@ -68,6 +76,7 @@ pub fn main() -> ExitCode {
         Command::Asr { arguments } => asr(&arguments),
         Command::Completions { shell } => completions(shell),
         Command::Judge { print } => report::judge(print),
+        Command::Agent { command } => run::agent::become_rank(&command),
     };
     ExitCode::from(status.unwrap_or_else(|error| {
         complain(&error);

@@ -1,19 +1,19 @@
 //! `typeart report`, and the same service for a single finding.
 
-use super::{print, say};
+use super::{policy, print, say};
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use std::path::{Path, PathBuf};
-use typeart_report::merge::{Report, ReportDir, Run, Suppressions, Symbols};
+use typeart_report::merge::{Policy, Report, ReportDir, Run, Symbols};
 use typeart_report::show::{Format, text};
-use typeart_report::{CheckSet, ERRORS_FOUND, Finding, Severity, sink};
+use typeart_report::{CheckSet, ERRORS_FOUND, Finding, Settings, Severity, sink};
 
 pub const DEFAULT_DIR: &str = "typeart-report";
 
 #[derive(Args)]
 pub struct Options {
-    /// A report folder, whose report.json, report.sarif and report.html are written anew; or a report.json
+    /// A report folder, whose report.json, report.sarif and report.html are written anew; one run's folder in it; or a report.json
     #[arg(value_name = "DIR", default_value = DEFAULT_DIR, value_hint = ValueHint::AnyPath)]
     source: PathBuf,
     /// What to print on standard output
@@ -22,9 +22,11 @@ pub struct Options {
     /// Print only these checks' findings, listed as for `typeart run`
     #[arg(long, value_name = "LIST", default_value = "all", allow_hyphen_values = true)]
     checks: CheckSet,
-    /// Apply this file instead of the one that the run used
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    suppressions: Option<PathBuf>,
+    /// Of a batch job, print only the step that started last, and write no file
+    #[arg(long)]
+    last: bool,
+    #[command(flatten, next_help_heading = "Instead of the run's own")]
+    policy: policy::Options,
 }
 
 fn format_parser() -> impl TypedValueParser<Value = Format> {
@@ -34,56 +36,78 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 
 pub fn report(options: &Options) -> Result<u8> {
     let (source, folder) = (&options.source, ReportDir::new(&options.source));
-    let suppressions = options.suppressions.as_deref();
-    let saved = if source.is_file() { source.clone() } else { folder.file(Format::Json) };
-    let (mut report, page) = match folder.latest() {
-        Some(run) => merge_again(&folder, &run, suppressions)?,
-        None if saved.is_file() => (suppressed(Report::read(&saved)?, suppressions)?, None),
-        None if source.is_dir() => bail!("{} holds no run; start one with `typeart run`", source.display()),
-        None => bail!("there is no report folder {}; `typeart run` makes it", source.display()),
+    let policy = options.policy.policy(&Settings::default())?;
+    let one_run = source.canonicalize().ok().and_then(|path| Run::open(&path));
+    let is_whole_folder = one_run.is_none() && !options.last;
+    let (mut runs, unreported) = one_run.map_or_else(|| folder.latest(), |run| (vec![run], Vec::new()));
+    if options.last {
+        runs = Vec::from_iter(runs.pop());
+    }
+    let fail_on = runs.iter().map(|run| policy.or(&run.info.policy).fail_on()).max().unwrap_or(policy.fail_on());
+
+    let mut reports = Vec::new();
+    for run in &mut runs {
+        let mut report = merge_again(&folder, run)?;
+        run.note_reported(&report);
+        policy.or(&run.info.policy).load()?.apply(&mut report);
+        reports.push(report);
+    }
+    let (mut report, page) = match Report::of_steps(reports) {
+        Some(report) if is_whole_folder => {
+            let written = folder.write(&report).inspect_err(|error| sink::warn(format_args!("{error}")));
+            (report, written.ok().map(|()| folder.file(Format::Html)))
+        }
+        Some(report) => (report, None),
+        None => (read_saved(source, &folder, &policy)?, None),
     };
+    for run in unreported {
+        let (command, path) = (run.info.command.join(" "), run.path().display());
+        let text = format!("the folder also holds another run; `typeart report {path}` shows it ({command})");
+        sink::warn(format_args!("{}", text.trim_end_matches(" ()").replace(char::is_control, " ")));
+    }
     report.findings.retain(|finding| options.checks.contains(finding.check));
     print(&match options.format {
         Format::Text => text::report(&report, page.as_deref()),
         format => format.render(&report),
     })?;
-    Ok(if report.has_errors() { ERRORS_FOUND } else { 0 })
+    Ok(report.status(fail_on))
 }
 
-/// The report, and its page if that could be written.
-fn merge_again(folder: &ReportDir, run: &Run, suppressions: Option<&Path>) -> Result<(Report, Option<PathBuf>)> {
+fn read_saved(source: &Path, folder: &ReportDir, policy: &Policy) -> Result<Report> {
+    let file = if source.is_file() { source.to_owned() } else { folder.file(Format::Json) };
+    let mut report = match file.is_file() {
+        true => Report::read(&file)?,
+        false if source.is_dir() => bail!("{} holds no run; start one with `typeart run`", source.display()),
+        false => bail!("there is no report folder {}; `typeart run` makes it", source.display()),
+    };
+    policy.load()?.apply(&mut report);
+    Ok(report)
+}
+
+fn merge_again(folder: &ReportDir, run: &Run) -> Result<Report> {
     let mut symbols = Symbols::default();
     let merged = run.merge(&mut symbols)?;
+    if symbols.lost_modules().next().is_none() {
+        run.save(&merged);
+        return Ok(merged);
+    }
     // After a rebuild, only the report from before it knows the lines.
-    if symbols.lost_modules().next().is_some()
-        && let Ok(saved) = Report::read(&folder.file(Format::Json))
-        && saved.run == run.id()
-    {
-        return Ok((suppressed(saved, suppressions)?, None));
-    }
-    let report = suppressed(merged, suppressions.or(run.info.suppressions.as_deref()))?;
-    let written = folder.write(&report).inspect_err(|error| sink::warn(format_args!("{error}")));
-    Ok((report, written.ok().map(|()| folder.file(Format::Html))))
-}
-
-fn suppressed(mut report: Report, file: Option<&Path>) -> Result<Report> {
-    if let Some(file) = file {
-        Suppressions::read(file)?.apply(&mut report);
-    }
-    Ok(report)
+    let written =
+        || Report::read(&folder.file(Format::Json)).ok().filter(|it| it.run == run.id() && it.steps.is_empty());
+    Ok(run.saved_report().or_else(|| written().and_then(|report| report.standing_for(&merged))).unwrap_or(merged))
 }
 
 /// Reads one finding and answers with the exit status that it calls for. The sink is the other side of this.
 pub fn judge(should_print: bool) -> Result<u8> {
     let mut finding: Finding = serde_json::from_reader(std::io::stdin().lock()).context("cannot read the finding")?;
-    let mut symbols = Symbols::default();
-    finding.places_mut().for_each(|place| symbols.resolve(place));
-    let suppressions = sink::settings().suppressions.as_deref().map(Suppressions::read).transpose();
-    let suppressions = suppressions.inspect_err(|error| sink::warn(format_args!("{error}"))).unwrap_or_default();
-    let stands = !suppressions.is_some_and(|rules| rules.covers(&finding));
-    if stands && should_print {
-        say(&text::findings(std::slice::from_ref(&finding)));
+    Symbols::default().resolve_finding(&mut finding);
+    let Settings { suppressions, baseline, .. } = sink::settings().clone();
+    let judge = Policy { suppressions, baseline, ..Policy::default() }.load();
+    let standing =
+        judge.inspect_err(|error| sink::warn(format_args!("{error}"))).unwrap_or_default().standing(vec![finding]);
+    if should_print {
+        say(&text::findings(&standing));
     }
-    let status = if stands && finding.severity == Severity::Error { ERRORS_FOUND } else { 0 };
+    let status = if standing.iter().any(|finding| finding.severity == Severity::Error) { ERRORS_FOUND } else { 0 };
     print(&status.to_string()).map(|()| 0)
 }

@@ -3,14 +3,17 @@
 use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU, c_int, sigset_t};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command};
-use std::{io, mem::MaybeUninit, ptr};
+use std::sync::mpsc::{self, Receiver};
+use std::{io, mem::MaybeUninit, ptr, thread};
 
 /// Batch systems use the last four to announce a time limit.
 const FORWARDED: [c_int; 8] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU];
 
 /// Returns the command's status as a shell would. The signals stay blocked afterwards, so that the report of a job
 /// that is being cancelled still gets written.
-pub fn run(mut command: Command) -> io::Result<u8> {
+///
+/// `meanwhile` runs on a thread of its own, and is to return when the sender of its channel is gone.
+pub fn run(mut command: Command, meanwhile: impl FnOnce(Receiver<()>) + Send) -> io::Result<u8> {
     let awaited = signal_set(FORWARDED.into_iter().chain([SIGCHLD]));
     let mut original = signal_set([]);
     // SAFETY: both sets are initialised. An inherited, ignored SIGCHLD would lose the child's status.
@@ -27,12 +30,21 @@ pub fn run(mut command: Command) -> io::Result<u8> {
             Ok(())
         })
     };
-    let mut child = command.spawn()?;
+    let child = command.spawn()?;
+    thread::scope(|scope| {
+        let (_until_the_end, end) = mpsc::channel();
+        // It inherits the blocked signals. Without it, findings are merely shown later.
+        let _ = thread::Builder::new().spawn_scoped(scope, || meanwhile(end));
+        wait(child, &awaited)
+    })
+}
+
+fn wait(mut child: Child, awaited: &sigset_t) -> io::Result<u8> {
     loop {
         if let Some(status) = child.try_wait()? {
             return Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)) as u8);
         }
-        forward_next(&awaited, &child);
+        forward_next(awaited, &child);
     }
 }
 

@@ -52,8 +52,13 @@ impl Kind {
 
 /// The executable file that `word` names: by its path, on `PATH`, or, as launchers allow, in the current folder.
 pub fn find_program(word: &OsStr) -> Option<PathBuf> {
-    let is_executable =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
     let search_path = std::env::var_os("PATH").filter(|_| !word.as_encoded_bytes().contains(&b'/')).unwrap_or_default();
-    std::env::split_paths(&search_path).chain([".".into()]).map(|folder| folder.join(word)).find(is_executable)
+    std::env::split_paths(&search_path)
+        .chain([".".into()])
+        .map(|folder| folder.join(word))
+        .find(|path| is_executable(path))
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
 }

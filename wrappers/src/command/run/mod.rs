@@ -1,24 +1,23 @@
 //! `typeart run`: preload the checker into the ranks, wait, merge, report.
 
+pub(super) mod agent;
+mod conclude;
 mod job;
 pub(super) mod launcher;
 mod preload;
 pub(super) mod vendor;
+mod watch;
 
-use super::{FAILED, complain, report::DEFAULT_DIR, say};
+use super::{complain, policy, report::DEFAULT_DIR};
 use crate::tree::Tree;
 use anyhow::{Context, Result};
-use clap::{Args, ValueHint};
+use clap::{Args, ValueHint, builder::FalseyValueParser};
 use launcher::Launcher;
 use std::time::SystemTime;
-use std::{ffi::OsString, path, path::PathBuf};
-use typeart_report::merge::{ReportDir, Run, RunInfo, Suppressions, Symbols};
-use typeart_report::show::{Format, text};
-use typeart_report::{Check, CheckSet, ERRORS_FOUND, Launched, Settings, journal, sink, variable};
+use std::{env, ffi::OsString, fs, path, path::PathBuf};
+use typeart_report::merge::{Policy, ReportDir, RunInfo};
+use typeart_report::{Check, CheckSet, Launched, Settings, journal, variable};
 use vendor::Vendor;
-
-const NO_RANK_SEEN: &str = "nothing was checked: no process reached MPI_Init with the checker loaded. \
-    If the program did start, its MPI may be linked statically, or a script may reset LD_PRELOAD";
 
 #[derive(Args)]
 #[command(after_long_help = list_of_checks())]
@@ -35,12 +34,17 @@ pub struct Options {
     /// Report signed integer overflow inside reductions and scans
     #[arg(long)]
     reductions: bool,
-    /// Leave out the findings that this file's rules cover, like `leak:library:libhdf5*`
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    suppressions: Option<PathBuf>,
+    #[command(flatten)]
+    policy: policy::Options,
     /// End the job at the first error
     #[arg(long)]
     halt_on_error: bool,
+    /// Stop a rank at its error, and say how to attach a debugger
+    #[arg(long)]
+    debug_on_error: bool,
+    /// Print nothing until the command has ended
+    #[arg(long, env = "TYPEART_NO_LIVE", value_parser = FalseyValueParser::new())]
+    no_live: bool,
     /// The program's MPI, if the command does not give it away
     #[arg(long)]
     mpi: Option<Vendor>,
@@ -56,19 +60,18 @@ fn list_of_checks() -> String {
 
 impl Options {
     /// A switch is also on if its variable is, as under plain `LD_PRELOAD`.
-    fn settings(&self, run_id: String) -> Result<Settings> {
-        let inherited = Settings::from_environment();
-        let absolute = |path: &PathBuf| path::absolute(path).with_context(|| format!("cannot find {}", path.display()));
+    fn settings(&self, run_id: String, policy: &Policy, inherited: &Settings) -> Result<Settings> {
+        let report_dir = path::absolute(&self.report_dir);
         Ok(Settings {
-            report_dir: Some(absolute(&self.report_dir)?),
+            report_dir: Some(report_dir.with_context(|| format!("cannot find {}", self.report_dir.display()))?),
             run_id,
             checks: self.checks,
             strict: self.strict || inherited.strict,
             reductions: self.reductions || inherited.reductions,
             halt_on_error: self.halt_on_error || inherited.halt_on_error,
-            debug_on_error: inherited.debug_on_error,
-            baseline: None,
-            suppressions: self.suppressions.as_ref().or(inherited.suppressions.as_ref()).map(absolute).transpose()?,
+            debug_on_error: self.debug_on_error || inherited.debug_on_error,
+            suppressions: policy.suppressions.clone(),
+            baseline: policy.baseline.clone(),
         })
     }
 }
@@ -76,30 +79,64 @@ impl Options {
 pub fn run(options: Options) -> Result<u8> {
     let launcher = Launcher::find(&options.command);
     // As in `srun typeart run -- ./app`: every rank has a `typeart run` of its own.
-    let task = Launched::from_environment().filter(|task| launcher.is_none() && task.size != Some(1));
-    let settings =
-        options.settings(journal::run_id(Some(task.as_ref().map_or_else(unique_id, |task| task.job.clone()))))?;
-    let suppressions = settings.suppressions.as_deref().map(Suppressions::read).transpose()?.unwrap_or_default();
+    let task =
+        Launched::from_environment().filter(|task| launcher.is_none() && task.size != Some(1) && !is_in_slurm_shell());
+    let id = journal::run_id(Some(task.as_ref().map_or_else(unique_id, |task| task.job.clone())));
+    let inherited = Settings::from_environment();
+    let policy = options.policy.policy(&inherited)?;
+    let (settings, judge) = (options.settings(id, &policy, &inherited)?, policy.load()?);
     let choice = vendor::choose(&Tree::locate()?, options.mpi, &options.command, launcher)?;
 
     let folder = ReportDir::new(settings.report_dir.clone().unwrap_or_default());
     let words = options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let info = RunInfo::new(words, settings.suppressions.clone());
-    let run = match &task {
+    let info = RunInfo::new(words, policy, launcher.is_some() || task.is_some());
+    let mut run = match &task {
         Some(task) => folder.join(&settings.run_id, task.rank, info)?,
         None => folder.begin(&settings.run_id, info)?,
     };
 
     let may_hide_launcher = task.is_none().then_some(&run);
-    let command = preload::command(&options.command, launcher, choice.checker.as_ref(), &settings, may_hide_launcher)?;
-    let status = match job::run(command) {
+    let command = preload::command(
+        &options.command,
+        launcher,
+        choice.checker.as_ref().map(|it| &*it.path),
+        &settings,
+        may_hide_launcher,
+    )?;
+    let mut news = task.as_ref().is_none_or(|task| task.rank == 0).then(|| run.watch());
+    let live_judge = (!options.no_live).then_some(&judge);
+    let watch = |end| news.iter_mut().for_each(|news| watch::until(&end, &run, news, live_judge));
+    let status = match job::run(command, watch) {
         Ok(status) => status,
-        Err(error) => return Ok(not_started(&options.command[0], error)),
+        Err(error) => {
+            if task.is_none() {
+                run.remove();
+            }
+            return Ok(not_started(&options.command[0], error));
+        }
     };
-    match task {
-        Some(task) => conclude_rank(&run, task.rank, &suppressions, &options.report_dir, status),
-        None => conclude(&folder, &run, &suppressions, choice.expects_ranks, status),
+    if let Some(task) = task
+        && let Some(report) = run.merge_task(&task, status)?
+    {
+        if news.is_some() {
+            run.end(None, news.as_ref());
+        }
+        return Ok(conclude::task(report, task.rank, &run, judge, &options.report_dir));
     }
+    run.end(Some(status), news.as_ref());
+    conclude::whole(&folder, &mut run, &judge, news.as_ref())
+}
+
+/// `srun --pty bash` makes the shell task 0 of a step, but what is typed there is no task. A step that is started from
+/// that shell inherits the variable, and has no terminal.
+fn is_in_slurm_shell() -> bool {
+    let task = env::var("SLURM_TASK_PID").ok().and_then(|pid| pid.parse::<u32>().ok());
+    let input = task.and_then(|pid| fs::read_link(format!("/proc/{pid}/fd/0")).ok());
+    let is_mpi_task = ["OMPI_COMM_WORLD_RANK", "MPI_LOCALRANKID"].iter().any(|name| env::var_os(name).is_some());
+    env::var_os("SLURM_PTY_PORT").is_some()
+        && !is_mpi_task
+        && task != Some(std::process::id())
+        && input.is_none_or(|input| input.starts_with("/dev/pts"))
 }
 
 fn unique_id() -> String {
@@ -112,32 +149,4 @@ fn not_started(program: &OsString, error: std::io::Error) -> u8 {
     let status = if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 };
     complain(&anyhow::Error::new(error).context(format!("cannot run {}", program.display())));
     status
-}
-
-fn conclude(folder: &ReportDir, run: &Run, suppressions: &Suppressions, expects_ranks: bool, status: u8) -> Result<u8> {
-    let mut report = run.merge(&mut Symbols::default())?;
-    suppressions.apply(&mut report);
-    if expects_ranks && report.summary.ranks == 0 {
-        report.summary.caveats.push(NO_RANK_SEEN.to_owned());
-    }
-    let written = folder.write(&report);
-    say(&text::report(&report, written.is_ok().then(|| folder.file(Format::Html)).as_deref()));
-    let status = written.map(|()| status).unwrap_or_else(|error| {
-        complain(&error.into());
-        status.max(FAILED)
-    });
-    Ok(if report.has_errors() { ERRORS_FOUND } else { status })
-}
-
-/// No rank knows when the others are done, so none merges, and each says one line at most.
-fn conclude_rank(run: &Run, rank: u32, suppressions: &Suppressions, folder: &path::Path, status: u8) -> Result<u8> {
-    let mut report = run.merge_rank(rank, &mut Symbols::default())?;
-    suppressions.apply(&mut report);
-    if rank == 0 && report.summary.ranks_not_instrumented > 0 {
-        sink::warn(format_args!("{}", journal::NOT_INSTRUMENTED));
-    }
-    if let Some(news) = text::brief(&report).or_else(|| (rank == 0).then(|| "no findings".to_owned())) {
-        say(&format!("typeart: rank {rank}: {news}; `typeart report {}` merges all ranks\n", folder.display()));
-    }
-    Ok(if report.has_errors() { ERRORS_FOUND } else { status })
 }

@@ -50,8 +50,7 @@ impl Vendor {
     }
 
     pub fn installed_checker(self, tree: &Tree) -> Option<Checker> {
-        let mut checkers =
-            self.candidates().iter().map(|&vendor| Checker { vendor, path: tree.checker(vendor.name()) });
+        let mut checkers = self.candidates().iter().map(|&vendor| Checker { path: tree.checker(vendor.name()) });
         checkers.find(|checker| checker.path.exists())
     }
 
@@ -74,14 +73,11 @@ impl Vendor {
 }
 
 pub struct Checker {
-    pub vendor: Vendor,
     pub path: PathBuf,
 }
 
 pub struct Choice {
     pub checker: Option<Checker>,
-    /// Whether the command is seen to use MPI. If not, the checker is a guess, in case it does after all.
-    pub expects_ranks: bool,
 }
 
 pub fn choose(tree: &Tree, asked: Option<Vendor>, command: &[OsString], launcher: Option<Launcher>) -> Result<Choice> {
@@ -96,7 +92,7 @@ pub fn choose(tree: &Tree, asked: Option<Vendor>, command: &[OsString], launcher
     let Some(vendor) = asked.or(clues.program).or(clues.launcher).or_else(started_by) else {
         let default = Kind::of("mpirun".as_ref()).and_then(Vendor::of_launcher);
         let checker = default.iter().chain(&Vendor::ALL).find_map(|vendor| vendor.installed_checker(tree));
-        return Ok(Choice { checker, expects_ranks: launcher.is_some() });
+        return Ok(Choice { checker });
     };
     match vendor.installed_checker(tree) {
         None => bail!(
@@ -104,7 +100,7 @@ pub fn choose(tree: &Tree, asked: Option<Vendor>, command: &[OsString], launcher
             vendor.title(),
             tree.checker(vendor.name()).display()
         ),
-        checker => Ok(Choice { checker, expects_ranks: true }),
+        checker => Ok(Choice { checker }),
     }
 }
 

@@ -37,8 +37,15 @@ const MOST_CANDIDATES: usize = 16;
 const MOST_CALLS: u32 = 16;
 
 pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
-    let (graph, heap) = (CallGraph::new(unit, context), LibraryHeap::find(unit));
-    let analysis = Analysis { unit, context, graph, heap, usages: usages(unit) };
+    let (heap, mut has_candidates) = (LibraryHeap::find(unit), false);
+    for_each_stmt(&unit.functions, |stmt| {
+        let factors = stored(stmt).and_then(|(_, value, _)| heap.allocation(&unit.types, value));
+        has_candidates |= factors.is_some_and(|factors| factors.iter().all(|factor| factor.value.is_some()));
+    });
+    if !has_candidates {
+        return Ok(());
+    }
+    let analysis = Analysis { unit, context, graph: CallGraph::new(unit, context), heap, usages: usages(unit) };
     let promotions: Vec<_> = (0..unit.functions.len()).map(|function| analysis.promotions(function)).collect();
     let (mut editor, functions) = Editor::split(unit);
     for (function, promotions) in functions.iter_mut().zip(promotions).filter(|(_, found)| !found.is_empty()) {

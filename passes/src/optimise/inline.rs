@@ -16,7 +16,7 @@ use typeart_asr::*;
 
 use super::call_graph::{CallGraph, is_self_contained};
 use super::copy::copy;
-use super::new_blocks::give_type;
+use super::new_blocks::{give_type, is_allocator_wrapper};
 use super::unused::drop_unused_definitions;
 use super::{is_enterable, usages};
 use crate::Error;
@@ -27,9 +27,13 @@ use crate::inspect::{held_element, is_inert, is_pointer, is_raw_pointer, is_seal
 use crate::manager::Context;
 use crate::usage::{Usage, checks, for_each_expr, for_each_stmt, for_each_symbol, traits};
 
-/// In statements and expressions: a function that is inlined everywhere, one that is if it is used once, and a caller
-/// that takes no more.
-const SMALL: usize = 60;
+// Sizes count statements and expressions. Each copy takes time to compile, and the optimiser that follows inlines too.
+/// About the size of a call.
+const TINY: usize = 10;
+const SMALL: usize = 80;
+/// What the copies of a small function may come to, unless it allocates or frees.
+const ALL_COPIES: usize = 240;
+/// Of a function that is used once.
 const LARGEST_CALLEE: usize = 600;
 const LARGEST_CALLER: usize = 3000;
 
@@ -62,11 +66,15 @@ pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
         let nodes = inliner.nodes;
         unit.functions[position].body = body;
 
-        let is_used_once = graph.references[position] == 1 && linkage(&unit.symbols[symbol]) == Linkage::Internal;
         let function = &unit.functions[position];
-        if nodes <= if is_used_once { LARGEST_CALLEE } else { SMALL }
-            && can_inline(unit, function, context, &allocators)
-        {
+        let mut allocates = false;
+        for_each_expr(&function.body, |expr| allocates |= allocators.called_by(expr).is_some());
+        let pays = match graph.references[position] as usize {
+            0 => false,
+            1 if linkage(&unit.symbols[symbol]) == Linkage::Internal => nodes <= LARGEST_CALLEE,
+            copies => nodes <= TINY || nodes <= SMALL && (allocates || nodes * copies <= ALL_COPIES),
+        };
+        if pays && can_inline(unit, function, context, &allocators) && keeps_types(unit, function, &allocators) {
             let usage = Usage::of(&function.body, &unit.types, &unit.symbols);
             callees
                 .extend(memory_ends_with_scopes(unit, &function.body, &usage).then_some((symbol, (position, usage))));
@@ -138,6 +146,28 @@ fn can_inline(unit: &Unit, function: &FunctionDefinition, context: &Context, all
         && !traits(symbol).iter().any(|it| matches!(it, NeverInline | NoReturn | ReturnsTwice | Cold))
         && unit.types.function(symbol.ty).is_some_and(|signature| !signature.variadic)
         && !(unit.settings.optimised && function.body.parameters.iter().any(is_restricted))
+}
+
+/// Whether blocks are judged by the same types afterwards. That depends on where a raw pointer comes from, and a
+/// parameter or a call's result counts differently from a variable. So raw pointers may enter only to be freed or
+/// printed and the like, and leave only as new blocks.
+fn keeps_types(unit: &Unit, FunctionDefinition { symbol, body }: &FunctionDefinition, allocators: &Allocators) -> bool {
+    let (types, mut passes_on) = (&unit.types, false);
+    let Some(FunctionType { result, parameters, .. }) = types.function(unit.symbols[*symbol].ty) else { return false };
+    for_each_expr(body, |expr| {
+        passes_on |= match &expr.kind {
+            ExprKind::Call(call) if call.direct_callee().is_some_and(|it| is_self_contained(&unit.symbols[it])) => {
+                false
+            }
+            ExprKind::Call(call) => call.arguments.iter().any(|it| is_raw_pointer(types, it.ty) && it.value.is_none()),
+            ExprKind::Convert(Convert { operand, .. }) => {
+                is_raw_pointer(types, operand.ty) && held_element(types, expr.ty).is_some()
+            }
+            _ => false,
+        };
+    });
+    !(passes_on && parameters.iter().any(|parameter| is_raw_pointer(types, *parameter)))
+        && (!is_raw_pointer(types, *result) || is_allocator_wrapper(unit, allocators, body))
 }
 
 /// Otherwise it would live until the caller returns: the space of `alloca`, a compound literal, and a variable in memory

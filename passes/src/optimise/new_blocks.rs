@@ -47,14 +47,41 @@ fn arguments(expr: &Expr, function: Option<SymbolId>, count: usize) -> Option<&[
     (call.direct_callee() == Some(function?) && call.arguments.len() == count).then_some(&call.arguments)
 }
 
-/// Changes the type of inlined code that yields a new block or null, and of the locals that hold it on the way.
-/// Returns whether it is such code.
+/// Whether the function's raw result is always a new block, or null.
+pub(super) fn is_allocator_wrapper(unit: &Unit, allocators: &Allocators, body: &Body) -> bool {
+    let mut results = Vec::new();
+    for_each_stmt(body, |stmt| {
+        if let StmtKind::Return { value } = &stmt.kind {
+            results.extend(value);
+        }
+    });
+    holders(&unit.types, &unit.symbols, allocators, body, results).is_some()
+}
+
+/// Changes the type of an inlined allocator wrapper, and of the locals that hold its block on the way. Returns whether
+/// the code is one.
 ///
 /// ```text
-/// (double *)({ void *p = malloc(n); check(p); p; })    =>    ({ double *p = (double *)malloc(n); check((void *)p); p; })
+/// (double *)({ void *p = malloc(n); use(p); p; })    =>    ({ double *p = (double *)malloc(n); use((void *)p); p; })
 /// ```
 pub(super) fn give_type(editor: &mut Editor, allocators: &Allocators, code: &mut Expr, ty: TypeId) -> bool {
-    let (usage, mut declared, mut stores) = (Usage::of(code, editor.types, editor.symbols), Vec::new(), Vec::new());
+    let Some(holders) = holders(editor.types, editor.symbols, allocators, code, vec![code]) else { return false };
+    holders.iter().for_each(|holder| editor.symbols[*holder].ty = ty);
+    let mut retype = Retype { types: editor.types, holders, ty };
+    retype.expr(code);
+    retype.make_typed(code);
+    true
+}
+
+/// The locals of the code that the sources get their value through, if that is always a new block or null.
+fn holders<'e>(
+    types: &TypeTable,
+    symbols: &Table<SymbolId, Symbol>,
+    allocators: &Allocators,
+    code: &'e impl Walk,
+    mut sources: Vec<&'e Expr>,
+) -> Option<FxHashSet<SymbolId>> {
+    let (usage, mut declared, mut stores) = (Usage::of(code, types, symbols), Vec::new(), Vec::new());
     for_each_stmt(code, |stmt| {
         if let StmtKind::Declare { variable, value, .. } = &stmt.kind {
             declared.push(*variable);
@@ -72,25 +99,21 @@ pub(super) fn give_type(editor: &mut Editor, allocators: &Allocators, code: &mut
         let used = usage.of_variable(*variable);
         declared.contains(variable) && !used.is_shared && !used.is_updated
     };
-    let (mut sources, mut holders) = (vec![&*code], FxHashSet::default());
+    let mut holders = FxHashSet::default();
     while let Some(source) = sources.pop() {
-        let source = unconverted(editor.types, source);
+        let source = unconverted(types, source);
         match (&source.kind, loaded_variable(source).filter(can_retype)) {
             _ if source.integer_value() == Some(0) || allocators.is_new_block(source) => {}
-            _ if !is_raw_pointer(editor.types, source.ty) => return false,
+            _ if !is_raw_pointer(types, source.ty) => return None,
             (ExprKind::Block { result: Some(result), .. }, _) => sources.push(result),
             (_, Some(holder)) if holders.insert(holder) => {
                 sources.extend(stores.iter().filter(|(variable, _)| *variable == holder).map(|(_, value)| *value));
             }
             (_, Some(_)) => {}
-            _ => return false,
+            _ => return None,
         }
     }
-    holders.iter().for_each(|holder| editor.symbols[*holder].ty = ty);
-    let mut retype = Retype { types: editor.types, holders, ty };
-    retype.expr(code);
-    retype.make_typed(code);
-    true
+    Some(holders)
 }
 
 struct Retype<'a> {

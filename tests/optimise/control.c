@@ -129,6 +129,10 @@ static int never_divides(int n, int zero) {
   int sum = 0;
   for (int i = 0; i < n; i++) sum += 100 / zero;
   for (int i = 0; i < n + 3; i++) sum += zero ? 100 / zero : i;
+  for (int i = 0; i < n + 2; i++) {
+    int inner = i;
+    sum += inner + (n + (0 && inner));
+  }
   return sum;
 }
 

@@ -19,7 +19,7 @@ use crate::generate::{statement, take_kind};
 use crate::holds::invariant::SimpleLoop;
 use crate::inspect::{is_inert, is_product, is_sealed};
 use crate::manager::Context;
-use crate::usage::{Usage, checks, whole_variable};
+use crate::usage::{Usage, checks, for_each_symbol, whole_variable};
 
 /// A deeper expression moves in pieces, and a loop inside so many others is left alone. That keeps the time linear.
 const DEEPEST: u32 = 8;
@@ -131,9 +131,7 @@ impl Rewriter for Hoister<'_, '_> {
         );
         if computes && !(self.fuses && self.in_sum && is_product(expr)) && self.is_invariant(expr, DEEPEST) {
             self.needs_test |= self.is_certain;
-            if !self.is_certain {
-                Wrap.expr(expr);
-            }
+            Detach { wraps: !self.is_certain }.expr(expr);
             return self.editor.evaluate_first(&mut self.before, "invariant", expr);
         }
         use ExprKind::*;
@@ -186,13 +184,27 @@ impl Hoister<'_, '_> {
     }
 }
 
-struct Wrap;
+/// Makes an expression fit to stand outside its loop.
+struct Detach {
+    wraps: bool,
+}
 
-impl Rewriter for Wrap {
+impl Rewriter for Detach {
     fn expr(&mut self, expr: &mut Expr) {
-        if let ExprKind::IntegerOp { overflow, .. } | ExprKind::IntegerUnary { overflow, .. } = &mut expr.kind {
-            *overflow = Overflow::Wraps;
+        match &mut expr.kind {
+            // A constant such as `0 && x` may name the loop's locals.
+            kind if expr.value.is_some() && mentions_symbol(kind) => *kind = ExprKind::Literal,
+            ExprKind::IntegerOp { overflow, .. } | ExprKind::IntegerUnary { overflow, .. } if self.wraps => {
+                *overflow = Overflow::Wraps;
+            }
+            _ => {}
         }
         expr.walk_mut(self);
     }
+}
+
+fn mentions_symbol(kind: &ExprKind) -> bool {
+    let mut found = false;
+    for_each_symbol(kind, |_| found = true);
+    found
 }

@@ -30,7 +30,6 @@ pub(crate) struct DebugInfo<'a, 'ctx> {
     records: FxHashMap<RecordId, Node<'ctx>>,
     enums: FxHashMap<EnumId, Node<'ctx>>,
     static_scopes: FxHashMap<SymbolId, Node<'ctx>>,
-    inlined_functions: FxHashMap<SymbolId, Node<'ctx>>,
 }
 
 impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
@@ -43,7 +42,6 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
             records: FxHashMap::default(),
             enums: FxHashMap::default(),
             static_scopes: FxHashMap::default(),
-            inlined_functions: FxHashMap::default(),
         };
         let main_file = debug.file(FileId::from_index(0));
         debug.compile_unit = debug.builder.compile_unit(main_file, unit.settings.optimised, debug.is_full());
@@ -67,8 +65,8 @@ impl<'a, 'ctx> DebugInfo<'a, 'ctx> {
 
     /// The scope of a function's code that stands in for a call in `caller`.
     pub fn inlined(&mut self, id: SymbolId, caller: Scope<'ctx>, call: Location) -> Scope<'ctx> {
-        let node = self.inlined_functions.get(&id).copied().unwrap_or_else(|| self.subprogram(id, None));
-        self.inlined_functions.insert(id, node);
+        // Each copy has variables of its own, and a debugger would show all that share a subprogram.
+        let node = self.subprogram(id, None);
         Scope { node, file: self.unit.symbols[id].location.file, inlined_at: self.location(caller, call) }
     }
 

@@ -252,11 +252,9 @@ impl Flattener<'_, '_> {
                 self.test(*right, then, otherwise);
             }
             // C's conditions are integers, so many a `bool` is converted there and back.
-            ExprKind::Convert(Convert { ref operand, .. })
-                if let ExprKind::Convert(Convert { operand, checks: None, .. }) = &operand.kind
-                    && operand.ty == condition.ty =>
-            {
-                self.test((**operand).clone(), then, otherwise);
+            ExprKind::Convert(outer) if is_widened(&outer.operand, condition.ty) => {
+                let ExprKind::Convert(inner) = outer.operand.kind else { unreachable!("just matched") };
+                self.test(*inner.operand, then, otherwise);
             }
             _ => {
                 let condition = self.atom(condition);
@@ -334,4 +332,8 @@ impl Flattener<'_, '_> {
         }
         self.end(Exit::Jump(default));
     }
+}
+
+fn is_widened(integer: &Expr, truth: TypeId) -> bool {
+    matches!(&integer.kind, ExprKind::Convert(Convert { operand, checks: None, .. }) if operand.ty == truth)
 }

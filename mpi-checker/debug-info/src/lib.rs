@@ -21,7 +21,7 @@ mod statics;
 mod types;
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 use typeart_layout::{Language, Type};
@@ -124,7 +124,7 @@ impl DebugInfo {
 
     /// The return addresses that the call of `procedure` would have left on the stack, had the optimiser not made jumps
     /// of the last calls on the way. The innermost comes first.
-    pub fn tail_calls(&mut self, return_address: usize, procedure: &str) -> Vec<usize> {
+    fn tail_calls(&mut self, return_address: usize, procedure: &str) -> Vec<usize> {
         let Some(site) = self.site(return_address) else { return Vec::new() };
         let find =
             || site.tail_calls(procedure).into_iter().map(|it| site.module.bias.wrapping_add(it as usize)).collect();
@@ -139,12 +139,33 @@ impl DebugInfo {
     }
 
     fn module(&mut self, Loaded { path, bias, .. }: &Loaded) -> Option<&'static Module> {
-        *self.modules.entry((path.clone(), *bias)).or_insert_with(|| Module::open(path, *bias))
+        *self.modules.entry((path.clone(), *bias)).or_insert_with(|| Module::open(path, Some(*bias)))
     }
 
     fn site(&mut self, return_address: usize) -> Option<&'static Site> {
         let module = self.module(&process::loaded_at(return_address)?)?;
         let read = || Site::at(module, (return_address - module.bias) as u64, &mut self.sources).map(keep);
         *self.sites.entry((std::ptr::from_ref(module).addr(), return_address)).or_insert_with(read)
+    }
+}
+
+/// Finds the frames that tail calls have left out of a stack, after its program has ended.
+#[derive(Default)]
+pub struct TailCalls {
+    modules: FxHashMap<PathBuf, Option<&'static Module>>,
+    known: FxHashMap<(PathBuf, u64, String), Vec<u64>>,
+    sources: Sources,
+}
+
+impl TailCalls {
+    /// The jumps by which the call at `address` has reached `procedure`, the last one first. Each address is one of
+    /// the file, and lies inside its instruction.
+    pub fn find(&mut self, file: &Path, address: u64, procedure: &str) -> Vec<u64> {
+        let mut find = || {
+            let module = (*self.modules.entry(file.into()).or_insert_with(|| Module::open(file, None)))?;
+            let behind = Site::at(module, address.checked_add(1)?, &mut self.sources)?.tail_calls(procedure);
+            Some(behind.into_iter().map(|address| address.saturating_sub(1)).collect())
+        };
+        self.known.entry((file.into(), address, procedure.into())).or_insert_with(|| find().unwrap_or_default()).clone()
     }
 }

@@ -99,9 +99,7 @@ impl Collector {
         let summary = &mut self.summary;
         let is_unplaced = |finding: &Finding| finding.place.location.is_none() && !finding.place.stack.is_empty();
         if symbols.lost_modules().next().is_none() && findings.iter().any(is_unplaced) {
-            summary
-                .caveats
-                .push("some findings have no line: their code is stripped, or was built without our wrappers".into());
+            summary.caveats.push("some findings have no line: their code is stripped, or was built without -g".into());
         }
         let changed = symbols.lost_modules();
         summary

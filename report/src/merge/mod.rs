@@ -4,6 +4,7 @@ mod baseline;
 mod collect;
 mod endings;
 mod folder;
+mod gfortran;
 mod identity;
 mod liveness;
 mod module;

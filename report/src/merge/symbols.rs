@@ -1,8 +1,10 @@
 //! Turns addresses into functions, files and lines, and finds the user's own frame in a stack.
 
+use super::gfortran;
 use super::module::{Module, tidy};
 use crate::{Finding, Frame, Location, Place};
 use std::{collections::BTreeMap, path::Path};
+use typeart_debug_info::TailCalls;
 
 /// Headers under these belong to the system or a compiler, even when they are inlined into the user's function.
 const SYSTEM_FOLDERS: [&str; 6] = ["/usr/include", "/usr/lib", "/usr/lib64", "/usr/local/include", "/lib", "/lib64"];
@@ -13,6 +15,7 @@ const TOOL_LIBRARIES: [&str; 6] = ["libtypeart", "libmpi.", "libmpi_", "libmpich
 #[derive(Default)]
 pub struct Symbols {
     modules: BTreeMap<(String, Option<String>), Option<Module>>,
+    tail_calls: TailCalls,
 }
 
 impl Symbols {
@@ -21,8 +24,30 @@ impl Symbols {
         let is_arithmetic = ["integer-", "float-"].iter().any(|family| finding.check.name().starts_with(family));
         let trap = finding.place.location.as_ref().filter(|_| is_arithmetic);
         let trap = trap.map(|at| Location { file: tidy(&at.file), ..at.clone() });
+        if let Some(call) = &finding.call {
+            self.restore_tail_calls(&mut finding.place, call);
+        }
         finding.places_mut().for_each(|place| self.resolve(place));
-        finding.place.location = trap.or(finding.place.location.take());
+        let exact = finding.place.location.as_ref().zip(finding.call.as_ref());
+        let exact = exact.and_then(|(at, call)| gfortran::line_of_call(at, call));
+        let frames =
+            finding.place.stack.iter_mut().filter(|frame| exact.is_some() && frame.location == finding.place.location);
+        frames.take(1).for_each(|frame| frame.location = exact.clone());
+        finding.place.location = trap.or(exact).or(finding.place.location.take());
+    }
+
+    /// Another compiler may have made a jump of a function's last call, which leaves no frame.
+    fn restore_tail_calls(&mut self, place: &mut Place, call: &str) {
+        let Some(first) = place.stack.first().filter(|frame| frame.function.is_none()).cloned() else { return };
+        if self.module(&first).is_some_and(|module| !module.is_instrumented) {
+            let addresses = self.tail_calls.find(first.module.as_ref(), first.address, call);
+            place.stack.splice(..0, addresses.into_iter().map(|address| Frame { address, ..first.clone() }));
+        }
+    }
+
+    fn module(&mut self, frame: &Frame) -> Option<&mut Module> {
+        let identity = (frame.module.clone(), frame.build_id.clone());
+        self.modules.entry(identity).or_insert_with_key(|(path, id)| Module::load(path, id.as_deref())).as_mut()
     }
 
     /// Adds what debug information knows, with a frame for each inlined call, and drops the frames outside `main`.
@@ -61,8 +86,9 @@ impl Symbols {
         if frame.function.is_some() || frame.location.is_some() {
             return (vec![frame], None);
         }
-        let identity = (frame.module.clone(), frame.build_id.take());
-        match self.modules.entry(identity).or_insert_with_key(|(path, id)| Module::load(path, id.as_deref())) {
+        let module = self.module(&frame);
+        frame.build_id = None;
+        match module {
             Some(module) => (module.expand(frame), Some(module.is_instrumented)),
             None => (vec![frame], None),
         }

@@ -4,7 +4,7 @@ mod diagram;
 mod html;
 mod rules;
 mod sarif;
-mod source;
+pub(crate) mod source;
 pub mod text;
 pub(crate) mod words;
 

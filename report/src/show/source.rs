@@ -41,7 +41,7 @@ impl Sources {
     }
 }
 
-fn read_lines(file: &str) -> Option<Vec<Vec<u8>>> {
+pub(crate) fn read_lines(file: &str) -> Option<Vec<Vec<u8>>> {
     let file = &file_named(file);
     // A source may have been `/dev/stdin`, which must not be read now.
     fs::metadata(file).ok().filter(|metadata| metadata.is_file() && metadata.len() <= SIZE_LIMIT)?;

@@ -46,12 +46,13 @@ pub struct Symbol {
 }
 
 impl Module {
-    /// `None` unless it has debug information.
-    pub fn open(path: &Path, bias: usize) -> Option<&'static Self> {
+    /// `None` unless it has debug information. It has a `bias` if this process has loaded it.
+    pub fn open(path: &Path, bias: Option<usize>) -> Option<&'static Self> {
         let name = path.file_name()?.to_string_lossy();
         let elf = files::open(Some(path).filter(|_| !RUNTIMES.iter().any(|it| name.starts_with(it)))?)?;
         let path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let (elf, debug_path) = files::is_loaded(&elf, bias).then(|| files::with_debug_info(elf, &path))??;
+        let (elf, debug_path) =
+            bias.is_none_or(|bias| files::is_loaded(&elf, bias)).then(|| files::with_debug_info(elf, &path))??;
         let supplement = files::supplement(&elf, &debug_path).and_then(|it| files::sections(&it));
         let units = Units::new(files::sections(&elf)?, supplement);
 
@@ -63,7 +64,7 @@ impl Module {
         }
         let (package, unlisted, variables, variables_by_name, definitions) = Default::default();
         Some(keep(Self {
-            bias,
+            bias: bias.unwrap_or(0),
             path,
             elf,
             units,

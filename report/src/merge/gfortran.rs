@@ -1,0 +1,51 @@
+//! gfortran 12 gives a call the first line of its procedure if it is generic, as those of Open MPI's `use mpi` are, and
+//! all its arguments are variables. The source tells the right line if the procedure has only one such call.
+
+use crate::Location;
+use crate::show::source::read_lines;
+use std::path::Path;
+
+const PROCEDURES: [&str; 3] = ["subroutine", "function", "program"];
+
+pub fn line_of_call(at: &Location, call: &str) -> Option<Location> {
+    let extension = Path::new(&at.file).extension()?.to_str()?;
+    let lines = extension.starts_with(['f', 'F']).then(|| read_lines(&at.file))??;
+    let line = only_call(lines.get(at.line.checked_sub(1)? as usize..)?, &call.to_ascii_lowercase())?;
+    Some(Location { file: at.file.clone(), line: at.line + line, column: None })
+}
+
+/// How many lines it is from the first, if that starts a procedure.
+fn only_call(lines: &[Vec<u8>], call: &str) -> Option<u32> {
+    let words = |line: &Vec<u8>| {
+        let text = String::from_utf8_lossy(line).to_ascii_lowercase();
+        let words = text.split('!').next().unwrap_or_default().split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.filter(|word| !word.is_empty()).map(String::from).collect::<Vec<_>>()
+    };
+    let is_procedure = |word: &str| PROCEDURES.contains(&word);
+    let first = words(lines.first()?);
+    (first.iter().any(|word| is_procedure(word)) && !first.iter().any(|word| word == "call")).then_some(())?;
+    let is_last = |words: &[String]| match words {
+        [only] if only == "end" || only == "contains" => true,
+        [end, kind, ..] if end == "end" => is_procedure(kind),
+        words => words.first().and_then(|word| word.strip_prefix("end")).is_some_and(is_procedure),
+    };
+    let body = (0..).zip(lines.iter().map(words)).take_while(|(_, words)| !is_last(words));
+    let mut calls = body.filter(|(_, words)| words.windows(2).any(|pair| pair == ["call", call]));
+    calls.next().filter(|_| calls.next().is_none()).map(|(line, _)| line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(text: &str) -> Option<u32> {
+        only_call(&text.lines().map(Into::into).collect::<Vec<_>>(), "mpi_wait")
+    }
+
+    #[test]
+    fn only_a_procedures_single_call_is_sure() {
+        assert_eq!(line("subroutine s\n! call mpi_wait\nif (x) CALL MPI_Wait(a)\nend\ncall mpi_wait(b)"), Some(2));
+        assert_eq!(line("subroutine s\ncall mpi_wait(a)\nend if\ncall mpi_wait(b)\nend subroutine"), None);
+        assert_eq!(line("x = 1\ncall mpi_wait(a)"), None);
+    }
+}

@@ -24,6 +24,7 @@ PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p type
 # The checker has no tests of its own, and scripts/build-checkers builds it once for each MPI.
 TESTED = --workspace --exclude typeart-mpi-checker
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
+VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DEMO_FILES = $(addprefix demo/,Makefile CMakeLists.txt halo.c tool.c)
 PLUGIN_DEMO_FILES = $(addprefix demo/plugin/,strided.h trace.c src/main.rs)
 
@@ -43,6 +44,7 @@ all:
 	cp -R typeart-rt/include "$(TREE)"
 	install -D -m 644 -t "$(TREE)/share/typeart" wrappers/share/*
 	install -D -m 644 -t "$(TREE)/lib/cmake/typeart" wrappers/cmake/*
+	install -D -m 644 wrappers/modulefile "$(TREE)/share/modulefiles/typeart-rs/$(VERSION)"
 	install -D -m 644 -t "$(TREE)/lib/pkgconfig" wrappers/pkgconfig/*
 	scripts/build-checkers $(PROFILE) "$(OUT)" "$(TREE)/lib"
 	install -D -m 644 -t "$(TREE)/share/typeart/demo" $(DEMO_FILES)

@@ -4,4 +4,5 @@
 
 pub mod command;
 pub mod compiler;
+mod llvm;
 pub mod tree;

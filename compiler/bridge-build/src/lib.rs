@@ -40,9 +40,22 @@ pub fn compile_bridge(name: &str) {
     }
     build.compile(name);
 
-    println!("cargo::rustc-link-search=native={}", llvm_config(&prefix, "--libdir").trim());
-    println!("cargo::rustc-link-lib=dylib:+verbatim={CLANG_LIBRARY}");
+    let libraries = PathBuf::from(llvm_config(&prefix, "--libdir").trim());
+    link_without_versions(&prefix, &libraries.join(CLANG_LIBRARY));
+    println!("cargo::rustc-link-search=native={}", libraries.display());
     println!("cargo::rustc-link-lib=dylib=LLVM-22");
+}
+
+/// Debian's build of Clang's library gives its symbols versions, and others do not. A program that is linked against
+/// a stub without them runs on either.
+fn link_without_versions(prefix: &Path, library: &Path) {
+    let folder = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    let mut stubber = Command::new(required(prefix.join("bin/llvm-ifs"), "llvm-22"));
+    stubber.args(["--input-format=ELF", "--strip-undefined", "--strip-needed", "--output-elf"]);
+    let status = stubber.arg(folder.join("libclang-cpp-stub.so")).arg(library).status().expect("llvm-ifs runs");
+    assert!(status.success(), "llvm-ifs cannot read {}", library.display());
+    println!("cargo::rustc-link-search=native={}", folder.display());
+    println!("cargo::rustc-link-lib=dylib=clang-cpp-stub");
 }
 
 fn llvm_config(prefix: &Path, question: &str) -> String {

@@ -35,6 +35,9 @@ struct Hooks {
   const char *(*take_error)(void *state);
 };
 
+// Sets up one part, such as `AsmParser`, of each target that the loaded LLVM has.
+void initialize_targets(const char *part);
+
 // Runs one `clang -cc1` command line and gives its exit status.
 int run_frontend_job(const char *const *arguments, size_t count, const Hooks &hooks);
 

@@ -10,7 +10,6 @@
 #include <llvm/Support/Errno.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/Process.h>
-#include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/VirtualFileSystem.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -91,7 +90,8 @@ int run_driver(SmallVector<const char *, 256> arguments, const typeart::Hooks &h
 extern "C" int typeart_clang_run(const char *const *arguments, size_t count, const typeart::Hooks *hooks) {
   if (llvm::sys::Process::FixupStandardFileDescriptors())
     return 1;
-  llvm::InitializeAllTargets();
+  typeart::initialize_targets("TargetInfo");
+  typeart::initialize_targets("Target");
   int status = run_driver({arguments, arguments + count}, *hooks);
   llvm::outs().flush();
   return status;

@@ -17,7 +17,6 @@
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/Process.h>
 #include <llvm/Support/Signals.h>
-#include <llvm/Support/TargetSelect.h>
 #include <llvm/Support/TimeProfiler.h>
 #include <llvm/Support/Timer.h>
 
@@ -238,9 +237,8 @@ bool execute_timed(CompilerInstance &compiler, ArrayRef<const char *> arguments,
 } // namespace
 
 int typeart::run_frontend_job(const char *const *command, size_t count, const Hooks &hooks) {
-  llvm::InitializeAllTargetMCs();
-  llvm::InitializeAllAsmPrinters();
-  llvm::InitializeAllAsmParsers();
+  for (const char *part : {"TargetMC", "AsmPrinter", "AsmParser"})
+    initialize_targets(part);
 
   ArrayRef<const char *> arguments(command + 1, count - 1);
   DiagnosticOptions early_options;

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use typeart_declarations::{Allocator, Contract, Deallocator};
 use typeart_layout::{Type, types_file};
 
-pub use sources::{FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, is_flag, join_flags, split_flags};
+pub use sources::{FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, LIBRARY_PATH_VARIABLE, is_flag, join_flags, split_flags};
 pub use table::{Declaration, TABLE};
 
 #[derive(Clone, Debug, PartialEq)]

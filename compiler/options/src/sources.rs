@@ -11,6 +11,8 @@ use crate::{Error, Options, unknown};
 pub const FLAGS_VARIABLE: &str = "TYPEART_WRAPPER_FLAGS";
 /// Tells the plugin in Flang, where the wrapper always adds `-g`, whether the user did so too.
 pub const FULL_DEBUG_INFO_VARIABLE: &str = "TYPEART_WRAPPER_FULL_DEBUG_INFO";
+/// The user's own `LD_LIBRARY_PATH`, in front of which the wrapper has put LLVM's folder.
+pub const LIBRARY_PATH_VARIABLE: &str = "TYPEART_WRAPPER_LIBRARY_PATH";
 const FLAG_SEPARATOR: u8 = 0x1f;
 
 /// Whether a compiler argument is one of ours.

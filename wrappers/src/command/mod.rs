@@ -6,7 +6,7 @@ mod report;
 mod run;
 mod types;
 
-use crate::tree::Tree;
+use crate::{llvm::Llvm, tree::Tree};
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 use std::io::{self, ErrorKind, Write};
@@ -90,7 +90,7 @@ fn prefix() -> Result<u8> {
 
 fn asr(arguments: &[OsString]) -> Result<u8> {
     let compiler = Tree::locate()?.compiler();
-    let error = std::process::Command::new(&compiler).arg("asr").args(arguments).exec();
+    let error = Llvm::find()?.command(&compiler).arg("asr").args(arguments).exec();
     Err(error).with_context(|| format!("cannot run {}", compiler.display()))
 }
 

@@ -2,11 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-/// The LLVM that the toolchain was built on, and whose libraries it loads.
-const LLVM_PREFIX: &str = match option_env!("LLVM_SYS_221_PREFIX") {
-    Some(prefix) => prefix,
-    None => "/usr/lib/llvm-22",
-};
+use crate::llvm::Llvm;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Language {
@@ -69,7 +65,8 @@ impl Language {
         self.other_compilers.iter().any(|part| name.contains(part))
     }
 
+    /// Without an LLVM, it is the bare name.
     pub fn compiler_path(&self) -> PathBuf {
-        Path::new(LLVM_PREFIX).join("bin").join(self.compiler)
+        Llvm::find().map_or_else(|_| self.compiler.into(), |llvm| llvm.program(self.compiler))
     }
 }

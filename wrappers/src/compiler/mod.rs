@@ -27,6 +27,7 @@ use std::process::{Command, ExitCode, ExitStatus};
 use anyhow::{Context, Result, bail, ensure};
 use typeart_options::{Emit, FLAGS_VARIABLE, FULL_DEBUG_INFO_VARIABLE, Options, TABLE, flag, join_flags};
 
+use crate::llvm::Llvm;
 use crate::tree::Tree;
 use arguments::{Arguments, Item};
 use language::{C, FORTRAN, Language};
@@ -48,7 +49,8 @@ pub fn main() -> ExitCode {
 fn run(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
     let (language, for_mpi) = Language::of_wrapper(name.strip_prefix("typeart-").unwrap_or(name))
         .context("call this program typeart-clang, -clang++, -flang, -mpicc, -mpic++, -mpicxx or -mpifort")?;
-    let compiler = language.compiler_path();
+    let llvm = Llvm::find()?;
+    let compiler = llvm.program(language.compiler);
     ensure!(compiler.exists(), "{} is missing: install the package {}", compiler.display(), language.package);
 
     let question = words.iter().find_map(|word| Question::asked_by(word)).filter(|_| for_mpi);
@@ -56,7 +58,8 @@ fn run(name: &str, mut words: Vec<OsString>) -> Result<ExitCode> {
         return become_program(mpi::command(language)?.args(words));
     }
     words.retain(|word| question.is_none() || Question::asked_by(word).is_none());
-    let mut call = Call { tree: Tree::locate()?, language, for_mpi, arguments: Arguments::read(words) };
+    words.splice(..0, llvm.system_root_flag().filter(|_| question.is_none()).map(OsString::from));
+    let mut call = Call { tree: Tree::locate()?, llvm, language, for_mpi, arguments: Arguments::read(words) };
     if *language == FORTRAN && question.is_none() {
         gfortran_flags::translate(&mut call.arguments)?;
     }
@@ -81,6 +84,7 @@ fn is_switched_off() -> bool {
 
 struct Call {
     tree: Tree,
+    llvm: &'static Llvm,
     language: &'static Language,
     for_mpi: bool,
     arguments: Arguments,
@@ -225,7 +229,7 @@ impl Call {
 
     fn clang(&self, added: &mut mpi::Flags) -> Command {
         added.compile.extend(["-isystem".into(), self.tree.include().into()]);
-        let mut command = Command::new(self.tree.compiler());
+        let mut command = self.llvm.command(&self.tree.compiler());
         command.arg("cc").arg(self.language.compiler_path());
         command
     }

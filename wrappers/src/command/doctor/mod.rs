@@ -5,7 +5,7 @@ mod trial;
 
 use super::{print, run::vendor::Vendor};
 use crate::compiler::language::{C, FORTRAN, Language};
-use crate::tree::Tree;
+use crate::{llvm::Llvm, tree::Tree};
 use anyhow::{Context, Result, anyhow, ensure};
 use mpis::Mpi;
 use std::process::Command;
@@ -49,7 +49,11 @@ impl Doctor {
     }
 
     fn examine_toolchain(&mut self) -> Result<bool> {
-        let has_llvm = self.record("LLVM", version(&C), &format!("install the package {}", C.package))?;
+        let has_llvm = self.record(
+            "LLVM",
+            Llvm::find().and_then(|_| version(&C)),
+            "only compiling needs it; the line above says how to get it",
+        )?;
         let mut is_complete = true;
         for (subject, path) in [("compiler", self.tree.compiler()), ("runtime", self.tree.runtime())] {
             let remedy = if path.exists() { "install the packages libclang-cpp22 and libllvm22" } else { REINSTALL };
@@ -133,7 +137,8 @@ fn version(language: &Language) -> Result<String> {
 /// The file's path, if it and all the libraries that it needs are there.
 fn loadable(path: &std::path::Path) -> Result<String> {
     ensure!(path.exists(), "{} is missing", path.display());
-    let listing = Command::new("ldd").arg(path).output().map(|output| output.stdout).unwrap_or_default();
+    let mut ldd = Llvm::find().map_or_else(|_| Command::new("ldd"), |llvm| llvm.command("ldd".as_ref()));
+    let listing = ldd.arg(path).output().map(|output| output.stdout).unwrap_or_default();
     let listing = String::from_utf8_lossy(&listing);
     let missing: Vec<_> = listing.lines().filter_map(|line| line.trim().strip_suffix(" => not found")).collect();
     ensure!(missing.is_empty(), "{} needs {}, which the loader does not find", path.display(), missing.join(", "));

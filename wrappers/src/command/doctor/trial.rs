@@ -2,7 +2,7 @@
 
 use super::mpis::Mpi;
 use crate::compiler::language::{C, CXX, FORTRAN, Language};
-use crate::tree::Tree;
+use crate::{llvm, tree::Tree};
 use anyhow::{Context, Result, bail, ensure};
 use std::process::{Command, Output, Stdio};
 use std::{env, fs, path::Path};
@@ -71,7 +71,9 @@ fn command(folder: &Path, program: &Path) -> Command {
     let mut command = Command::new("timeout");
     command.args(["--foreground", "--kill-after=5", TIME_LIMIT_SECONDS]).arg(program);
     for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"TYPEART_")) {
-        command.env_remove(name);
+        if name != llvm::VARIABLE {
+            command.env_remove(name);
+        }
     }
     command.current_dir(folder).stdin(Stdio::null()).envs(ONE_MACHINE);
     command

@@ -1,0 +1,3 @@
+repo:
+  namespace: typeart
+  api: v2.0

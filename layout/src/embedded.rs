@@ -42,6 +42,21 @@ pub enum SiteKind {
     /// Memory gets a type for one element only.
     Header,
     Trap(Trap),
+    /// Like `Heap`, in a system header. The place that counts is that of the user's call.
+    LibraryHeap,
+    LibraryFree,
+    /// Like `Heap`, for `mmap`.
+    Pages,
+    /// Like `Heap`, for a rank's part of a shared window.
+    WindowPart,
+    /// Like `Heap`, for the value of an expression.
+    Temporary,
+    /// Like `Heap`, for a contiguous copy of an array section.
+    SectionCopy,
+    /// A pointer to the site's type, or a raw one, is an argument of a call.
+    Passed,
+    /// The raw pointer that one call has returned is an argument of another.
+    Returned,
 }
 
 /// An arithmetic check. Strings are indices into its [`Table`].

@@ -6,7 +6,7 @@
 //! ```
 
 use typeart_asr::*;
-use typeart_behaviours::Builder;
+use typeart_behaviours::{Builder, Entry};
 use typeart_mpi_table::{Form, Integer, Intent, Kind, Parameter, Procedure, Returns, Width};
 
 use crate::api::mpi_procedure;
@@ -102,17 +102,16 @@ impl CheckArguments<'_, '_> {
             let text = [procedure.name, argument, &message, &help].join("\n");
             self.warnings.push(Warning { location: code.location, message, help });
             let (function, mut operands) = match at_run_time {
-                Verdict::Error => ("__typeart_argument_fault", vec![code.long(1)]),
-                Verdict::Warning => ("__typeart_argument_fault", vec![code.long(0)]),
-                Verdict::ByValue(address) => ("__typeart_argument_wide", vec![address]),
+                Verdict::Error => (Entry::ArgumentFault, vec![code.long(1)]),
+                Verdict::Warning => (Entry::ArgumentFault, vec![code.long(0)]),
+                Verdict::ByValue(address) => (Entry::ArgumentWide, vec![address]),
                 Verdict::ByAllocation(address) => {
-                    ("__typeart_argument_room", vec![address, code.long(self.status_bytes.cast_signed())])
+                    (Entry::ArgumentRoom, vec![address, code.long(self.status_bytes.cast_signed())])
                 }
                 Verdict::LeftToChecker => continue,
             };
             operands.push(code.text(&text));
-            let (void, traits) = (code.types.void(), [FunctionTrait::Leaf, FunctionTrait::NoUnwind]);
-            block.statements.push(code.call_with(function, &traits, void, operands).into_stmt());
+            block.statements.push(code.call_runtime(function, operands).into_stmt());
         }
     }
 

@@ -2,15 +2,25 @@
 
 use typeart_asr::*;
 
+use crate::provenance::Tables;
+
 /// The tables that a pass adds to while it rewrites bodies.
 pub(crate) struct Editor<'u> {
     pub types: &'u mut TypeTable,
     pub symbols: &'u mut Table<SymbolId, Symbol>,
+    pub is_lifted: bool,
 }
 
 impl<'u> Editor<'u> {
     pub fn split(unit: &'u mut Unit) -> (Self, &'u mut [FunctionDefinition]) {
-        (Self { types: &mut unit.types, symbols: &mut unit.symbols }, &mut unit.functions)
+        (
+            Self { types: &mut unit.types, symbols: &mut unit.symbols, is_lifted: unit.settings.lifted },
+            &mut unit.functions,
+        )
+    }
+
+    pub fn tables(&self) -> Tables<'_> {
+        Tables { types: self.types, symbols: self.symbols }
     }
 
     /// Moves the evaluation of `expr` to the end of `block`. What is left in its place may be cloned.

@@ -123,3 +123,17 @@ pub fn is_product(expr: &Expr) -> bool {
         kind => matches!(kind, ExprKind::RealOp { operator: RealOperator::Multiply, .. }),
     }
 }
+
+/// A variable keeps its declared type, however it is held.
+pub fn points_into_variable(types: &TypeTable, mut pointer: &Expr) -> bool {
+    loop {
+        pointer = match &unconverted(types, pointer).kind {
+            ExprKind::PointerOffset { pointer, .. } => pointer,
+            ExprKind::AddressOf(place) | ExprKind::Decay(place) => match &outermost(place).kind {
+                PlaceKind::Deref { pointer, .. } => pointer,
+                _ => return true,
+            },
+            _ => return pointer.value.is_some(),
+        };
+    }
+}

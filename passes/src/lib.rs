@@ -5,6 +5,7 @@
 mod api;
 mod arguments;
 mod bounds;
+mod buffers;
 mod closures;
 mod contracts;
 mod cps;
@@ -20,6 +21,7 @@ mod layouts;
 mod manager;
 mod optimise;
 mod overflow;
+mod provenance;
 mod selection;
 mod settings;
 mod stack;

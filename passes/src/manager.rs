@@ -7,7 +7,7 @@ use crate::api::TargetApi;
 use crate::contracts::Contracts;
 use crate::flow::Flow;
 use crate::optimise::{dead_code, heap_to_stack, hoist, inline, unroll};
-use crate::{Settings, Statistics, api, arguments, bounds, closures, contracts, cps, functional};
+use crate::{Settings, Statistics, api, arguments, bounds, buffers, closures, contracts, cps, functional};
 use crate::{globals, heap, holds, overflow, stack};
 
 #[derive(Debug, thiserror::Error)]
@@ -58,6 +58,7 @@ const PASSES: &[Pass] = &[
     Pass { name: "api-calls", wanted: tracks, run: api::run, keeps_flow: true },
     Pass { name: "global", wanted: |it| it.settings.global, run: globals::run, keeps_flow: true },
     Pass { name: "stack", wanted: |it| it.settings.stack, run: stack::run, keeps_flow: true },
+    Pass { name: "buffers", wanted: |it| it.settings.heap && !it.is_fortran, run: buffers::run, keeps_flow: true },
     Pass { name: "holds", wanted: |it| it.settings.heap, run: holds::run, keeps_flow: true },
     Pass { name: "heap", wanted: |it| it.settings.heap, run: heap::run, keeps_flow: true },
     Pass { name: "arguments", wanted: |it| it.is_fortran, run: arguments::run, keeps_flow: true },
@@ -86,6 +87,15 @@ impl Context<'_> {
     /// Where addresses go, analysed on first use.
     pub fn flow(&mut self, unit: &Unit) -> &Flow {
         self.flow.get_or_insert_with(|| Flow::analyse(unit, &self.api, &self.contracts))
+    }
+
+    /// For a pass that changes the context while it asks. It gives the analysis back with [`Self::keep_flow`].
+    pub fn take_flow(&mut self, unit: &Unit) -> Flow {
+        self.flow.take().unwrap_or_else(|| Flow::analyse(unit, &self.api, &self.contracts))
+    }
+
+    pub fn keep_flow(&mut self, flow: Flow) {
+        self.flow = Some(flow);
     }
 }
 

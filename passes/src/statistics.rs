@@ -11,6 +11,8 @@ pub struct Statistics {
     pub deallocations: usize,
     /// Places where the program holds memory under another type.
     pub holds: usize,
+    /// What the runtime is told about arguments that may be buffers.
+    pub passed_pointers: usize,
     pub stack: Vec<Variable>,
     /// Calls of `alloca`, all of which are tracked.
     pub stack_blocks: usize,
@@ -57,6 +59,9 @@ impl Statistics {
             counts(globals, 0),
             counts(strings, 0),
         );
+        if self.passed_pointers > 0 {
+            text += &format!("buffers: {} pointers and ends passed\n", self.passed_pointers);
+        }
         if traps + needless_traps > 0 {
             text += &format!("overflow: {traps} operations checked, {needless_traps} proven safe\n");
         }

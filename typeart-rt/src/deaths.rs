@@ -5,9 +5,12 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use typeart_layout::embedded::SiteKind;
 use typeart_rt_abi::{Block, Cause, Death, Place, Watch};
 
+use crate::local::Local;
 use crate::map::Record;
+use crate::passing;
 use crate::registry::Site;
 use crate::sys::{ForkLock, SpinLock};
 
@@ -16,19 +19,34 @@ const DEATHS_PER_BUCKET: usize = 8;
 
 /// Why and where records end.
 #[derive(Clone, Copy)]
-pub struct Ending {
+pub struct EndOfLife {
     /// `None` if the memory may in fact live on.
     cause: Option<Cause>,
     site: Option<&'static Site>,
     return_address: usize,
 }
 
-impl Ending {
+impl EndOfLife {
     pub const UNPROVEN: Self = Self { cause: None, site: None, return_address: 0 };
 
     #[inline(always)]
     pub fn new(cause: Cause, site: Option<&'static Site>, return_address: usize) -> Self {
         Self { cause: Some(cause), site, return_address }
+    }
+
+    /// Memory that is freed now. Inside a library, the place is that of the user's call.
+    #[inline(always)]
+    pub fn freed(local: &Local, cause: Cause, site: Option<&'static Site>, return_address: usize) -> Self {
+        let in_library = site.is_none_or(|site| matches!(site.kind, SiteKind::LibraryFree | SiteKind::LibraryHeap));
+        match in_library.then(|| passing::caller(local)).flatten() {
+            Some(caller) => Self::new(cause, None, caller),
+            None => Self::new(cause, site, return_address),
+        }
+    }
+
+    #[inline(always)]
+    pub fn place(self) -> (Option<&'static Site>, usize) {
+        (self.site, self.return_address)
     }
 
     pub fn of(self, block: Block) -> Option<Death> {
@@ -40,6 +58,7 @@ impl Ending {
     #[inline(always)]
     pub fn ends(self, record: Record) {
         crate::trace::ended(record);
+        passing::forget(crate::sys::arch::local(), record);
         if record.watched && self.cause.is_some() {
             log(record, self);
         }
@@ -51,7 +70,7 @@ struct Logged {
     time: u64,
     base: usize,
     bytes: usize,
-    ending: Ending,
+    end_of_life: EndOfLife,
 }
 
 struct Log(Vec<[Option<Logged>; DEATHS_PER_BUCKET]>);
@@ -76,7 +95,7 @@ fn bucket_of(base: usize) -> usize {
 
 /// Only inside `local::enter`.
 #[inline(never)]
-fn log(Record { base, bytes, .. }: Record, ending: Ending) {
+fn log(Record { base, bytes, .. }: Record, end_of_life: EndOfLife) {
     LOG.with(|Log(buckets)| {
         if buckets.is_empty() && buckets.try_reserve_exact(BUCKETS).is_ok() {
             buckets.resize(BUCKETS, [None; DEATHS_PER_BUCKET]);
@@ -84,7 +103,7 @@ fn log(Record { base, bytes, .. }: Record, ending: Ending) {
         let bucket = buckets.get_mut(bucket_of(base)).into_iter().flatten();
         if let Some(oldest) = bucket.min_by_key(|death| death.map(|death| death.time)) {
             let time = now() + 1;
-            *oldest = Some(Logged { time, base, bytes, ending });
+            *oldest = Some(Logged { time, base, bytes, end_of_life });
             LATEST[bucket_of(base)].store(time, Ordering::Release);
             CLOCK.store(time, Ordering::Release);
         }
@@ -104,6 +123,6 @@ pub fn death_of(watch: &Watch) -> Option<Death> {
         let deaths = buckets.get(bucket_of(block.base))?.iter().flatten();
         // A smaller record at the same address may be just a piece of the watched one.
         let own = deaths.filter(|death| death.time > since && death.base == block.base && death.bytes >= block.bytes);
-        own.min_by_key(|death| death.time)?.ending.of(block)
+        own.min_by_key(|death| death.time)?.end_of_life.of(block)
     })
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use typeart_rt_abi::Cause;
 
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
 use crate::local::Local;
 use crate::map::{AddressMap, Record};
 use crate::registry::{self, Site, Step, successor};
@@ -78,10 +78,10 @@ pub fn free_quickly(base: usize) -> Option<Record> {
 
 /// Ends the block that starts at `base`, if there is one.
 #[inline(always)]
-pub fn free(base: usize, ending: Ending) -> Option<Record> {
+pub fn free(base: usize, end_of_life: EndOfLife) -> Option<Record> {
     let record = take(base);
     match record {
-        Some(record) => ending.ends(record),
+        Some(record) => end_of_life.ends(record),
         None => trace::unknown_free(base),
     }
     record
@@ -99,24 +99,24 @@ pub fn take(base: usize) -> Option<Record> {
 
 #[inline(never)]
 fn forget_pieces(whole: Record) {
-    RECORDS.drain_pieces(whole, |piece| Ending::UNPROVEN.ends(piece));
-    stack::forget_elsewhere(whole.span(), Ending::UNPROVEN);
+    RECORDS.drain_pieces(whole, |piece| EndOfLife::UNPROVEN.ends(piece));
+    stack::forget_elsewhere(whole.span(), EndOfLife::UNPROVEN);
 }
 
 /// Ends all records that start in `range`.
-pub fn forget_range(range: Range<usize>, ending: Ending) {
-    RECORDS.drain(range.clone(), |record| ending.ends(record));
-    stack::forget_elsewhere(range, ending);
+pub fn forget_range(range: Range<usize>, end_of_life: EndOfLife) {
+    RECORDS.drain(range.clone(), |record| end_of_life.ends(record));
+    stack::forget_elsewhere(range, end_of_life);
 }
 
 /// Ends the pages in `range`. What is left of a block on either side lives on.
-pub fn unmap(range: Range<usize>, ending: Ending) {
+pub fn unmap(range: Range<usize>, end_of_life: EndOfLife) {
     for border in [range.start, range.end] {
         if let Some(record) = RECORDS.find(border).filter(|record| record.base < border && is_heap(record)) {
             split(record, border);
         }
     }
-    forget_range(range, ending);
+    forget_range(range, end_of_life);
 }
 
 fn split(record: Record, border: usize) {
@@ -148,8 +148,9 @@ pub fn reallocated(local: &Local, Reallocation { old, new_base, bytes, site, ret
     }
     let stays = old.is_some_and(|old| old.base == new_base);
     if let Some(old) = old {
-        let ending = if stays { Ending::UNPROVEN } else { Ending::new(Cause::Reallocated, site, return_address) };
-        ending.ends(old);
+        let end_of_life =
+            if stays { EndOfLife::UNPROVEN } else { EndOfLife::freed(local, Cause::Reallocated, site, return_address) };
+        end_of_life.ends(old);
     }
     let description = match (old, site) {
         (Some(old), Some(site)) if old.description != site.description => {
@@ -162,7 +163,7 @@ pub fn reallocated(local: &Local, Reallocation { old, new_base, bytes, site, ret
     let Some(description) = description.filter(|_| new_base != 0) else { return };
     track(local, Record { base: new_base, bytes, description, watched: stays && old.is_some_and(|old| old.watched) });
     if let Some(site) = site.filter(|site| site.description != description) {
-        typing::hold(local, new_base, site);
+        typing::hint(local, new_base, site);
     }
 }
 

@@ -8,17 +8,18 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{Ordering, compiler_fence};
 
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
+use crate::hint_cache::HintCache;
 use crate::lockfree::VariableStack;
 use crate::lookup::Recent;
 use crate::map::Record;
+use crate::passing::Notes;
 use crate::quarantine::Quarantine;
 use crate::registry::Site;
 use crate::sys::arch::{self, local};
 use crate::sys::back_off;
 use crate::sys::stack_bounds::StackBounds;
 use crate::thread::Thread;
-use crate::verdicts::Verdicts;
 
 /// How long an interrupting reader waits for a writer, which may be the very call that it has interrupted. A
 /// handler that took longer than its timer's period would never let that call finish.
@@ -45,13 +46,15 @@ pub struct Local {
     /// The newest unit whose thread-local variables are recorded for this thread.
     pub thread_locals_seen: Cell<usize>,
 
+    pub notes: Cell<Option<&'static Notes>>,
     pub recent: Recent,
-    pub verdicts: Cell<Option<&'static Verdicts>>,
+    pub hint_cache: Cell<Option<&'static HintCache>>,
     /// The block that our `malloc` has recorded last, which instrumented code may be about to announce.
     pub just_allocated: Cell<(usize, Option<&'static Site>)>,
     /// The record that instrumented code has just ended, for the `free` that follows. Base 0 if none.
     pub just_ended: Cell<Record>,
-    pub freed_at: Cell<Option<&'static Site>>,
+    /// The site of that call, or else the return address of the user's call that has led to it.
+    pub freed_at: Cell<(Option<&'static Site>, usize)>,
     /// The record of the block that instrumented code is passing to `realloc`. Base 0 if none.
     pub reallocating: Cell<Record>,
     extras: Cell<Option<Box<Extras>>>,
@@ -182,7 +185,7 @@ impl Local {
         if (1..level).contains(&self.entered_at.get()) {
             self.is_interrupting.set(false);
             self.recent.forget();
-            self.verdicts.set(None);
+            self.hint_cache.set(None);
             self.leave();
         }
     }
@@ -210,7 +213,7 @@ impl Local {
             while let Some(last) = self.deferred_count.get().checked_sub(1) {
                 let (start, end) = self.deferred_frees[usize::from(last)].get();
                 self.deferred_count.set(last);
-                contain(|| crate::heap::forget_range(start..end, Ending::UNPROVEN));
+                contain(|| crate::heap::forget_range(start..end, EndOfLife::UNPROVEN));
             }
         });
     }

@@ -9,7 +9,7 @@ use typeart_rt_abi::{Block, Cause, Death};
 use crate::heap::RECORDS;
 use crate::local::{self, Local};
 use crate::lockfree::VariableStack;
-use crate::map::{AddressMap, KeptStamp, Record, Stamp};
+use crate::map::{AddressMap, CachedVersion, Record, Version};
 use crate::registry::{Described, described};
 use crate::sys::arch;
 use crate::{stack, statics, trace};
@@ -63,7 +63,7 @@ struct Remembered {
     base: Cell<usize>,
     value: Cell<u64>,
     described: Cell<Option<&'static Described>>,
-    stamp: KeptStamp,
+    version: CachedVersion,
 }
 
 impl Recent {
@@ -78,7 +78,7 @@ impl Recent {
     fn get(&self, address: usize) -> Option<Answer> {
         let (place, changes) = (self.place_for(address), self.changes.get());
         compiler_fence(SeqCst);
-        if place.address.get() != address || !RECORDS.holds(&place.stamp) {
+        if place.address.get() != address || !RECORDS.holds(&place.version) {
             return None;
         }
         let answer = (Record::from_value(place.base.get(), place.value.get()), place.described.get()?);
@@ -88,18 +88,18 @@ impl Recent {
 
     /// Only while the thread is busy, and if [`may_remember`].
     #[inline(always)]
-    fn set(&self, address: usize, (record, described): Answer, stamp: Stamp) {
+    fn set(&self, address: usize, (record, described): Answer, version: Version) {
         let place = self.place_for(address);
         self.changes.update(|changes| changes.wrapping_add(1));
         place.address.set(address);
         place.base.set(record.base);
         place.value.set(record.value());
         place.described.set(Some(described));
-        place.stamp.set(stamp);
+        place.version.set(version);
     }
 
     pub fn forget(&self) {
-        self.places.iter().for_each(|place| place.stamp.clear());
+        self.places.iter().for_each(|place| place.version.clear());
     }
 }
 
@@ -139,9 +139,9 @@ fn search_records(local: &Local, address: usize) -> Option<Record> {
     if let Some((record, _)) = local.recent.get(address) {
         return Some(record);
     }
-    let (record, stamp) = RECORDS.find_stamped(address)?;
-    if let (Some(stamp), Some(described)) = (stamp, described(record.description)) {
-        local.recent.set(address, (record, described), stamp);
+    let (record, version) = RECORDS.find_versioned(address)?;
+    if let (Some(version), Some(described)) = (version, described(record.description)) {
+        local.recent.set(address, (record, described), version);
     }
     Some(record)
 }
@@ -165,7 +165,7 @@ pub fn find_nearby(address: usize) -> Option<Answer> {
     search_and_remember(
         address,
         #[inline(always)]
-        || RECORDS.find_nearby(address).map(|(record, stamp)| (record, Some(stamp))),
+        || RECORDS.find_nearby(address).map(|(record, version)| (record, Some(version))),
     )
 }
 
@@ -175,22 +175,22 @@ pub fn find_distant(address: usize) -> Option<Answer> {
     search_and_remember(
         address,
         #[inline(always)]
-        || RECORDS.find_stamped(address),
+        || RECORDS.find_versioned(address),
     )
     .or_else(|| find_anywhere(address))
 }
 
 #[inline(always)]
-fn search_and_remember(address: usize, search: impl FnOnce() -> Option<(Record, Option<Stamp>)>) -> Option<Answer> {
+fn search_and_remember(address: usize, search: impl FnOnce() -> Option<(Record, Option<Version>)>) -> Option<Answer> {
     let local = arch::local();
     if local.is_busy() || !may_remember(local, address) {
         return None;
     }
-    let (record, stamp) = search()?;
+    let (record, version) = search()?;
     let answer = (record, described(record.description)?);
-    if let Some(stamp) = stamp {
+    if let Some(version) = version {
         local.mark_busy();
-        local.recent.set(address, answer, stamp);
+        local.recent.set(address, answer, version);
         local.leave();
     }
     Some(answer)
@@ -219,6 +219,6 @@ pub fn death_at(local: &Local, address: usize, stack_pointer: usize) -> Option<D
         return Some(Death { cause: Cause::LeftScope, ..Death::default() });
     }
     local.thread.get()?;
-    let (record, ending) = local.with_extras(|extras| extras.quarantine.find(address))?;
-    ending.of(block_of(record, described(record.description)?))
+    let (record, end_of_life) = local.with_extras(|extras| extras.quarantine.find(address))?;
+    end_of_life.of(block_of(record, described(record.description)?))
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
 use crate::lookup::spread;
 use crate::map::Record;
 
@@ -40,17 +40,17 @@ pub fn claim(block: usize) -> bool {
 
 #[derive(Default)]
 pub struct Quarantine {
-    blocks: VecDeque<(Record, Ending)>,
+    blocks: VecDeque<(Record, EndOfLife)>,
     bytes: usize,
 }
 
 impl Quarantine {
     /// Declines if another block has its place in the table.
-    pub fn admit(&mut self, record: Record, ending: Ending) -> bool {
+    pub fn admit(&mut self, record: Record, end_of_life: EndOfLife) -> bool {
         let has_place = place_of(record.base).compare_exchange(0, record.base, AcqRel, Relaxed).is_ok();
         if has_place {
             self.bytes += record.bytes;
-            self.blocks.push_back((record, ending));
+            self.blocks.push_back((record, end_of_life));
         }
         has_place
     }
@@ -70,7 +70,7 @@ impl Quarantine {
         }
     }
 
-    pub fn find(&self, address: usize) -> Option<(Record, Ending)> {
+    pub fn find(&self, address: usize) -> Option<(Record, EndOfLife)> {
         let is_waiting = |record: &Record| place_of(record.base).load(Acquire) == record.base;
         self.blocks.iter().copied().find(|(record, _)| record.span().contains(&address) && is_waiting(record))
     }

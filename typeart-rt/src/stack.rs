@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use typeart_rt_abi::Cause;
 
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
 use crate::heap::RECORDS;
 use crate::local::{self, Local};
 use crate::lockfree::{Variable, VariableStack, Writer};
@@ -87,7 +87,7 @@ pub fn push(variable: Variable) {
 pub fn push_elsewhere(record: Record) {
     if !any_elsewhere() {
         // Any block may now hide a variable.
-        RECORDS.end_stamps();
+        RECORDS.invalidate_versions();
         ANY_ELSEWHERE.store(true, Ordering::Release);
     }
     ELSEWHERE.evict_around(record);
@@ -105,10 +105,10 @@ pub fn pop(address: usize, return_address: usize) {
 
 #[inline(never)]
 fn finish_pop(address: usize, popped: Option<Record>, return_address: usize) {
-    let ending = Ending::new(Cause::LeftScope, None, return_address);
+    let end_of_life = EndOfLife::new(Cause::LeftScope, None, return_address);
     let done = local::enter(|_| match popped {
-        Some(record) => end_own(record, ending),
-        None => pop_elsewhere(address, ending),
+        Some(record) => end_own(record, end_of_life),
+        None => pop_elsewhere(address, end_of_life),
     });
     if done.is_none() && popped.is_none() && local::enter_to_read(|_| find_elsewhere(address)).flatten().is_some() {
         local().defer_free(address..address + 1);
@@ -116,36 +116,37 @@ fn finish_pop(address: usize, popped: Option<Record>, return_address: usize) {
 }
 
 /// Only inside `local::enter`.
-pub fn pop_elsewhere(address: usize, ending: Ending) {
-    ELSEWHERE.remove(address, |_| true).into_iter().for_each(|record| ending.ends(record));
+pub fn pop_elsewhere(address: usize, end_of_life: EndOfLife) {
+    ELSEWHERE.remove(address, |_| true).into_iter().for_each(|record| end_of_life.ends(record));
 }
 
-fn end_own(record: Record, ending: Ending) {
-    ending.ends(record);
-    forget_elsewhere(record.span(), ending);
+fn end_own(record: Record, end_of_life: EndOfLife) {
+    end_of_life.ends(record);
+    forget_elsewhere(record.span(), end_of_life);
 }
 
 /// Only inside `local::enter`.
-pub fn forget_elsewhere(range: Range<usize>, ending: Ending) {
+pub fn forget_elsewhere(range: Range<usize>, end_of_life: EndOfLife) {
     if any_elsewhere() {
-        ELSEWHERE.drain(range, |record| ending.ends(record));
+        ELSEWHERE.drain(range, |record| end_of_life.ends(record));
     }
 }
 
 /// The stack pointer moves up to `level`, which ends the variables below it on that stack.
 pub fn release(level: usize, return_address: usize) {
     let local = local();
-    let ending = Ending::new(Cause::LeftScope, None, return_address);
+    let end_of_life = EndOfLife::new(Cause::LeftScope, None, return_address);
     if is_on_own_stack(local, level) {
         recover_from_jump(local, level);
+        local.notes.get().into_iter().for_each(|notes| notes.release(level));
         while let Some(variable) = writer_for(local, level).and_then(|mut writer| writer.pop_below(level)) {
-            local::enter(|_| end_own(record_of(variable), ending));
+            local::enter(|_| end_own(record_of(variable), end_of_life));
         }
     } else if any_elsewhere() {
         local::enter(|_| {
             let stack = find_own(local, level).map(|found| found.record).or_else(|| RECORDS.find(level));
             // The block may hold the stacks of several coroutines, so nothing is proven.
-            stack.map(|stack| forget_elsewhere(stack.base..level, Ending::UNPROVEN))
+            stack.map(|stack| forget_elsewhere(stack.base..level, EndOfLife::UNPROVEN))
         });
     }
 }

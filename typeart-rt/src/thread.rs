@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use typeart_rt_abi::Cause;
 
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
 use crate::local::{self, Local};
 use crate::lockfree::{Published, VariableStack};
 use crate::map::{AddressMap, Record};
@@ -104,14 +104,15 @@ extern "C" fn on_exit(_: *mut c_void) {
         let thread = local.thread.take()?;
         let bounds = local.bounds.take();
         local.untraced_variables.set(None);
-        local.verdicts.set(None);
-        let ending = Ending::new(Cause::ThreadEnded, None, 0);
+        local.hint_cache.set(None);
+        local.notes.set(None);
+        let end_of_life = EndOfLife::new(Cause::ThreadEnded, None, 0);
         let extras = local.take_extras();
-        extras.iter().flat_map(|extras| &extras.scoped).for_each(|&address| stack::pop_elsewhere(address, ending));
+        extras.iter().flat_map(|extras| &extras.scoped).for_each(|&address| stack::pop_elsewhere(address, end_of_life));
         if bounds.exact {
-            stack::forget_elsewhere(bounds.low..bounds.high, ending);
+            stack::forget_elsewhere(bounds.low..bounds.high, end_of_life);
         }
-        retire(thread, ending);
+        retire(thread, end_of_life);
         extras
     });
     if let Some(mut extras) = extras.flatten() {
@@ -122,18 +123,18 @@ extern "C" fn on_exit(_: *mut c_void) {
     }
 }
 
-fn retire(thread: &'static Thread, ending: Ending) {
+fn retire(thread: &'static Thread, end_of_life: EndOfLife) {
     STACKS.remove(thread.stack_base.swap(0, Ordering::Relaxed), |stack| stack.description == thread.index);
     for list in &thread.variables {
         // `pthread_exit` leaves frames behind.
         while let Some(variable) =
             list.writer(arch::stack_pointer()).and_then(|mut writer| writer.pop_below(usize::MAX))
         {
-            ending.ends(stack::record_of(variable));
+            end_of_life.ends(stack::record_of(variable));
         }
         list.reset();
     }
-    statics::forget_thread_locals(thread, ending);
+    statics::forget_thread_locals(thread, end_of_life);
     POOL.with(|pool| pool.idle.push(thread));
 }
 
@@ -142,6 +143,6 @@ pub fn retire_all_others(local: &Local) {
     let own = local.thread.get().map(|thread| thread.index);
     let threads = (0..POOL.with(|pool| pool.count)).filter_map(|index| THREADS.get(index as usize)?.get());
     for thread in threads.filter(|thread| Some(thread.index) != own && thread.stack_base.load(Ordering::Relaxed) != 0) {
-        retire(thread, Ending::UNPROVEN);
+        retire(thread, EndOfLife::UNPROVEN);
     }
 }

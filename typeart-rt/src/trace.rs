@@ -72,6 +72,9 @@ pub fn read_environment() {
     RANK.get_or_init(sink::rank);
     PRINTS_COUNTERS.store(counters, Relaxed);
     LOG_LEVEL.store(level, Relaxed);
+    if level == Level::Trace as u8 {
+        crate::readers::add(typeart_rt_abi::entries::Reader::Client);
+    }
     IS_ON.store(counters || level > 0, Relaxed);
 }
 

@@ -4,67 +4,69 @@ use typeart_layout::embedded::SiteKind;
 use typeart_rt_abi::{View, ViewKind};
 
 use crate::heap::RECORDS;
+use crate::hint_cache::{self, HintCache};
 use crate::local::Local;
 use crate::lookup::{self, Found, Home};
-use crate::map::{Record, Stamp};
+use crate::map::{Record, Version};
 use crate::registry::{Described, Site, Step, described, successor};
 use crate::trace;
-use crate::verdicts::{self, Verdicts};
 use crate::views::{self, Change, Element};
 
-/// Whether [`hold`] is known to have nothing to do. This alone may run outside `local::enter`.
+/// Whether [`hint`] is known to have nothing to do. This alone may run outside `local::enter`.
 #[inline(always)]
 pub fn is_known(local: &Local, address: usize, site: &Site) -> bool {
-    local.verdicts.get().is_some_and(|verdicts| verdicts.knows(site.hold_tag, address))
+    local.hint_cache.get().is_some_and(|hint_cache| hint_cache.knows(site.hint_tag, address))
 }
 
 /// The program holds `address` in a pointer to the site's type.
 #[inline(always)]
-pub fn hold(local: &Local, address: usize, site: &Site) {
-    let may_remember = site.hold_tag.exists() && lookup::may_remember(local, address);
+pub fn hint(local: &Local, address: usize, site: &Site) {
+    let may_remember = site.hint_tag.exists() && lookup::may_remember(local, address);
     let is_done = may_remember
-        && verdicts::of_thread(local).is_some_and(
+        && hint_cache::of_thread(local).is_some_and(
             #[inline(always)]
-            |verdicts| match RECORDS.find_nearby(address) {
-                Some((record, stamp)) => hold_record(verdicts, record, Some(stamp), address, site),
-                None => hold_distant(verdicts, address, site),
+            |hint_cache| match RECORDS.find_nearby(address) {
+                Some((record, version)) => hint_record(hint_cache, record, Some(version), address, site),
+                None => hint_distant(hint_cache, address, site),
             },
         );
     if !is_done {
-        hold_anywhere(local, address, site);
+        hint_anywhere(local, address, site);
     }
 }
 
 #[inline(never)]
-fn hold_distant(verdicts: &Verdicts, address: usize, site: &Site) -> bool {
-    RECORDS.find_stamped(address).is_some_and(|(record, stamp)| hold_record(verdicts, record, stamp, address, site))
+fn hint_distant(hint_cache: &HintCache, address: usize, site: &Site) -> bool {
+    RECORDS
+        .find_versioned(address)
+        .is_some_and(|(record, version)| hint_record(hint_cache, record, version, address, site))
 }
 
 /// Fails if another thread has changed the record meanwhile.
 #[inline(always)]
-fn hold_record(verdicts: &Verdicts, record: Record, stamp: Option<Stamp>, address: usize, site: &Site) -> bool {
+fn hint_record(hint_cache: &HintCache, record: Record, version: Option<Version>, address: usize, site: &Site) -> bool {
     #[inline(never)]
     fn work_out(old: u32, offset: usize, site: &Site) -> u32 {
-        described(old).and_then(|old| step_for_hold(old, offset, site)).map_or(old, |step| description_after(old, step))
+        described(old).and_then(|old| step_for_hint(old, offset, site)).map_or(old, |step| description_after(old, step))
     }
     let (old, offset) = (record.description, address - record.base);
-    let new = verdicts.effect(site.hold_tag, old, offset, || work_out(old, offset, site));
+    let new = hint_cache.effect(site.hint_tag, old, offset, || work_out(old, offset, site));
     if new != old {
         return Found { record, home: Home::Map(&RECORDS) }.redescribe(new);
     }
-    stamp.into_iter().for_each(|stamp| verdicts.remember(site.hold_tag, address, stamp));
+    version.into_iter().for_each(|version| hint_cache.remember(site.hint_tag, address, version));
     true
 }
 
 #[inline(never)]
-fn hold_anywhere(local: &Local, address: usize, site: &Site) {
+fn hint_anywhere(local: &Local, address: usize, site: &Site) {
     if site.element.is_some() {
-        take_step(local, address, |old, offset| step_for_hold(old, offset, site));
+        take_step(local, address, |old, offset| step_for_hint(old, offset, site));
     }
 }
 
 #[inline(always)]
-fn step_for_hold(old: &Described, offset: usize, site: &Site) -> Option<Step> {
+fn step_for_hint(old: &Described, offset: usize, site: &Site) -> Option<Step> {
     let count = if matches!(site.kind, SiteKind::Header) { 1 } else { View::TO_THE_END };
     step_for(old, Change { kind: ViewKind::Held, offset, count, element: site.element? })
 }
@@ -94,7 +96,7 @@ pub fn add_view(local: &Local, address: usize, kind: ViewKind, count: usize, ele
 
 /// `choose` is given the description of the record at `address`, and the offset in that record.
 #[inline(always)]
-fn take_step(local: &Local, address: usize, choose: impl Fn(&Described, usize) -> Option<Step>) {
+pub fn take_step(local: &Local, address: usize, choose: impl Fn(&Described, usize) -> Option<Step>) {
     while let Some(found) = lookup::find(local, address)
         && let Some(step) = described(found.record.description).and_then(|old| choose(old, address - found.record.base))
         && !try_step(found, step)

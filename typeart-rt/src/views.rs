@@ -63,7 +63,7 @@ impl Change {
     fn trailing_view(&self) -> Option<View> {
         // A variable cannot be larger than its type, unless its initialiser fills a flexible array.
         let can_run_on =
-            |end: &OpenEnd| self.count == View::TO_THE_END && (end.flexible || self.kind == ViewKind::Held);
+            |end: &OpenEnd| self.count == View::TO_THE_END && (end.flexible || self.kind != ViewKind::Declared);
         self.element.open_end.filter(can_run_on).map(|end| View {
             offset: self.offset.saturating_add(end.offset),
             count: View::TO_THE_END,

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use typeart_asr::*;
+use typeart_rt_abi::entries::{Effect, Entry, Parameter};
 
 /// The unit's tables, to which it adds what the new code needs. That code stands at `location`.
 pub struct Builder<'u> {
@@ -185,16 +186,27 @@ impl<'u> Builder<'u> {
     pub fn report_index(&mut self, index: &Expr, length: &Expr, array: &str, go_on: bool) -> Stmt {
         let [index, length] = [index, length].map(|number| number.clone().converted(self.long_type()));
         let arguments = vec![index, length, self.text(array)];
-        self.report("__typeart_array_fault", go_on, arguments)
+        self.call_runtime(if go_on { Entry::ArrayFaultRecover } else { Entry::ArrayFault }, arguments).into_stmt()
     }
 
-    /// Calls one of the runtime's reporting functions, or its twin that returns.
-    pub fn report(&mut self, name: &str, go_on: bool, arguments: Vec<Expr>) -> Stmt {
-        use FunctionTrait::{Cold, Leaf, NoReturn, NoUnwind};
-        let (name, traits) = match go_on {
-            true => (format!("{name}_recover"), [Cold, Leaf, NoUnwind].as_slice()),
-            false => (name.to_owned(), [Cold, Leaf, NoUnwind, NoReturn].as_slice()),
+    /// Calls the runtime. Numbers must have 64 bits. An entry that takes a site is for a `Track` statement instead.
+    pub fn call_runtime(&mut self, entry: Entry, arguments: Vec<Expr>) -> Expr {
+        use FunctionTrait::{Cold, Leaf, NoReturn, NoUnwind, Pure};
+        let fits = |(argument, parameter): (&Expr, &Parameter)| match parameter {
+            Parameter::Address => self.types.pointee(argument.ty).is_some(),
+            Parameter::Number => self.types.integer(argument.ty).is_some_and(|integer| integer.bits == 64),
+            Parameter::Site => false,
         };
-        self.call_with(&name, traits, self.known(&Type::Void), arguments).into_stmt()
+        let parameters = entry.parameters();
+        assert!(arguments.len() == parameters.len() && arguments.iter().zip(parameters).all(fits), "{entry:?} misused");
+        let traits = match entry.effect() {
+            Effect::Answers => [Pure, Cold, Leaf].as_slice(),
+            Effect::Notes | Effect::Reads | Effect::Checks => &[Leaf, NoUnwind],
+            Effect::Reports => &[Cold, Leaf, NoUnwind],
+            Effect::Stops => &[Cold, Leaf, NoUnwind, NoReturn],
+            Effect::Unknown => &[NoUnwind],
+        };
+        let result = if entry.effect() == Effect::Answers { self.types.unsigned(128) } else { self.types.void() };
+        self.call_with(entry.symbol(), traits, result, arguments)
     }
 }

@@ -20,6 +20,7 @@ pub use builder::Builder;
 pub use events::{Argument, Indexing, Iteration, Usage, Variable};
 pub use site::Site;
 pub use typeart_asr as asr;
+pub use typeart_rt_abi::entries::Entry;
 pub use walker::apply;
 
 use asr::{Expr, TypeTable};

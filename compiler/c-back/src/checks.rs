@@ -7,6 +7,7 @@
 
 use typeart_asr::*;
 use typeart_layout::embedded::{self, SiteKind};
+use typeart_runtime_calls::{Entry, Site};
 
 use crate::Printer;
 use crate::conversions::same_bytes;
@@ -220,17 +221,17 @@ impl<'a> Printer<'a> {
                 Fault::ShiftAmount | Fault::ShiftedValue => embedded::Fault::Shift,
                 Fault::Flag(_) => embedded::Fault::Overflow,
             },
-            operator: self.table.add_string(checked.symbol),
+            operator: self.sites.table.add_string(checked.symbol),
             left: kinds[0],
             right: kinds.get(1).copied(),
-            result_name: self.table.add_string(&integer_name(checked.integer)),
+            result_name: self.sites.table.add_string(&integer_name(checked.integer)),
             result_bits: checked.integer.bits.into(),
             recover: checked.checks.recover,
         };
         arguments.resize(4, number(0));
-        arguments.push(self.slot(SiteKind::Trap(trap), None, None));
+        arguments.extend(self.slot(Site::new(SiteKind::Trap(trap), None, self.here)));
         self.line_with(Role::Open, "if (", &occurs, ") {");
-        self.call_runtime("trap", arguments);
+        self.call_runtime(Entry::Trap, arguments);
         self.keep_line();
         self.close();
     }

@@ -30,13 +30,12 @@ mod tracking;
 mod types;
 mod value;
 
-use typeart_asr::{Location, TypeId, TypeTable, Unit, Verified};
+use typeart_asr::{Location, TypeTable, Unit, Verified};
+pub use typeart_runtime_calls::Layouts;
+use typeart_runtime_calls::Sites;
 
 use lines::{Line, Role};
 use value::Value;
-
-/// The layout of a type that a tracking statement names. A type without one is tracked as raw storage, or not at all.
-pub type Layouts<'a> = dyn Fn(TypeId) -> Option<typeart_layout::Type> + 'a;
 
 pub struct Printed {
     /// A translation unit that includes no header.
@@ -60,13 +59,12 @@ pub fn print(unit: Verified<'_>, layouts: &Layouts<'_>) -> Result<Printed, NotIm
     let mut printer = Printer {
         unit,
         types: &unit.types,
-        layouts,
         uses: survey::Uses::of(unit),
         names: names::Names::new(unit),
         statics: symbols::Statics::new(unit),
         definitions: types::Definitions::default(),
         prelude: prelude::Prelude::default(),
-        table: tracking::empty_table(unit),
+        sites: Sites::new(unit, layouts),
         function: functions::State::default(),
         lines: Vec::new(),
         here: Location::default(),
@@ -81,19 +79,18 @@ pub fn print(unit: Verified<'_>, layouts: &Layouts<'_>) -> Result<Printed, NotIm
     }
     let body = lines::render(unit, &printer.lines);
     let text = printer.prelude() + &body;
-    printer.refusal.map_or_else(|| Ok(Printed { text, types: printer.table.types().cloned().collect() }), Err)
+    printer.refusal.map_or_else(|| Ok(Printed { text, types: printer.sites.table.types().cloned().collect() }), Err)
 }
 
 struct Printer<'a> {
     unit: &'a Unit,
     types: &'a TypeTable,
-    layouts: &'a Layouts<'a>,
     uses: survey::Uses,
     names: names::Names,
     statics: symbols::Statics<'a>,
     definitions: types::Definitions,
     prelude: prelude::Prelude,
-    table: typeart_layout::embedded::TableBuilder,
+    sites: Sites<'a>,
     function: functions::State<'a>,
     lines: Vec<Line>,
     /// Where the node that is being printed stands.

@@ -1,36 +1,16 @@
-//! The calls and tables that the runtime expects. `typeart-rt/src/exports/generated.rs` defines its side.
+//! The calls and tables that the runtime expects.
 
 use std::ops::Range;
 
 use typeart_asr::*;
-use typeart_layout::embedded::{self, SiteKind, TableBuilder};
+use typeart_layout::embedded;
+use typeart_runtime_calls::{Entry, Parameter, READERS, RuntimeCall, Site};
 
 use crate::Printer;
 use crate::lines::Role;
 use crate::literals::quoted_lines;
 use crate::scopes::{Action, Cleanup};
 use crate::value::{Effects, Value};
-
-/// The parameters of each entry point: `p` is an address, `n` a number and `s` a site.
-const ENTRIES: [(&str, &str); 17] = [
-    ("heap", "pns"),
-    ("heap_string", "ps"),
-    ("heap_descriptor", "ps"),
-    ("heap_free", "ps"),
-    ("heap_unmap", "pns"),
-    ("before_reallocate", "p"),
-    ("reallocated", "ppns"),
-    ("hold", "ps"),
-    ("hold_stored", "ps"),
-    ("construct", "pns"),
-    ("stack_push", "pnsp"),
-    ("stack_pop", "p"),
-    ("stack_release", "p"),
-    ("thread_local", "pns"),
-    ("trap", "nnnns"),
-    ("unit_load", "p"),
-    ("unit_unload", "p"),
-];
 
 /// Where the function's return address is stored, which tells the runtime whether the frame still exists.
 const FRAME: &str = "#define TYPEART_FRAME ((void **)__builtin_frame_address(0) + 1)";
@@ -54,59 +34,33 @@ struct __typeart_unit {
 /// Programs may use 101 and above, so the unit is registered before their constructors and after their destructors.
 const PRIORITY: u32 = 2;
 
-pub(crate) fn empty_table(unit: &Unit) -> TableBuilder {
-    TableBuilder::new(match unit.settings.language {
-        Language::Fortran => typeart_layout::Language::Fortran,
-        Language::Cxx => typeart_layout::Language::Cxx,
-        Language::C => typeart_layout::Language::C,
-    })
-}
-
 fn slot_of(site: u32) -> Value {
     Value::atom(format!("__typeart_slots[{site}]")).prefixed("&")
 }
 
 impl<'a> Printer<'a> {
-    fn runtime(&mut self, entry: &str, arguments: impl IntoIterator<Item = Value>) -> Value {
-        let (_, parameters) = ENTRIES.iter().find(|(name, _)| *name == entry).expect("the entry point is listed");
-        let parameter = |letter| match letter {
-            'p' => "const volatile void *",
-            'n' => "unsigned long",
-            _ => "unsigned long *",
+    fn runtime(&mut self, entry: Entry, arguments: impl IntoIterator<Item = Value>) -> Value {
+        let parameter = |parameter: &Parameter| match parameter {
+            Parameter::Address => "const volatile void *",
+            Parameter::Number => "unsigned long",
+            Parameter::Site => "unsigned long *",
         };
-        let parameters: Vec<_> = parameters.chars().map(parameter).collect();
-        self.prelude.declare(format!("void __typeart_{entry}({});", parameters.join(", ")));
-        Value::atom(format!("__typeart_{entry}")).called_with(arguments).doing(Effects::CALL)
+        let parameters: Vec<_> = entry.parameters().iter().map(parameter).collect();
+        self.prelude.declare(format!("void {}({});", entry.symbol(), parameters.join(", ")));
+        let call = Value::atom(entry.symbol()).called_with(arguments);
+        let Some(reader) = entry.reader() else { return call.doing(Effects::CALL) };
+        self.prelude.declare(format!("extern unsigned char {READERS};"));
+        Value::atom(format!("({READERS} & {} ? {call} : (void)0)", reader as u8)).doing(Effects::CALL)
     }
 
-    pub(crate) fn call_runtime(&mut self, entry: &str, arguments: impl IntoIterator<Item = Value>) {
+    pub(crate) fn call_runtime(&mut self, entry: Entry, arguments: impl IntoIterator<Item = Value>) {
         let call = self.runtime(entry, arguments);
         self.perform(call);
     }
 
-    fn site(&mut self, kind: SiteKind, ty: Option<TypeId>, name: Option<&str>, constant: bool) -> u32 {
-        let Location { file, line, column } = self.here;
-        let ty = ty.and_then(self.layouts).map(|layout| self.table.add_type(&layout));
-        let name = name.map(|name| self.table.add_string(name));
-        let file = self.table.add_string(self.unit.files.get(file).map_or("", |file| &file.path));
-        self.table.add_site(embedded::Site { kind, ty, name, constant, file, line, column })
-    }
-
-    /// The argument that names a new site at the current place.
-    pub(crate) fn slot(&mut self, kind: SiteKind, ty: Option<TypeId>, name: Option<&str>) -> Value {
-        slot_of(self.site(kind, ty, name, false))
-    }
-
-    fn variable_site(&mut self, kind: SiteKind, ty: TypeId, variable: SymbolId) -> u32 {
-        let symbol = &self.unit.symbols[variable];
-        let (origin, constant) = match symbol.kind {
-            SymbolKind::Local(Local { origin, constant, .. }) | SymbolKind::Static(Static { origin, constant, .. }) => {
-                (origin, constant)
-            }
-            SymbolKind::Function(_) | SymbolKind::Label => (Origin::Temporary, false),
-        };
-        let name = Some(symbol.name.as_str()).filter(|name| origin == Origin::Declared && !name.is_empty());
-        self.at(symbol.location, |this| this.site(kind, Some(ty), name, constant))
+    /// The argument that names a site.
+    pub(crate) fn slot(&mut self, site: Site<'_>) -> Option<Value> {
+        self.sites.add(site).map(slot_of)
     }
 
     fn frame(&mut self) -> Value {
@@ -116,57 +70,23 @@ impl<'a> Printer<'a> {
 
     /// `rest` holds the positions from the statement to the end of its block.
     pub(crate) fn track(&mut self, track: &'a Track, rest: Range<u32>) {
-        use SiteKind::{Header, Heap, Stack, Use};
-        let (entry, operands, site): (_, Vec<&Expr>, _) = match track {
-            Track::Heap { address, bytes, element, name } => {
-                ("heap", vec![address, bytes], Some((Heap, *element, name.as_deref())))
-            }
-            Track::HeapString { address } => ("heap_string", vec![address], Some((Heap, None, None))),
-            Track::Free { address } => ("heap_free", vec![address], Some((Use, None, None))),
-            Track::Unmap { address, bytes } => ("heap_unmap", vec![address, bytes], Some((Use, None, None))),
-            Track::BeforeReallocate { old } => ("before_reallocate", vec![old], None),
-            Track::Reallocated { old, new, bytes, element } => {
-                ("reallocated", vec![old, new, bytes], Some((Heap, *element, None)))
-            }
-            Track::Hold { address, element, single } => {
-                ("hold", vec![address], Some((if *single { Header } else { Use }, Some(*element), None)))
-            }
-            Track::HoldStored { slot, element } => ("hold_stored", vec![slot], Some((Use, Some(*element), None))),
-            Track::Construct { address, bytes, element } => {
-                ("construct", vec![address, bytes], Some((Use, Some(*element), None)))
-            }
-            Track::Descriptor { descriptor, element, name } => {
-                ("heap_descriptor", vec![descriptor], Some((Heap, *element, name.as_deref())))
-            }
-            Track::StackBlock { address, bytes } => ("stack_push", vec![address, bytes], Some((Stack, None, None))),
-            Track::Stack { variable, element, bytes } => return self.track_local(*variable, *element, bytes, rest),
-        };
-        let is_void = match site {
-            Some((Use | Header, Some(element), _)) => (self.layouts)(element).is_none(),
-            // Nothing would end the record.
-            Some((Stack, ..)) => !self.function.owns_frame,
-            _ => false,
-        };
-        if is_void {
+        let RuntimeCall { entry, operands, site } = RuntimeCall::of(self.unit, track, self.here);
+        let local = if let Track::Stack { variable, .. } = track { Some(*variable) } else { None };
+        // Nothing would end the record of a block.
+        let is_endless = entry == Entry::StackPush && local.is_none() && !self.function.owns_frame;
+        let slot = site.filter(|_| !is_endless).and_then(|site| self.slot(site));
+        if site.is_some() && slot.is_none() {
             return operands.into_iter().for_each(|operand| self.evaluate(operand));
         }
-        let mut arguments = self.values(operands);
-        arguments.extend(site.map(|(kind, ty, name)| self.slot(kind, ty, name)));
-        arguments.extend(matches!(site, Some((Stack, ..))).then(|| self.frame()));
-        self.call_runtime(entry, arguments);
-    }
-
-    fn track_local(&mut self, variable: SymbolId, element: TypeId, bytes: &'a Expr, range: Range<u32>) {
-        let address = self.variable(variable).prefixed("&");
-        let arguments = [
-            address.clone(),
-            self.expr(bytes),
-            slot_of(self.variable_site(SiteKind::Stack, element, variable)),
-            self.frame(),
-        ];
-        let (start, end) = (self.runtime("stack_push", arguments), self.runtime("stack_pop", [address]));
+        let address = local.map(|variable| self.variable(variable).prefixed("&"));
+        let mut arguments: Vec<_> = address.iter().cloned().chain(self.values(operands)).chain(slot).collect();
+        arguments.extend((entry == Entry::StackPush).then(|| self.frame()));
+        let start = self.runtime(entry, arguments);
         self.perform(start.clone());
-        self.function.cleanups.push(Cleanup { range, action: Action::Untrack { start, end } });
+        if let Some(address) = address {
+            let end = self.runtime(Entry::StackPop, [address]);
+            self.function.cleanups.push(Cleanup { range: rest, action: Action::Untrack { start, end } });
+        }
     }
 
     /// Ends the records that no scope ends: those of `alloca`, and those that a computed `goto` has left.
@@ -185,7 +105,7 @@ impl<'a> Printer<'a> {
     }
 
     fn release_on_leaving(&mut self, level: Value, range: Range<u32>) {
-        let action = Action::Call(self.runtime("stack_release", [level]));
+        let action = Action::Call(self.runtime(Entry::StackRelease, [level]));
         self.function.cleanups.push(Cleanup { range, action });
     }
 
@@ -203,24 +123,21 @@ impl<'a> Printer<'a> {
         for &TrackedStatic { variable } in &self.unit.tracked_statics {
             let symbol = &self.unit.symbols[variable];
             let definition = self.statics.data.get(&variable).filter(|_| !self.statics.homes.contains_key(&variable));
-            let Some((definition, size)) = definition.zip((self.layouts)(symbol.ty).and(self.types.size_of(symbol.ty)))
-            else {
-                continue;
-            };
+            let Some((definition, size)) = definition.zip(self.types.size_of(symbol.ty)) else { continue };
             let start = format!("&{}, {}", self.names.of(variable), size + definition.trailing_bytes);
+            let Some(site) = self.sites.add_static(variable) else { continue };
             if matches!(symbol.kind, SymbolKind::Static(Static { thread_local: Some(_), .. })) {
-                let slot = slot_of(self.variable_site(SiteKind::ThreadLocal, symbol.ty, variable));
-                thread_locals.push(format!("  {};\n", self.runtime("thread_local", [Value::atom(start), slot])));
+                let call = self.runtime(Entry::ThreadLocal, [Value::atom(start), slot_of(site)]);
+                thread_locals.push(format!("  {call};\n"));
             } else {
-                globals
-                    .push(format!("  {{{start}, {}}},\n", self.variable_site(SiteKind::Global, symbol.ty, variable)));
+                globals.push(format!("  {{{start}, {site}}},\n"));
             }
         }
-        if self.table.site_count() == 0 {
+        if self.sites.table.site_count() == 0 {
             return;
         }
-        self.prelude.declare(format!("static unsigned long __typeart_slots[{}];", self.table.site_count()));
-        let (table, section) = (self.table.encode(), embedded::SECTION);
+        self.prelude.declare(format!("static unsigned long __typeart_slots[{}];", self.sites.table.site_count()));
+        let (table, section) = (self.sites.table.encode(), embedded::SECTION);
         let mut text =
             format!("\n#line 1 \"<typeart>\"\n{UNIT_TYPES}\n__attribute__((section(\"{section}\"), aligned(1)))\n");
         text += &format!("static const char __typeart_table[{}] = {};\n", table.len(), quoted_lines(&table));
@@ -236,8 +153,10 @@ impl<'a> Printer<'a> {
         }
         text += "static const struct __typeart_unit __typeart_unit = {\n  __typeart_table, sizeof __typeart_table, ";
         text += &format!("__typeart_slots, {}, {}, {}\n}};", fields[0], globals.len(), fields[1]);
-        for (role, action) in [("constructor", "load"), ("destructor", "unload")] {
-            let call = self.runtime(&format!("unit_{action}"), [Value::atom("&__typeart_unit")]);
+        for (role, action, entry) in
+            [("constructor", "load", Entry::UnitLoad), ("destructor", "unload", Entry::UnitUnload)]
+        {
+            let call = self.runtime(entry, [Value::atom("&__typeart_unit")]);
             text +=
                 &format!("\n__attribute__(({role}({PRIORITY}))) static void __typeart_{action}(void) {{ {call}; }}");
         }

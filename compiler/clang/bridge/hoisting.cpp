@@ -1,4 +1,4 @@
-// Moves the runtime's "held as" calls out of loops. Once an accessor such as `static_cast<T *>(data)[i]` is inlined, a
+// Moves the runtime's type hints out of loops. Once an accessor such as `static_cast<T *>(data)[i]` is inlined, a
 // loop repeats the same call, which keeps it from being vectorised. A repeated call tells the runtime nothing, but LLVM
 // has no attribute that says so.
 #include "bridge.h"
@@ -38,13 +38,15 @@ bool hoist(CallBase &call, LoopInfo &loops, DominatorTree &dominators) {
 struct HoistHolds : PassInfoMixin<HoistHolds> {
   PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
     Function *hold = function.getParent()->getFunction("__typeart_hold");
-    if (!hold)
+    Function *converted = function.getParent()->getFunction("__typeart_converted");
+    if (!hold && !converted)
       return PreservedAnalyses::all();
     SmallVector<CallInst *> calls;
     for (BasicBlock &block : function)
       for (Instruction &instruction : block)
-        if (auto *call = dyn_cast<CallInst>(&instruction); call && call->getCalledFunction() == hold)
-          calls.push_back(call);
+        if (auto *call = dyn_cast<CallInst>(&instruction))
+          if (Value *callee = call->getCalledOperand(); callee == hold || callee == converted)
+            calls.push_back(call);
     bool moved = false;
     for (CallInst *call : calls)
       moved |= hoist(*call, analyses.getResult<LoopAnalysis>(function),

@@ -116,7 +116,11 @@ impl Compilation {
             };
         }
         let layouts = Layouts::new(&unit.types);
-        self.outcome.types = typeart_hosted::splice(module, origins, verify(&unit)?, &|ty| layouts.get(ty))?;
+        let spliced = typeart_hosted::splice(module, origins, verify(&unit)?, &|ty| layouts.get(ty))?;
+        self.outcome.types = spliced.types;
+        if let Some(statistics) = self.outcome.statistics.as_mut().filter(|_| spliced.dropped > 0) {
+            *statistics += &format!("dropped: {} insertions that the unit's code has no place for\n", spliced.dropped);
+        }
         drop(layouts);
         std::mem::forget(unit);
         Ok(())
@@ -179,7 +183,7 @@ impl Hooks for Compilation {
 
     fn optimized(&mut self, module: &Module) -> Result<(), Error> {
         self.system_headers.record(module);
-        Ok(typeart_llvm_tracking::finalize(module)?)
+        Ok(typeart_llvm_tracking::finalize(module, &|file| self.system_headers.contain(file))?)
     }
 
     fn finish(&mut self) -> Result<(), Error> {

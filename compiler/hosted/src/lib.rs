@@ -4,13 +4,14 @@
 //! other unit. [`splice`] then adds what they inserted to the module; the module's own code stays as it is. Neither
 //! decides what is tracked or trapped.
 
-mod ir;
 mod lift;
 mod marks;
 mod origins;
 mod splice;
 
+use typeart_llvm_ir as ir;
+
 pub use lift::{LiftOptions, lift};
 pub use marks::remove_marks;
 pub use origins::Origins;
-pub use splice::{SpliceError, check_only_inserted, splice};
+pub use splice::{SpliceError, SpliceOutcome, check_only_inserted, splice};

@@ -17,6 +17,8 @@ pub(crate) enum Mark {
     Held,
     /// The address is that of a pointer of the type, and a callee gets it without that type.
     Typed,
+    /// The address is a raw pointer that is passed to a function. It was a pointer to the type, unless that is `char`.
+    Passed,
     /// So many objects of the type are constructed there. Without a count, the latest [`Role::ELEMENT_COUNT`] gives it.
     Constructed(Option<u64>),
     Destroyed,
@@ -59,6 +61,7 @@ impl Mark {
         let number = call.operand(1)?.integer()?;
         Some(match name {
             "held" => Self::Held,
+            "passed" => Self::Passed,
             "typed" => Self::Typed,
             "constructed" => Self::Constructed((number != 0).then_some(number.cast_unsigned())),
             "object" => Self::Object,

@@ -1,4 +1,4 @@
-//! The runtime's entry points for generated code. `typeart-rt/src/exports/generated.rs` defines them.
+//! Declares and calls the runtime's entry points.
 
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -6,51 +6,15 @@ use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::ContextRef;
 use inkwell::module::Module;
 use inkwell::types::{BasicMetadataTypeEnum, PointerType};
-use inkwell::values::{BasicMetadataValueEnum, BasicValueEnum, FunctionValue, GlobalValue, IntValue, PointerValue};
+use inkwell::values::{
+    BasicMetadataValueEnum, BasicValueEnum, CallSiteValue, FunctionValue, GlobalValue, IntValue, PointerValue,
+};
+use typeart_runtime_calls::{Effect, Entry, Parameter};
 
 use crate::ir;
 
-/// What the optimiser may assume that a call does to the program's memory.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Access {
-    /// It only notes the addresses.
-    None,
-    ReadsArguments,
-    /// Like `None`, but it is rarely reached and may end the program.
-    Trap,
-    Unknown,
-}
-
-/// A function that returns nothing. Its parameters are those of the first call.
-#[derive(Clone, Copy)]
-pub(crate) struct Entry {
-    pub name: &'static str,
-    access: Access,
-}
-
-const fn entry(name: &'static str, access: Access) -> Entry {
-    Entry { name, access }
-}
-
-pub(crate) const HEAP: Entry = entry("__typeart_heap", Access::None);
-pub(crate) const HEAP_STRING: Entry = entry("__typeart_heap_string", Access::ReadsArguments);
-pub(crate) const DESCRIPTOR: Entry = entry("__typeart_heap_descriptor", Access::ReadsArguments);
-pub(crate) const FREE: Entry = entry("__typeart_heap_free", Access::None);
-pub(crate) const UNMAP: Entry = entry("__typeart_heap_unmap", Access::None);
-pub(crate) const BEFORE_REALLOCATE: Entry = entry("__typeart_before_reallocate", Access::None);
-pub(crate) const REALLOCATED: Entry = entry("__typeart_reallocated", Access::None);
-pub(crate) const HOLD: Entry = entry("__typeart_hold", Access::None);
-pub(crate) const HOLD_STORED: Entry = entry("__typeart_hold_stored", Access::ReadsArguments);
-pub(crate) const CONSTRUCT: Entry = entry("__typeart_construct", Access::None);
-pub(crate) const STACK_PUSH: Entry = entry("__typeart_stack_push", Access::None);
-pub(crate) const STACK_POP: Entry = entry("__typeart_stack_pop", Access::None);
-pub(crate) const STACK_RELEASE: Entry = entry("__typeart_stack_release", Access::None);
-pub(crate) const THREAD_LOCAL: Entry = entry("__typeart_thread_local", Access::None);
-pub(crate) const TRAP: Entry = entry("__typeart_trap", Access::Trap);
-pub(crate) const LOAD: Entry = entry("__typeart_unit_load", Access::Unknown);
-pub(crate) const UNLOAD: Entry = entry("__typeart_unit_unload", Access::Unknown);
 /// Not in the runtime: stands for a stack variable that cannot carry a tag, until `finalize` replaces it.
-pub(crate) const STACK_MARKER: Entry = entry("__typeart_stack_marker", Access::None);
+pub(crate) const STACK_MARKER: &str = "__typeart_stack_marker";
 
 // The `memory` attribute has two bits (read, write) for each location: arguments first, then inaccessible memory.
 const READS_ARGUMENTS: u64 = 0b01;
@@ -94,7 +58,27 @@ impl<'m, 'ctx> Emitter<'m, 'ctx> {
         builder: &Builder<'ctx>,
         entry: Entry,
         arguments: &[BasicValueEnum<'ctx>],
-    ) -> Result<(), BuilderError> {
+    ) -> Result<CallSiteValue<'ctx>, BuilderError> {
+        assert_eq!(arguments.len(), entry.parameters().len(), "{entry:?} gets the wrong arguments");
+        self.call_function(builder, self.function(entry.symbol(), entry.parameters(), entry.effect()), arguments)
+    }
+
+    /// It takes the first three arguments of a push.
+    pub fn mark_stack(
+        &self,
+        builder: &Builder<'ctx>,
+        arguments: &[BasicValueEnum<'ctx>],
+    ) -> Result<CallSiteValue<'ctx>, BuilderError> {
+        let marker = self.function(STACK_MARKER, &Entry::StackPush.parameters()[..3], Effect::Notes);
+        self.call_function(builder, marker, arguments)
+    }
+
+    fn call_function(
+        &self,
+        builder: &Builder<'ctx>,
+        function: FunctionValue<'ctx>,
+        arguments: &[BasicValueEnum<'ctx>],
+    ) -> Result<CallSiteValue<'ctx>, BuilderError> {
         let widen = |&argument: &BasicValueEnum<'ctx>| match argument {
             BasicValueEnum::IntValue(number) => {
                 builder.build_int_cast_sign_flag(number, self.context.i64_type(), false, "").map(Into::into)
@@ -102,35 +86,35 @@ impl<'m, 'ctx> Emitter<'m, 'ctx> {
             other => Ok(other.into()),
         };
         let values: Vec<BasicMetadataValueEnum> = arguments.iter().map(widen).collect::<Result<_, _>>()?;
-        let function = self.module.get_function(entry.name).unwrap_or_else(|| self.declare(entry, arguments));
-        builder.build_call(function, &values, "").map(drop)
+        builder.build_call(function, &values, "")
     }
 
-    fn declare(&self, entry: Entry, arguments: &[BasicValueEnum<'ctx>]) -> FunctionValue<'ctx> {
-        let parameter = |argument: &BasicValueEnum<'ctx>| -> BasicMetadataTypeEnum<'ctx> {
-            if argument.is_int_value() { self.context.i64_type().into() } else { argument.get_type().into() }
+    fn function(&self, name: &str, parameters: &[Parameter], effect: Effect) -> FunctionValue<'ctx> {
+        if let Some(known) = self.module.get_function(name) {
+            return known;
+        }
+        let lowered = |parameter: &Parameter| -> BasicMetadataTypeEnum<'ctx> {
+            if *parameter == Parameter::Number { self.context.i64_type().into() } else { self.pointer_type().into() }
         };
-        let parameters: Vec<_> = arguments.iter().map(parameter).collect();
-        let function = self.module.add_function(entry.name, self.context.void_type().fn_type(&parameters, false), None);
+        let types: Vec<_> = parameters.iter().map(lowered).collect();
+        let function = self.module.add_function(name, self.context.void_type().fn_type(&types, false), None);
         let add = |place, name, value| function.add_attribute(place, attribute(self.context, name, value));
         // `nonlazybind` saves the jump through the PLT.
         for name in ["nounwind", "nonlazybind"] {
             add(AttributeLoc::Function, name, 0);
         }
-        if entry.access == Access::Unknown {
-            return function;
-        }
-        let promises = match entry.access {
-            Access::Trap => ["cold", "nomerge", "nocallback"].as_slice(),
-            _ => &["willreturn", "nocallback", "nofree", "nosync"],
+        let promises = match effect {
+            Effect::Notes | Effect::Reads => ["willreturn", "nocallback", "nofree", "nosync"].as_slice(),
+            Effect::Reports => &["cold", "nomerge", "nocallback"],
+            _ => return function,
         };
         for name in promises {
             add(AttributeLoc::Function, name, 0);
         }
-        let reads = if entry.access == Access::ReadsArguments { READS_ARGUMENTS } else { 0 };
+        let reads = if effect == Effect::Reads { READS_ARGUMENTS } else { 0 };
         add(AttributeLoc::Function, "memory", USES_INACCESSIBLE_MEMORY | reads);
-        for (index, _) in parameters.iter().enumerate().filter(|(_, parameter)| parameter.is_pointer_type()) {
-            add(AttributeLoc::Param(index as u32), "captures", CAPTURES_NOTHING);
+        for (index, _) in (0..).zip(parameters).filter(|(_, parameter)| **parameter != Parameter::Number) {
+            add(AttributeLoc::Param(index), "captures", CAPTURES_NOTHING);
         }
         // The inliner should decide as it does without tracking.
         function.add_attribute(AttributeLoc::Function, self.context.create_string_attribute("call-inline-cost", "0"));

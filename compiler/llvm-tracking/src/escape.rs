@@ -2,13 +2,15 @@
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{Linkage, Module};
-use inkwell::values::InstructionOpcode;
 use rustc_hash::FxHashSet;
+use typeart_runtime_calls::Entry;
 
 use crate::entry::STACK_MARKER;
-use crate::ir::Value;
+use crate::ir::{Opcode, Value};
 
-const HARMLESS_CALLS: [&str; 5] = ["llvm.lifetime.", "llvm.memcpy", "llvm.memmove", "llvm.memset", STACK_MARKER.name];
+/// `__typeart_pass` only says something about a call that follows, if that is still there.
+const HARMLESS_CALLS: [&str; 6] =
+    ["llvm.lifetime.", "llvm.memcpy", "llvm.memmove", "llvm.memset", STACK_MARKER, Entry::Pass.symbol()];
 
 /// How many uses are looked at once an address has been followed into a call. It keeps the time linear.
 const PATIENCE: usize = 2000;
@@ -37,21 +39,21 @@ pub(crate) fn escapes(module: &Module<'_>, variable: Value<'_>) -> bool {
 }
 
 fn yields_address(user: Value<'_>) -> bool {
-    user.is_element_pointer()
-        || user.is(InstructionOpcode::Phi)
-        || user.is(InstructionOpcode::Select)
+    user.is(Opcode::LLVMGetElementPtr)
+        || user.is(Opcode::LLVMPHI)
+        || user.is(Opcode::LLVMSelect)
         || user.calls("llvm.threadlocal.address")
 }
 
 fn only_accesses<'ctx>(user: Value<'ctx>, address: Value<'ctx>) -> bool {
-    user.is(InstructionOpcode::Load)
-        || user.is(InstructionOpcode::Store) && user.operand(0) != Some(address)
+    user.is(Opcode::LLVMLoad)
+        || user.is(Opcode::LLVMStore) && user.operand(0) != Some(address)
         || HARMLESS_CALLS.iter().any(|name| user.calls(name))
 }
 
 /// The parameters that receive `address`, if `call` certainly runs a body that this module shows.
 fn parameters_for<'ctx>(module: &Module<'_>, call: Value<'ctx>, address: Value<'ctx>) -> Option<Vec<Value<'ctx>>> {
-    let callee = call.callee()?.function()?;
+    let callee = call.callee()?.as_function()?;
     let is_final = match callee.get_linkage() {
         Linkage::Internal | Linkage::Private | Linkage::LinkOnceODR | Linkage::WeakODR => true,
         // The loader may put another definition in the place of a library's, but not of the executable's.
@@ -64,5 +66,5 @@ fn parameters_for<'ctx>(module: &Module<'_>, call: Value<'ctx>, address: Value<'
     }
     let positions = (0..).map_while(|index| Some((index, call.operand(index)?))).filter(|&(_, used)| used == address);
     let parameter = |index| callee.get_nth_param(index).filter(|parameter| parameter.is_pointer_value());
-    positions.map(|(index, _)| parameter(index).map(Value::of)).collect()
+    positions.map(|(index, _)| parameter(index).map(Value::new)).collect()
 }

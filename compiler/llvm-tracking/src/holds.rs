@@ -1,4 +1,4 @@
-//! Removes the holds that only repeat an earlier one. Macros and inlined accessors leave many.
+//! Removes the type hints that only repeat an earlier one. Macros and inlined accessors leave many.
 //!
 //! ```text
 //! __typeart_hold(%p, slot)        __typeart_hold(%p, slot)
@@ -6,50 +6,46 @@
 //! __typeart_hold(%p, slot)
 //! ```
 //!
-//! Any other call may give the memory a new life, so after one every hold counts again.
+//! Any other call may give the memory a new life, so after one every hint counts again.
 
-use inkwell::basic_block::BasicBlock;
 use inkwell::module::Module;
-use inkwell::values::{FunctionValue, InstructionOpcode};
 use rustc_hash::{FxHashMap, FxHashSet};
+use typeart_runtime_calls::Entry;
 
-use crate::entry::HOLD;
-use crate::ir::Value;
+use crate::ir::{BasicBlock, Opcode, Value};
 
 /// Keeps the time linear.
 const MAX_REMEMBERED: usize = 32;
 
-/// The address and the slot of each hold that has certainly run.
-type Made<'ctx> = Vec<[Option<Value<'ctx>>; 2]>;
+/// The callee, the address and the slot of each hint that has certainly run.
+type Made<'ctx> = Vec<[Option<Value<'ctx>>; 3]>;
 
 pub(crate) fn remove_repeated(module: &Module<'_>) {
-    let Some(hold) = module.get_function(HOLD.name).map(Value::of) else { return };
-    let holders: FxHashSet<_> =
-        hold.users().filter_map(|call| call.instruction()?.get_parent()?.get_parent()).collect();
-    holders.into_iter().for_each(|function| remove_in(function, hold));
+    let entries = [Entry::Hold, Entry::Converted].map(|entry| module.get_function(entry.symbol()).map(Value::new));
+    let calls = entries.into_iter().flatten().flat_map(Value::users);
+    let functions: FxHashSet<_> = calls.filter_map(Value::function).collect();
+    functions.into_iter().for_each(|function| remove_in(function, entries));
 }
 
-fn remove_in<'ctx>(function: FunctionValue<'ctx>, hold: Value<'ctx>) {
+fn remove_in<'ctx>(function: Value<'ctx>, entries: [Option<Value<'ctx>>; 2]) {
     let mut predecessors: FxHashMap<BasicBlock, Vec<BasicBlock>> = FxHashMap::default();
-    for block in function.get_basic_block_iter() {
-        let successors = block.get_terminator().into_iter().flat_map(|last| Value::of(last).successors());
-        for next in successors.filter_map(|first| first.instruction()?.get_parent()) {
+    for block in function.blocks() {
+        for next in block.terminator().into_iter().flat_map(Value::successors) {
             predecessors.entry(next).or_default().push(block);
         }
     }
     let mut at_end: FxHashMap<BasicBlock, Made> = FxHashMap::default();
-    for block in function.get_basic_block_iter() {
+    for block in function.blocks() {
         // A block that has not been seen yet, such as the end of a loop, promises nothing.
         let before = predecessors.get(&block).into_iter().flatten().map(|earlier| at_end.get(earlier));
         let mut made = common_to(before);
-        for instruction in block.get_instructions().collect::<Vec<_>>() {
-            let value = Value::of(instruction);
-            if value.callee() == Some(hold) && value.is(InstructionOpcode::Call) {
-                let operands = [0, 1].map(|index| value.operand(index));
-                if made.contains(&operands) {
-                    instruction.erase_from_basic_block();
+        for value in block.instructions().collect::<Vec<_>>() {
+            if value.is(Opcode::LLVMCall) && entries.contains(&value.callee()) {
+                let hint = [value.callee(), value.operand(0), value.operand(1)];
+                if made.contains(&hint) {
+                    value.instruction().into_iter().for_each(|call| call.erase_from_basic_block());
                 } else if made.len() < MAX_REMEMBERED {
-                    made.push(operands);
+                    made.push(hint);
                 }
             } else if may_renew_memory(value) {
                 made.clear();
@@ -67,6 +63,6 @@ fn common_to<'a, 'ctx: 'a>(mut lists: impl Iterator<Item = Option<&'a Made<'ctx>
 
 fn may_renew_memory(instruction: Value<'_>) -> bool {
     const RENEWING_INTRINSICS: [&str; 3] = ["llvm.lifetime.start", "llvm.stackrestore", "llvm.coro."];
-    let is_call = instruction.callee().is_some() || instruction.is(InstructionOpcode::CallBr);
+    let is_call = instruction.callee().is_some() || instruction.is(Opcode::LLVMCallBr);
     is_call && (!instruction.calls("llvm.") || RENEWING_INTRINSICS.iter().any(|name| instruction.calls(name)))
 }

@@ -9,7 +9,8 @@ mod by_value;
 mod entry;
 mod escape;
 mod holds;
-mod ir;
+mod libraries;
+mod readers;
 mod stack;
 mod tracker;
 mod trap;
@@ -18,9 +19,11 @@ mod unit;
 use inkwell::attributes::AttributeLoc;
 use inkwell::builder::BuilderError;
 use inkwell::module::Module;
-use inkwell::values::{CallSiteValue, InstructionOpcode, LLVMTailCallKind};
+use inkwell::values::{CallSiteValue, LLVMTailCallKind};
+use typeart_llvm_ir::{self as ir, Opcode};
 
-pub use tracker::{Site, Tracker};
+pub use libraries::IsSystem;
+pub use tracker::Tracker;
 pub use trap::Trap;
 pub use typeart_layout::embedded::Fault;
 
@@ -39,7 +42,7 @@ pub fn is_instrumented(module: &Module<'_>) -> bool {
 /// Completes the tracking in an optimised module. It must run at every optimisation level, before any sanitizer.
 ///
 /// It does nothing to a module that is not instrumented or already complete.
-pub fn finalize(module: &Module<'_>) -> Result<(), BuilderError> {
+pub fn finalize(module: &Module<'_>, is_system: IsSystem<'_>) -> Result<(), BuilderError> {
     let (Some(table), Some(slots)) = (module.get_global(TABLE), module.get_global(SLOTS)) else { return Ok(()) };
     if unit::is_registered(module) {
         return Ok(());
@@ -47,6 +50,8 @@ pub fn finalize(module: &Module<'_>) -> Result<(), BuilderError> {
     let emitter = entry::Emitter::new(module, slots);
     holds::remove_repeated(module);
     stack::track_variables(&emitter)?;
+    libraries::name_callers(&emitter, is_system)?;
+    readers::guard_calls(&emitter)?;
     unit::register(&emitter, table)
 }
 
@@ -54,7 +59,7 @@ pub fn finalize(module: &Module<'_>) -> Result<(), BuilderError> {
 pub fn keep_call_site(call: CallSiteValue<'_>) {
     let context = call.get_called_fn_type().get_context();
     call.add_attribute(AttributeLoc::Function, entry::attribute(context, "nomerge", 0));
-    if ir::Value::of(call).is(InstructionOpcode::Call)
+    if ir::Value::new(call).is(Opcode::LLVMCall)
         && call.get_tail_call_kind() != LLVMTailCallKind::LLVMTailCallKindMustTail
     {
         call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);

@@ -12,6 +12,15 @@
 //! A variable that may still be live at a return is popped there. Where the stack pointer moves up by other means
 //! (`stackrestore`, a caught exception, `longjmp`), `__typeart_stack_release` drops everything below it. No call
 //! depends on whose frame it runs in, so link-time optimisation may still inline the function.
+//!
+//! A small variable of a loop is pushed in the first pass only, and keeps its place and its record from then on:
+//!
+//! ```text
+//! lifetime.start(%m)        if (!%kept) { __typeart_stack_keep(%m, ...); %kept = true }
+//! ...                 =>    ...
+//! lifetime.end(%m)          if (__typeart_readers & SCOPES) { __typeart_stack_pop(%m); %kept = false }
+//! ret                       if (%kept) __typeart_stack_pop(%m); ret
+//! ```
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::basic_block::BasicBlock;
@@ -20,12 +29,17 @@ use inkwell::intrinsics::Intrinsic;
 use inkwell::targets::TargetData;
 use inkwell::values::{BasicValueEnum, FunctionValue, InstructionOpcode, InstructionValue, LLVMTailCallKind};
 use rustc_hash::{FxHashMap, FxHashSet};
+use typeart_runtime_calls::{Entry, Reader};
 
 use crate::entry::{self, Emitter};
 use crate::escape::escapes;
-use crate::ir::Value;
+use crate::ir::{self, Opcode, Value};
+use crate::readers;
 
 type Emitted = Result<(), BuilderError>;
+
+/// A larger variable of a loop goes on sharing its space with others.
+const MAX_KEPT_BYTES: i64 = 256;
 
 pub(crate) fn track_variables(emitter: &Emitter<'_, '_>) -> Emitted {
     let layout = TargetData::create(&emitter.module.get_data_layout().as_str().to_string_lossy());
@@ -46,11 +60,20 @@ struct Variable<'ctx> {
     declared: InstructionValue<'ctx>,
 }
 
+impl<'ctx> Variable<'ctx> {
+    fn markers(&self, which: &str) -> Vec<InstructionValue<'ctx>> {
+        let name = format!("llvm.lifetime.{which}");
+        self.address.users().filter(|user| user.calls(&name)).filter_map(Value::instruction).collect()
+    }
+}
+
 /// The instructions of a function that matter here.
 #[derive(Default)]
 struct Survey<'ctx> {
     variables: Vec<Variable<'ctx>>,
     markers: Vec<InstructionValue<'ctx>>,
+    /// The position of each lifetime marker in the function.
+    order: FxHashMap<InstructionValue<'ctx>, usize>,
     exits: Vec<InstructionValue<'ctx>>,
     restores: Vec<InstructionValue<'ctx>>,
     /// Control can arrive behind these from frames that never returned.
@@ -68,16 +91,18 @@ struct Frame<'a, 'ctx> {
 impl<'ctx> Frame<'_, 'ctx> {
     fn track(&self) -> Emitted {
         let mut survey = self.survey();
-        survey.variables.retain(|variable| {
-            variable.address.is(InstructionOpcode::Load) || escapes(self.emitter.module, variable.address)
-        });
+        survey
+            .variables
+            .retain(|variable| variable.address.is(Opcode::LLVMLoad) || escapes(self.emitter.module, variable.address));
         let mut any_dynamic = false;
-        for variable in &survey.variables {
+        let loops = if survey.variables.is_empty() { FxHashSet::default() } else { self.loops() };
+        let (kept, others): (Vec<_>, Vec<_>) = survey.variables.iter().partition(|it| self.can_be_kept(it, &loops));
+        for variable in others {
             if self.has_fixed_place(variable.address) {
-                self.track_fixed(variable, &survey.exits)?;
+                self.track_fixed(variable, &survey)?;
             } else {
                 self.position_after(Some(variable.declared));
-                self.push(variable)?;
+                self.push(Entry::StackPush, variable)?;
                 any_dynamic = true;
             }
         }
@@ -88,6 +113,7 @@ impl<'ctx> Frame<'_, 'ctx> {
             self.position_after(Some(arrival));
             self.release(self.intrinsic("llvm.stacksave")?)?;
         }
+        kept.into_iter().try_for_each(|variable| self.keep(variable, &survey.exits))?;
         survey.markers.into_iter().for_each(InstructionValue::erase_from_basic_block);
         Ok(())
     }
@@ -96,7 +122,7 @@ impl<'ctx> Frame<'_, 'ctx> {
         let returns_twice = Attribute::get_named_enum_kind_id("returns_twice");
         let mut survey = Survey::default();
         for instruction in self.function.get_basic_block_iter().flat_map(BasicBlock::get_instructions) {
-            let value = Value::of(instruction);
+            let value = Value::new(instruction);
             match instruction.get_opcode() {
                 InstructionOpcode::Alloca => survey.variables.extend(self.tagged_alloca(instruction)),
                 InstructionOpcode::Return | InstructionOpcode::Resume => survey.exits.push(instruction),
@@ -104,8 +130,11 @@ impl<'ctx> Frame<'_, 'ctx> {
                 InstructionOpcode::LandingPad if instruction.get_num_operands() > 0 => {
                     survey.arrivals.push(instruction)
                 }
+                InstructionOpcode::Call if value.calls("llvm.lifetime.") => {
+                    _ = survey.order.insert(instruction, survey.order.len())
+                }
                 InstructionOpcode::Call if value.calls("llvm.stackrestore") => survey.restores.push(instruction),
-                InstructionOpcode::Call if value.calls(entry::STACK_MARKER.name) => {
+                InstructionOpcode::Call if value.calls(entry::STACK_MARKER) => {
                     survey.variables.extend(marked_variable(instruction));
                     survey.markers.push(instruction);
                 }
@@ -119,38 +148,88 @@ impl<'ctx> Frame<'_, 'ctx> {
     }
 
     fn tagged_alloca(&self, alloca: InstructionValue<'ctx>) -> Option<Variable<'ctx>> {
-        let site = Value::of(alloca).tag(self.emitter.tag_kind)?;
+        let site = Value::new(alloca).tag(self.emitter.tag_kind)?;
         let bytes = self.layout.get_abi_size(&alloca.get_allocated_type().ok()?);
         let (size, slot) = (self.emitter.size(bytes).into(), self.emitter.slot(site).into());
-        (bytes > 0).then_some(Variable { address: Value::of(alloca), bytes: size, slot, declared: alloca })
+        (bytes > 0).then_some(Variable { address: Value::new(alloca), bytes: size, slot, declared: alloca })
     }
 
     /// Whether its space is part of the frame, rather than taken from the stack when its `alloca` runs.
     fn has_fixed_place(&self, address: Value<'ctx>) -> bool {
         address.instruction().is_none_or(|alloca| {
-            address.is(InstructionOpcode::Alloca)
+            address.is(Opcode::LLVMAlloca)
                 && alloca.get_parent() == Some(self.entry_block)
                 && address.operand(0).and_then(Value::integer).is_some()
         })
     }
 
-    fn track_fixed(&self, variable: &Variable<'ctx>, exits: &[InstructionValue<'ctx>]) -> Emitted {
-        let markers = |name| -> Vec<_> {
-            variable.address.users().filter(|user| user.calls(name)).filter_map(Value::instruction).collect()
-        };
-        let (starts, ends) = (markers("llvm.lifetime.start"), markers("llvm.lifetime.end"));
-        let open_exits = if starts.is_empty() { exits.to_vec() } else { exits_reached(&starts, &ends) };
+    fn track_fixed(&self, variable: &Variable<'ctx>, survey: &Survey<'ctx>) -> Emitted {
+        let (starts, ends) = (variable.markers("start"), variable.markers("end"));
+        let open_exits = (!starts.is_empty()).then(|| survey.exits_reached(&starts, &ends)).flatten();
+        // A pop that is not needed does no harm.
+        let open_exits = open_exits.unwrap_or_else(|| survey.exits.clone());
         if starts.is_empty() {
             self.position_after(Some(variable.declared));
-            self.push(variable)?;
+            self.push(Entry::StackPush, variable)?;
         }
         for &start in &starts {
             self.position_after(Some(start));
-            self.push(variable)?;
+            self.push(Entry::StackPush, variable)?;
         }
         for end in ends.into_iter().chain(open_exits) {
             self.position_before_leaving(end);
-            self.emitter.call(self.builder, entry::STACK_POP, &[variable.address.basic()])?;
+            self.emitter.call(self.builder, Entry::StackPop, &[variable.address.basic()])?;
+        }
+        Ok(())
+    }
+
+    /// None where the markers must stay, for AddressSanitizer or because the function is not optimised.
+    fn loops(&self) -> FxHashSet<ir::BasicBlock<'ctx>> {
+        let has =
+            |name| self.function.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id(name));
+        let needs_markers =
+            ["sanitize_address", "sanitize_memory", "optnone"].into_iter().any(|name| has(name).is_some());
+        if needs_markers {
+            FxHashSet::default()
+        } else {
+            Value::new(self.function).blocks_in_loops().into_iter().collect()
+        }
+    }
+
+    fn can_be_kept(&self, variable: &Variable<'ctx>, loops: &FxHashSet<ir::BasicBlock<'ctx>>) -> bool {
+        let is_in_loop = |start| Value::new(start).block().is_some_and(|block| loops.contains(&block));
+        !loops.is_empty()
+            && Value::new(variable.bytes).integer().is_some_and(|bytes| bytes <= MAX_KEPT_BYTES)
+            && self.has_fixed_place(variable.address)
+            && variable.markers("start").into_iter().any(is_in_loop)
+    }
+
+    fn keep(&self, variable: &Variable<'ctx>, exits: &[InstructionValue<'ctx>]) -> Emitted {
+        let (builder, truth) = (self.builder, self.emitter.context.bool_type());
+        self.position_after(None);
+        let kept = builder.build_alloca(truth, "kept")?;
+        builder.build_store(kept, truth.const_zero())?;
+        let is_kept = || builder.build_load(truth, kept, "").map(BasicValueEnum::into_int_value);
+        let pop = || self.emitter.call(builder, Entry::StackPop, &[variable.address.basic()]).map(Value::new);
+        let only_if = |condition, call: Value<'ctx>, now_kept: bool| {
+            call.make_conditional(condition);
+            call.receive(builder, call);
+            builder.build_store(kept, truth.const_int(now_kept.into(), false)).map(drop)
+        };
+        for start in variable.markers("start") {
+            builder.position_before(&start);
+            let is_new = builder.build_not(is_kept()?, "")?;
+            only_if(is_new, self.push(Entry::StackKeep, variable)?, true)?;
+            start.erase_from_basic_block();
+        }
+        for end in variable.markers("end") {
+            builder.position_before(&end);
+            only_if(readers::is_present(self.emitter, builder, Reader::Scopes)?, pop()?, false)?;
+            end.erase_from_basic_block();
+        }
+        for &exit in exits {
+            self.position_before_leaving(exit);
+            only_if(is_kept()?, pop()?, false)?;
         }
         Ok(())
     }
@@ -158,7 +237,7 @@ impl<'ctx> Frame<'_, 'ctx> {
     fn release_dynamic(&self, survey: &Survey<'ctx>) -> Emitted {
         for &restore in &survey.restores {
             self.builder.position_before(&restore);
-            Value::of(restore).operand(0).map_or(Ok(()), |level| self.release(level.basic()))?;
+            Value::new(restore).operand(0).map_or(Ok(()), |level| self.release(level.basic()))?;
         }
         self.position_after(None);
         // Without optimisation, a block of fixed size in the frame itself is known only through a loaded pointer.
@@ -173,17 +252,14 @@ impl<'ctx> Frame<'_, 'ctx> {
         Ok(())
     }
 
-    fn push(&self, variable: &Variable<'ctx>) -> Emitted {
+    fn push(&self, entry: Entry, variable: &Variable<'ctx>) -> Result<Value<'ctx>, BuilderError> {
         let frame = self.intrinsic("llvm.addressofreturnaddress")?;
-        self.emitter.call(
-            self.builder,
-            entry::STACK_PUSH,
-            &[variable.address.basic(), variable.bytes, variable.slot, frame],
-        )
+        let arguments = [variable.address.basic(), variable.bytes, variable.slot, frame];
+        self.emitter.call(self.builder, entry, &arguments).map(Value::new)
     }
 
     fn release(&self, level: BasicValueEnum<'ctx>) -> Emitted {
-        self.emitter.call(self.builder, entry::STACK_RELEASE, &[level])
+        self.emitter.call(self.builder, Entry::StackRelease, &[level]).map(drop)
     }
 
     /// Calls an intrinsic that takes nothing and returns a pointer.
@@ -191,7 +267,7 @@ impl<'ctx> Frame<'_, 'ctx> {
         let function = Intrinsic::find(name)
             .and_then(|intrinsic| intrinsic.get_declaration(self.emitter.module, &[self.emitter.pointer_type().into()]))
             .expect("LLVM has this intrinsic");
-        Ok(Value::of(self.builder.build_call(function, &[], "")?).basic())
+        Ok(Value::new(self.builder.build_call(function, &[], "")?).basic())
     }
 
     /// `None` stands for the start of the function.
@@ -205,9 +281,10 @@ impl<'ctx> Frame<'_, 'ctx> {
     /// Goes before `end`, or before the tail call that leads to it, which must stay last to become a jump. A tail call
     /// does not use its caller's variables.
     fn position_before_leaving(&self, end: InstructionValue<'ctx>) {
-        let mut earlier =
-            std::iter::successors(end.get_previous_instruction(), |later| later.get_previous_instruction());
-        let tail_call = earlier.find(|&other| !Value::of(other).calls("llvm.lifetime.end")).filter(|other| {
+        /// Keeps the time linear.
+        const MAX_MARKERS: usize = 32;
+        let mut earlier = Value::new(end).preceding().take(MAX_MARKERS).filter_map(Value::instruction);
+        let tail_call = earlier.find(|&other| !Value::new(other).calls("llvm.lifetime.end")).filter(|other| {
             matches!(
                 other.get_tail_call_kind(),
                 Ok(LLVMTailCallKind::LLVMTailCallKindTail | LLVMTailCallKind::LLVMTailCallKindMustTail)
@@ -218,7 +295,7 @@ impl<'ctx> Frame<'_, 'ctx> {
 }
 
 fn marked_variable(marker: InstructionValue<'_>) -> Option<Variable<'_>> {
-    let operand = |index| Value::of(marker).operand(index);
+    let operand = |index| Value::new(marker).operand(index);
     let address = operand(0)?;
     let variable = Variable { address, bytes: operand(1)?.basic(), slot: operand(2)?.basic(), declared: marker };
     // The operands must be usable at the lifetime markers, if the `alloca` has become a fixed one with such markers.
@@ -228,29 +305,35 @@ fn marked_variable(marker: InstructionValue<'_>) -> Option<Variable<'_>> {
         .then_some(variable)
 }
 
-/// The returns and `resume`s that can be reached from one of `starts` without passing one of `ends`.
-fn exits_reached<'ctx>(
-    starts: &[InstructionValue<'ctx>],
-    ends: &[InstructionValue<'ctx>],
-) -> Vec<InstructionValue<'ctx>> {
-    let mut ends_in: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for end in ends {
-        ends_in.entry(end.get_parent()).or_default().push(*end);
-    }
-    let survives_its_block = |start: &&InstructionValue<'ctx>| {
-        let mut later = std::iter::successors(Some(**start), |earlier| earlier.get_next_instruction());
-        ends_in.get(&start.get_parent()).is_none_or(|ends| !later.any(|other| ends.contains(&other)))
-    };
-    let mut pending: Vec<_> = starts.iter().filter(survives_its_block).filter_map(|start| start.get_parent()).collect();
-    let mut left = FxHashSet::default();
-    let mut exits = Vec::new();
-    while let Some(block) = pending.pop() {
-        let Some(last) = block.get_terminator().filter(|_| left.insert(block)) else { continue };
-        if matches!(last.get_opcode(), InstructionOpcode::Return | InstructionOpcode::Resume) {
-            exits.push(last);
+impl<'ctx> Survey<'ctx> {
+    /// The returns and `resume`s that can be reached from one of `starts` without passing one of `ends`. `None` if
+    /// finding them for every variable would take more than linear time.
+    fn exits_reached(
+        &self,
+        starts: &[InstructionValue<'ctx>],
+        ends: &[InstructionValue<'ctx>],
+    ) -> Option<Vec<InstructionValue<'ctx>>> {
+        const BLOCKS_FOR_ALL: usize = 200_000;
+        let block_of = |marker: &InstructionValue<'ctx>| Value::new(*marker).block();
+        let mut last_end: FxHashMap<_, Option<&usize>> = FxHashMap::default();
+        for end in ends {
+            let last = last_end.entry(block_of(end)).or_default();
+            *last = self.order.get(end).max(*last);
         }
-        let successors = Value::of(last).successors().filter_map(|first| first.instruction()?.get_parent());
-        pending.extend(successors.filter(|&next| !ends_in.contains_key(&Some(next))));
+        let survives_its_block =
+            |start: &&_| last_end.get(&block_of(start)).is_none_or(|&end| end < self.order.get(start));
+        let mut pending: Vec<_> = starts.iter().filter(survives_its_block).filter_map(block_of).collect();
+        let (mut left, mut exits) = (FxHashSet::default(), Vec::new());
+        while let Some(block) = pending.pop() {
+            let Some(last) = block.terminator().filter(|_| left.insert(block)) else { continue };
+            if left.len() > BLOCKS_FOR_ALL / self.variables.len() {
+                return None;
+            }
+            if last.is(Opcode::LLVMRet) || last.is(Opcode::LLVMResume) {
+                exits.extend(last.instruction());
+            }
+            pending.extend(last.successors().filter(|&next| !last_end.contains_key(&Some(next))));
+        }
+        Some(exits)
     }
-    exits
 }

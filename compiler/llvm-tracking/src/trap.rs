@@ -2,9 +2,11 @@
 
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::values::BasicValueEnum;
+use typeart_asr::Location;
 use typeart_layout::embedded::{self, Fault, Operand, SiteKind};
+use typeart_runtime_calls::{Entry, Site};
 
-use crate::{Site, Tracker, entry};
+use crate::Tracker;
 
 /// An operation whose check has failed.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +25,12 @@ pub struct Trap<'a, 'ctx> {
 
 impl<'ctx> Tracker<'_, 'ctx> {
     /// Emits only the call. The branch to it is the caller's, and so is the `unreachable` behind it.
-    pub fn trap(&mut self, builder: &Builder<'ctx>, trap: Trap<'_, 'ctx>, site: Site<'_>) -> Result<(), BuilderError> {
+    pub fn trap(
+        &mut self,
+        builder: &Builder<'ctx>,
+        trap: Trap<'_, 'ctx>,
+        location: Location,
+    ) -> Result<(), BuilderError> {
         let Trap { fault, operator, operands, result_bits, result_name, recover } = trap;
         let mut arguments = [self.emitter.size(0).into(); 5];
         for (halves, &(value, signed)) in arguments.chunks_exact_mut(2).zip(operands) {
@@ -36,15 +43,16 @@ impl<'ctx> Tracker<'_, 'ctx> {
         });
         let trap = embedded::Trap {
             fault,
-            operator: self.table.add_string(operator),
+            operator: self.sites.table.add_string(operator),
             left: kinds.next().unwrap_or(Operand::Unsigned),
             right: kinds.next(),
-            result_name: self.table.add_string(result_name),
+            result_name: self.sites.table.add_string(result_name),
             result_bits,
             recover,
         };
-        arguments[4] = self.slot(SiteKind::Trap(trap), None, site);
-        self.emitter.call(builder, entry::TRAP, &arguments)
+        let site = self.sites.add(Site::new(SiteKind::Trap(trap), None, location)).expect("a trap needs no layout");
+        arguments[4] = self.emitter.slot(site.into()).into();
+        self.emitter.call(builder, Entry::Trap, &arguments).map(drop)
     }
 
     /// The low and the high 64 bits of an operand.

@@ -5,8 +5,9 @@ use inkwell::intrinsics::Intrinsic;
 use inkwell::module::{Linkage, Module};
 use inkwell::targets::TargetData;
 use inkwell::values::{BasicValue, BasicValueEnum, FunctionValue, GlobalValue, PointerValue};
+use typeart_runtime_calls::Entry;
 
-use crate::entry::{self, Emitter, Entry};
+use crate::entry::Emitter;
 use crate::escape::escapes;
 use crate::ir::{self, Value};
 
@@ -30,7 +31,7 @@ pub(crate) fn register<'ctx>(emitter: &Emitter<'_, 'ctx>, table: GlobalValue<'ct
     let layout = TargetData::create(&emitter.module.get_data_layout().as_str().to_string_lossy());
     let size_of = |global: GlobalValue<'ctx>| layout.get_abi_size(&global.get_value_type());
     let tagged = emitter.module.get_globals().filter_map(|value| {
-        let site = Value::of(value).tag(emitter.tag_kind)?;
+        let site = Value::new(value).tag(emitter.tag_kind)?;
         can_be_queried(emitter.module, value).then(|| Global { value, bytes: size_of(value), site })
     });
     let (thread_locals, globals): (Vec<_>, Vec<_>) = tagged.partition(|global| global.value.is_thread_local());
@@ -43,8 +44,8 @@ pub(crate) fn register<'ctx>(emitter: &Emitter<'_, 'ctx>, table: GlobalValue<'ct
         thread_local_function(emitter, &thread_locals)?.into(),
     ];
     let unit = add_constant(emitter, UNIT, emitter.context.const_struct(&fields, false).into());
-    call_from(emitter, "llvm.global_ctors", "typeart.load", entry::LOAD, unit)?;
-    call_from(emitter, "llvm.global_dtors", "typeart.unload", entry::UNLOAD, unit)
+    call_from(emitter, "llvm.global_ctors", "typeart.load", Entry::UnitLoad, unit)?;
+    call_from(emitter, "llvm.global_dtors", "typeart.unload", Entry::UnitUnload, unit)
 }
 
 fn can_be_queried(module: &Module<'_>, global: GlobalValue<'_>) -> bool {
@@ -52,7 +53,7 @@ fn can_be_queried(module: &Module<'_>, global: GlobalValue<'_>) -> bool {
         _ if global.is_declaration() => false,
         Linkage::AvailableExternally => false,
         // The linker may discard a comdat, and nothing outside it may refer to its local symbols.
-        Linkage::Internal | Linkage::Private => global.get_comdat().is_none() && escapes(module, Value::of(global)),
+        Linkage::Internal | Linkage::Private => global.get_comdat().is_none() && escapes(module, Value::new(global)),
         _ => true,
     }
 }
@@ -72,11 +73,11 @@ fn global_table<'ctx>(emitter: &Emitter<'_, 'ctx>, globals: &[Global<'ctx>]) -> 
             emitter.size(global.bytes).into(),
             emitter.size(global.site).into(),
         ];
-        Value::of(emitter.context.const_struct(&fields, false))
+        emitter.context.const_struct(&fields, false).as_basic_value_enum()
     };
     let rows: Vec<_> = globals.iter().map(row).collect();
     rows.first().map_or(emitter.pointer_type().const_null(), |first| {
-        add_constant(emitter, "typeart.globals", ir::constant_array(first.basic().get_type(), &rows).into())
+        add_constant(emitter, "typeart.globals", ir::constant_array(first.get_type(), &rows).into())
     })
 }
 
@@ -95,8 +96,8 @@ fn thread_local_function<'ctx>(
         globals.iter().try_for_each(|global| {
             let address = builder.build_call(address_of, &[global.value.as_pointer_value().into()], "")?;
             let arguments =
-                [Value::of(address).basic(), emitter.size(global.bytes).into(), emitter.slot(global.site).into()];
-            emitter.call(builder, entry::THREAD_LOCAL, &arguments)
+                [Value::new(address).basic(), emitter.size(global.bytes).into(), emitter.slot(global.site).into()];
+            emitter.call(builder, Entry::ThreadLocal, &arguments).map(drop)
         })
     })?;
     Ok(function.as_global_value().as_pointer_value())
@@ -109,7 +110,7 @@ fn call_from<'ctx>(
     entry: Entry,
     unit: PointerValue<'ctx>,
 ) -> Result<(), BuilderError> {
-    let function = define(emitter, name, |builder| emitter.call(builder, entry, &[unit.into()]))?;
+    let function = define(emitter, name, |builder| emitter.call(builder, entry, &[unit.into()]).map(drop))?;
     let fields = [
         emitter.context.i32_type().const_int(PRIORITY, false).into(),
         function.as_global_value().as_basic_value_enum(),

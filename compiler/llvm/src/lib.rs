@@ -1,7 +1,7 @@
 //! Lowers verified ASR to LLVM IR.
 //!
 //! The optimiser gets the facts that Clang would give it for the same source, in much the same shape, so that both
-//! arrive at the same code. `unit` walks the symbols, `function` the bodies; `ir` is the boundary to LLVM.
+//! arrive at the same code. `unit` walks the symbols, `function` the bodies.
 
 mod aliasing;
 mod attributes;
@@ -9,11 +9,9 @@ pub mod checks;
 mod constants;
 mod debug;
 mod function;
-mod ir;
 mod object;
 mod signature;
 pub mod spelling;
-pub mod statements;
 mod symbols;
 mod tracking;
 mod types;
@@ -21,13 +19,12 @@ mod unit;
 
 use inkwell::context::Context;
 use inkwell::module::Module;
-use typeart_asr::{TypeId, Verified};
+use typeart_asr::Verified;
+use typeart_llvm_ir::build as ir;
 
 pub use attributes::READS_ALL_MEMORY;
 pub use object::{EmitError, write_object};
-
-/// The layout of a type that a tracking statement names. A type without one is tracked as raw storage, or not at all.
-pub type Layouts<'a> = dyn Fn(TypeId) -> Option<typeart_layout::Type> + 'a;
+pub use typeart_runtime_calls::Layouts;
 
 /// A unit as unoptimised LLVM IR.
 pub struct Lowered<'ctx> {

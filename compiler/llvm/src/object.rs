@@ -30,7 +30,7 @@ pub fn write_object(module: &Module<'_>, level: u8, path: &Path) -> Result<(), E
     options.set_loop_vectorization(level >= 2);
     options.set_loop_slp_vectorization(level >= 2);
     module.run_passes(&format!("default<O{}>", level.min(3)), &machine, options).map_err(|error| failed(&error))?;
-    typeart_llvm_tracking::finalize(module).map_err(|error| failed(&error))?;
+    typeart_llvm_tracking::finalize(module, &|_| false).map_err(|error| failed(&error))?;
 
     let object = machine.write_to_memory_buffer(module, FileType::Object).map_err(|error| failed(&error))?;
     fs::write(path, object.as_slice()).map_err(|source| EmitError::Write { path: path.to_owned(), source })

@@ -1,27 +1,19 @@
 //! What the tracker needs to know about the unit.
 
-use typeart_asr::{Location, Origin, Symbol, SymbolKind};
-use typeart_llvm_tracking::{Site, Tracker};
+use typeart_asr::{Origin, Symbol, SymbolKind};
+use typeart_llvm_tracking::Tracker;
 
-use crate::statements;
 use crate::unit::UnitLowering;
 
 impl<'a, 'ctx> UnitLowering<'a, 'ctx> {
     pub fn tracker(&mut self) -> &mut Tracker<'a, 'ctx> {
-        self.tracker.get_or_insert_with(|| statements::tracker(self.ir.module, self.unit))
-    }
-
-    pub fn site(&self, location: Location) -> Site<'a> {
-        statements::site(self.unit, location)
+        self.tracker.get_or_insert_with(|| Tracker::new(self.ir.module, self.unit, self.layouts))
     }
 
     pub fn track_statics(&mut self) {
         for tracked in &self.unit.tracked_statics {
-            if let Some(global) = self.symbols.emitted(tracked.variable)
-                && let Some(layout) = (self.layouts)(self.unit.symbols[tracked.variable].ty)
-            {
-                let site = statements::variable_site(self.unit, tracked.variable);
-                self.tracker().global(global, &layout, site);
+            if let Some(global) = self.symbols.emitted(tracked.variable) {
+                self.tracker().global(global, tracked.variable);
             }
         }
     }

@@ -5,10 +5,10 @@ use crate::process::{self, RuntimeSymbols};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
-use typeart_layout::{Language, Shape, Type, embedded};
-use typeart_mpi_shapes::{Memory, View, explain::Allocation};
+use typeart_layout::{Language, Type, embedded};
+use typeart_mpi_shapes::{Memory, explain::Allocation};
 use typeart_report::{Check, sink};
-use typeart_rt_abi::{Block, Death, Interface, TypeKey, ViewKind, Watch};
+use typeart_rt_abi::{Block, Death, Interface, TypeKey, Watch};
 
 #[derive(Default)]
 pub struct Runtime {
@@ -59,7 +59,7 @@ impl Runtime {
     #[inline(always)]
     pub fn lookup(&self, address: usize) -> Option<Block> {
         let mut block = Block::default();
-        (self.interface()?.lookup)(address, &mut block).then_some(block)
+        (self.interface()?.lookup_buffer)(address, &mut block).then_some(block)
     }
 
     /// Proof that an address without a record is dead. The program's live frames lie above `frame`.
@@ -94,24 +94,9 @@ impl Runtime {
             let decode = || embedded::decode_type((self.connected()?.encoded_type)(key).get()).ok();
             types.entry(key).or_insert_with(decode).clone()
         };
-        let convert = || {
-            let views = block.description.views.get().iter();
-            let views = views.map(|view| Some(convert_view(view, type_of(view.element)?, block.bytes)));
-            // With one view missing, the others alone could raise a false alarm.
-            Arc::new(Memory::new(block.bytes as u64, views.collect::<Option<_>>().unwrap_or_default()))
-        };
+        let convert = || Arc::new(Memory::of_block(block, &mut type_of));
         memories.entry((identity(block), block.bytes)).or_insert_with(convert).clone()
     }
-}
-
-fn convert_view(view: &typeart_rt_abi::View, element: Type, bytes: usize) -> View {
-    // A struct that does not divide its block is a header, or a base struct, with something else behind it.
-    let is_header = view.kind == ViewKind::Held
-        && view.offset == 0
-        && matches!(element.shape(), Shape::Record(_))
-        && !bytes.is_multiple_of(view.element_size);
-    let count = if is_header { view.count_in(bytes).min(1) } else { view.count_in(bytes) };
-    View { offset: view.offset as u64, count: count as u64, element, constructed: view.kind == ViewKind::Constructed }
 }
 
 /// Equal for blocks with the same types, name and place, for as long as the process lives.

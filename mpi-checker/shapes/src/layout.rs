@@ -66,6 +66,8 @@ impl Converter {
                 let span = Span::sized(0, signed(lanes.saturating_mul(element.size())));
                 Layout::record(vec![Member { span, origin: 0, layout: self.single(&element.into()) }], signed(size))
             }
+            // It exists to align storage for other objects.
+            Shape::Record(record) if record.name == "max_align_t" => Layout::Raw,
             Shape::Record(record) => {
                 if let Some(known) = self.0.get(ty) {
                     return known.clone();

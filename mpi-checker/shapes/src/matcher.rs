@@ -25,6 +25,15 @@ pub struct Clash {
 impl Memory {
     /// The first error, or if there is none the first warning. The run's offset counts from the allocation's start.
     pub fn clash(&self, run: &Run) -> Option<Clash> {
+        let clash = self.first_clash(run)?;
+        let is_certain = |bytes| (0..bytes).contains(&clash.offset.saturating_sub(run.first().0));
+        if clash.fit == Fit::Outside || self.certain_bytes.is_none_or(is_certain) {
+            return Some(clash);
+        }
+        Self::new(self.span().end.cast_unsigned(), Vec::new()).first_clash(run)
+    }
+
+    fn first_clash(&self, run: &Run) -> Option<Clash> {
         let first = Search::new(self, Fit::Signedness).run(run, 0)?;
         if first.fit.is_error() { Some(first) } else { Search::new(self, Fit::Mismatch).run(run, 0).or(Some(first)) }
     }

@@ -2,7 +2,8 @@
 
 use crate::layout::{Converter, Layout, Member, Members, signed};
 use crate::{Class, Element, Fit, Span};
-use typeart_layout::Type;
+use typeart_layout::{Shape, Type};
+use typeart_rt_abi::{Block, TypeKey, ViewKind};
 
 /// `count` objects of one type, side by side from `offset` on.
 #[derive(Clone, Debug)]
@@ -27,6 +28,8 @@ pub struct Memory {
     /// Those that hide others come first.
     views: Vec<View>,
     pub(crate) members: Members,
+    /// If a type is known only from the pointer to the buffer: the size of the one element that this vouches for.
+    pub(crate) certain_bytes: Option<i64>,
 }
 
 impl Memory {
@@ -53,7 +56,26 @@ impl Memory {
             }
         }
         members.extend(raw.into_iter().map(|span| Member { span, origin: 0, layout: Layout::Raw }));
-        Self { span, views, members: Members::new(members) }
+        Self { span, views, members: Members::new(members), certain_bytes: None }
+    }
+
+    /// What the runtime says about an allocation.
+    pub fn of_block(block: &Block, mut type_of: impl FnMut(TypeKey) -> Option<Type>) -> Self {
+        let views = block.description.views.get();
+        let convert = |view: &typeart_rt_abi::View| {
+            let element = type_of(view.element)?;
+            // A struct that does not divide its block is a header, or a base struct, with something else behind it.
+            let is_header = (view.kind, view.offset) == (ViewKind::Held, 0)
+                && matches!(element.shape(), Shape::Record(_))
+                && !block.bytes.is_multiple_of(view.element_size);
+            let count = view.count_in(block.bytes).min(if is_header { 1 } else { usize::MAX }) as u64;
+            Some(View { offset: view.offset as u64, count, element, constructed: view.kind == ViewKind::Constructed })
+        };
+        // With one view missing, the others alone could raise a false alarm.
+        let converted = views.iter().map(convert).collect::<Option<_>>().unwrap_or_default();
+        let certain_bytes =
+            views.iter().find(|view| view.kind == ViewKind::Passed).map(|view| view.element_size as i64);
+        Self { certain_bytes, ..Self::new(block.bytes as u64, converted) }
     }
 
     /// From 0 to its size.

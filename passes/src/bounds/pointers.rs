@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use typeart_asr::*;
-use typeart_behaviours::Site;
+use typeart_behaviours::{Entry, Site};
 
 use crate::inspect::as_written;
 use IntegerOperator::{Add, Multiply, ShiftRight, Subtract};
@@ -48,9 +48,10 @@ impl Room {
         let both_halves = site.types.unsigned(128);
         let answer = site.temporary("room", both_halves);
         // As it is pure, and a report does not return, the optimiser knows that the check changes no memory.
-        let traits = [FunctionTrait::Pure, FunctionTrait::Cold, FunctionTrait::Leaf];
-        let ask = site.call_with("__typeart_index_room", &traits, both_halves, arguments.clone());
-        let report = site.report("__typeart_index_fault", recover, arguments);
+        let ask = site.call_runtime(Entry::IndexRoom, arguments.clone());
+        let report = site
+            .call_runtime(if recover { Entry::IndexFaultRecover } else { Entry::IndexFault }, arguments)
+            .into_stmt();
 
         let refresh = vec![
             site.store(&answer, ask),

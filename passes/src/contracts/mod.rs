@@ -11,13 +11,13 @@ mod targets;
 
 use rustc_hash::FxHashMap;
 use typeart_asr::*;
-use typeart_behaviours::Builder;
+use typeart_behaviours::{Builder, Entry};
 use typeart_declarations::{Buffer, Contract, Element, ElementType, Formula};
 use typeart_layout::{self as layout, expectation::Expectation};
 
 use self::numbers::Numbers;
-pub(crate) use self::targets::Contracts;
 use self::targets::check_fit;
+pub(crate) use self::targets::{ASSERTION, Contracts};
 use crate::inspect::{is_inert, is_pointer, is_sealed, source_conversion, unconverted};
 use crate::manager::Context;
 use crate::{Error, Layouts};
@@ -149,9 +149,7 @@ impl CheckCalls<'_, '_> {
             let checks = cases.into_iter().map(|(value, expectation)| {
                 let mut operands = vec![code.untyped(arguments[buffer.argument].clone())];
                 operands.extend(sizes.iter().cloned().chain([code.start_of(expectation)]));
-                let void = code.types.void();
-                let traits = [FunctionTrait::Leaf, FunctionTrait::NoUnwind];
-                let check = code.call_with("__typeart_expect", &traits, void, operands).into_stmt();
+                let check = code.call_runtime(Entry::Expect, operands).into_stmt();
                 match by.clone() {
                     Some(by) => code.only_if(code.compare(by, Relation::Equal, code.long(value)), vec![check]),
                     None => check,
@@ -195,14 +193,14 @@ impl CheckCalls<'_, '_> {
     }
 }
 
-/// The pointer that the pass `holds` has put a statement around, or any other itself.
+/// The pointer that the passes `buffers` and `holds` have put statements around, or any other itself.
 fn without_holds(pointer: &Expr) -> &Expr {
     match &pointer.kind {
         ExprKind::Block { block, .. }
             if let Some(Stmt { kind: StmtKind::Declare { value: Some(Initialiser::Value(held)), .. }, .. }) =
                 block.statements.first() =>
         {
-            held
+            without_holds(held)
         }
         _ => pointer,
     }

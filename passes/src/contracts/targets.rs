@@ -7,7 +7,7 @@ use typeart_declarations::{Buffer, Contract, Element, Formula, Parameter};
 use crate::inspect::is_pointer;
 
 /// The function behind `TYPEART_ASSERT_TYPE`.
-const ASSERTION: &str = "typeart_assert_type_";
+pub(crate) const ASSERTION: &str = "typeart_assert_type_";
 
 pub(crate) struct Contracts<'a> {
     functions: FxHashMap<SymbolId, Vec<&'a Contract>>,

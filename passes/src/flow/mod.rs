@@ -9,7 +9,7 @@ mod graph;
 pub(crate) mod library;
 mod search;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_asr::{Location, SymbolId, Unit};
 
 use self::builder::Builder;
@@ -34,24 +34,45 @@ struct Sink {
     is_result: bool,
 }
 
-pub(crate) struct Flow(FxHashMap<SymbolId, Reach>);
+impl Reach {
+    fn is_call(self) -> bool {
+        matches!(self, Self::Api(..) | Self::Escapes(Escape::Passed(_) | Escape::PassedToUnknownCallee, _))
+    }
+}
+
+pub(crate) struct Flow {
+    addresses: FxHashMap<SymbolId, Reach>,
+    /// See [`Self::is_passed_on`].
+    passed_on: FxHashSet<SymbolId>,
+}
 
 impl Flow {
     pub fn analyse(unit: &Unit, api: &TargetApi, contracts: &Contracts) -> Self {
-        let Builder { mut graph, addresses, results, mut sinks, .. } = Builder::build(unit, api, contracts);
+        let mut builder = Builder::build(unit, api, contracts);
+        let parameters = unit.functions.iter().flat_map(|function| &function.body.parameters);
+        let parameters: Vec<_> = parameters.map(|&parameter| (parameter, builder.cell(parameter))).collect();
+        let Builder { mut graph, addresses, results, mut sinks, .. } = builder;
         // The first mark stays, so the most telling reasons go first.
         sinks.retain(|sink| sink.node != Node::UNKNOWN);
-        sinks.sort_by_key(|sink| !matches!(sink.reach, Reach::Api(..)));
+        sinks.sort_by_key(|sink| (!matches!(sink.reach, Reach::Api(..)), !sink.reach.is_call()));
         let stored = Reach::Escapes(Escape::Stored, Location::default());
         sinks.push(Sink { node: Node::UNKNOWN, reach: stored, is_result: false });
 
         let mut search = Search::new(&mut graph, results.into_values().collect());
         sinks.iter().for_each(|sink| search.mark(sink));
-        Self(addresses.into_iter().map(|(variable, address)| (variable, search.reach(address))).collect())
+        let addresses = addresses.into_iter().map(|(variable, address)| (variable, search.reach(address))).collect();
+        let passed_on =
+            parameters.into_iter().filter(|&(_, cell)| search.reach(cell).is_call()).map(|(it, _)| it).collect();
+        Self { addresses, passed_on }
+    }
+
+    /// Whether a parameter's value may become an argument of the target API, or of code that the unit does not show.
+    pub fn is_passed_on(&self, parameter: SymbolId) -> bool {
+        self.passed_on.contains(&parameter)
     }
 
     /// `None` if the variable's address is never taken.
     pub fn reach(&self, variable: SymbolId) -> Option<Reach> {
-        self.0.get(&variable).copied()
+        self.addresses.get(&variable).copied()
     }
 }

@@ -29,6 +29,15 @@ pub enum Release {
 pub struct Allocation {
     pub size: Size,
     pub delivery: Delivery,
+    pub region: Region,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Region {
+    Heap,
+    Pages,
+    /// A rank's part of a shared window.
+    Window,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,11 +60,15 @@ pub enum Delivery {
 
 impl Signature {
     const fn allocator(size: Size, delivery: Delivery) -> Self {
-        Self { releases: None, allocates: Some(Allocation { size, delivery }), configured: false }
+        Self { releases: None, allocates: Some(Allocation { size, delivery, region: Region::Heap }), configured: false }
     }
 
     const fn returning(size: Size) -> Self {
         Self::allocator(size, Delivery::Returned)
+    }
+
+    fn of(self, region: Region) -> Self {
+        Self { allocates: self.allocates.map(|allocation| Allocation { region, ..allocation }), ..self }
     }
 
     const fn releasing(release: Release) -> Self {
@@ -121,15 +134,14 @@ pub fn standard(link_name: &str) -> Option<Signature> {
         "malloc" | "valloc" | "pvalloc" | "omp_alloc" | "kmp_malloc" | "kmp_aligned_malloc" => {
             Signature::returning(Bytes(0))
         }
-        "aligned_alloc" | "memalign" | "mmap" | "mmap64" | "omp_aligned_alloc" | "__kmpc_alloc" => {
-            Signature::returning(Bytes(1))
-        }
+        "aligned_alloc" | "memalign" | "omp_aligned_alloc" | "__kmpc_alloc" => Signature::returning(Bytes(1)),
         "__kmpc_aligned_alloc" => Signature::returning(Bytes(2)),
         "calloc" | "omp_calloc" | "kmp_calloc" => Signature::returning(Product(0, 1)),
         "omp_aligned_calloc" => Signature::returning(Product(1, 2)),
         "realloc" | "omp_realloc" | "kmp_realloc" => Signature::returning(Bytes(1)).and(Replace(0)),
         "reallocarray" => Signature::returning(Product(1, 2)).and(Replace(0)),
-        "mremap" => Signature::returning(Bytes(2)).and(Unmap { address: 0, bytes: 1 }),
+        "mmap" | "mmap64" => Signature::returning(Bytes(1)).of(Region::Pages),
+        "mremap" => Signature::returning(Bytes(2)).of(Region::Pages).and(Unmap { address: 0, bytes: 1 }),
         "posix_memalign" => Signature::allocator(Bytes(2), Stored(0, Some(Relation::Equal))),
         "strdup" | "strndup" | "__strdup" | "__strndup" => Signature::returning(String),
         "asprintf" | "vasprintf" | "__asprintf_chk" | "__vasprintf_chk" => {
@@ -151,14 +163,16 @@ fn is_operator<const N: usize>(name: &str, operators: [&str; N]) -> bool {
 }
 
 fn mpi(function: &Symbol) -> Option<Signature> {
-    let base = match mpi_procedure(function)?.0.name {
-        "MPI_Alloc_mem" => 2,
-        "MPI_Win_allocate" | "MPI_Win_allocate_shared" => 4,
+    let (base, region) = match mpi_procedure(function)?.0.name {
+        "MPI_Alloc_mem" => (2, Region::Heap),
+        "MPI_Win_allocate" => (4, Region::Heap),
+        "MPI_Win_allocate_shared" => (4, Region::Window),
         "MPI_Free_mem" => return Some(Signature::releasing(Release::Free(0))),
         _ => return None,
     };
-    Some(match function.link_name().contains("MPI_") {
+    let signature = match function.link_name().contains("MPI_") {
         true => Signature::allocator(Size::Bytes(0), Delivery::Stored(base, Some(Relation::Equal))),
         false => Signature::allocator(Size::ByReference(0), Delivery::Stored(base, None)),
-    })
+    };
+    Some(signature.of(region))
 }

@@ -10,12 +10,14 @@
 //! gives it one.
 
 pub(crate) mod allocators;
+mod counts;
 mod indirect;
 mod operands;
 
 use typeart_asr::*;
 
-use self::allocators::{Allocation, Allocators, Delivery, Release, Signature, Size};
+use self::allocators::{Allocation, Allocators, Delivery, Region, Release, Signature, Size};
+pub(crate) use self::counts::whole_elements;
 use self::indirect::{Candidates, is_callee};
 use crate::edit::{Editor, only_if, track};
 use crate::holds::headers::{Headers, is_sized_as_header};
@@ -84,10 +86,15 @@ impl Rewriter for TrackHeap<'_> {
         let element = held_element(types, expr.ty)
             .filter(|_| !matches!(expr.kind, ExprKind::Reinterpret(_)))
             .filter(|_| self.allocators.is_new_block(unconverted(types, expr)));
+        let whole = element.map(|element| whole_elements(self.editor.types, expr, element));
+        let types = &*self.editor.types;
         let expr = if element.is_some() { unconverted_mut(types, expr) } else { expr };
         let known = self.allocators.called_by(expr);
         // Look at the arguments before anything in them is rewritten.
-        let shape = known.map(|(_, signature)| self.block_type(expr, signature, element));
+        let shape = known.map(|(_, signature)| match self.block_type(expr, signature, element) {
+            (Some(_), false) if signature.returns_block() => (whole, false),
+            shape => shape,
+        });
         expr.walk_mut(self);
         match known.zip(shape) {
             Some(((function, signature), shape)) => self.direct_call(expr, function, signature, shape),
@@ -186,7 +193,7 @@ impl Site {
 
     /// The statements after the call.
     fn allocation(&self, editor: &mut Editor, result: Option<&Expr>) -> Vec<Stmt> {
-        let Some(Allocation { size, delivery }) = self.signature.allocates else { return Vec::new() };
+        let Some(Allocation { size, delivery, region }) = self.signature.allocates else { return Vec::new() };
         let (address, succeeded) = match (delivery, result) {
             (Delivery::Returned, Some(result)) => (result.clone(), None),
             (Delivery::Returned, None) => return Vec::new(),
@@ -205,6 +212,9 @@ impl Site {
             (None, _) => Track::HeapString { address },
             (Some(bytes), Some(Release::Replace(old))) => {
                 Track::Reallocated { old: self.argument(old), new: address, bytes, element }
+            }
+            (Some(bytes), _) if region != Region::Heap => {
+                Track::Map { address, bytes, element, pages: region == Region::Pages }
             }
             (Some(bytes), _) => Track::Heap { address, bytes, element, name: None },
         };
@@ -230,6 +240,10 @@ fn track_event(event: HostedStmt) -> Option<Track> {
         HostedStmt::Constructed { address, bytes, element } => Track::Construct { address, bytes, element },
         HostedStmt::Allocated { descriptor, element, name } => Track::Descriptor { descriptor, element, name },
         HostedStmt::Obtained { address, bytes, element, name } => Track::Heap { address, bytes, element, name },
+        HostedStmt::Temporary { address, bytes, element } => Track::Temporary { address, bytes, element },
+        HostedStmt::TemporaryDescriptor { descriptor, element, of_section } => {
+            Track::TemporaryDescriptor { descriptor, element, of_section }
+        }
         HostedStmt::Released { address } => Track::Free { address },
         HostedStmt::Calling { .. } => return None,
     })

@@ -35,7 +35,7 @@ impl Signature {
             Some(Release::Unmap { address, bytes }) => vec![(address, Kind::Pointer), (bytes, Kind::Integer)],
             None => Vec::new(),
         };
-        let Some(Allocation { size, delivery }) = self.allocates else { return operands };
+        let Some(Allocation { size, delivery, .. }) = self.allocates else { return operands };
         match size {
             Size::Bytes(bytes) => operands.push((bytes, Kind::Integer)),
             Size::Product(count, bytes) => operands.extend([(count, Kind::Integer), (bytes, Kind::Integer)]),

@@ -1,14 +1,16 @@
-//! The pass `holds`: tells the runtime where the program holds memory in a pointer of a new type.
+//! The pass `holds`: gives the runtime a type hint where the program holds memory in a pointer of a new type.
 //!
 //! ```text
 //! double *a = checked_alloc(n);    =>    double *a = ({ result = (double *)checked_alloc(n);
 //!                                                       track hold(result, double); result; });
 //! get((void **)&a, n);             =>    ({ get((void **)&a, n); track hold(a, double); });
-//! for (; i < n; i++)               =>    if (i < n) track hold((int *)buffer, int);
+//! for (; i < n; i++)               =>    if (i < n) track converted((int *)buffer, int);
 //!   ((int *)buffer)[i] = i;              for (; i < n; i++) ((int *)buffer)[i] = i;
 //! ```
 //!
-//! This is how a block gets its type without any knowledge of the wrapper or pool that it came from.
+//! `hold` types a block at its birth, without any knowledge of the wrapper or pool that it came from. All other
+//! conversions are `converted`, which only a client of the C interface switches on: the checks learn a buffer's type
+//! from the pass `buffers`.
 
 mod comparators;
 pub(crate) mod headers;
@@ -19,32 +21,42 @@ use rustc_hash::FxHashMap;
 use typeart_asr::*;
 
 use self::comparators::comparators;
-use self::headers::{Headers, is_bookkeeping, steps_back};
+use self::headers::{Headers, is_bookkeeping, is_sized_as_header, steps_back};
 use self::invariant::SimpleLoop;
-use self::retyping::{converted_to, copied_as, punned_as, stored_through};
+pub(crate) use self::retyping::stored_through;
+use self::retyping::{converted_to, copied_as, punned_as};
 use crate::Error;
+use crate::contracts::ASSERTION;
 use crate::edit::{Editor, only_if, track};
 use crate::heap::allocators::Allocators;
+use crate::heap::whole_elements;
 use crate::inspect::{
     as_written, containers, is_inert, is_pointer, is_raw_pointer, is_sealed, unconverted, unconverted_mut, variable_of,
 };
 use crate::manager::Context;
+use crate::provenance::{Provenance, Source};
 
 pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
     let allocators = Allocators::find(unit, context.settings);
     let comparators = comparators(unit);
+    // Fortran's pointers are passed without a word, and an assertion asks about the memory itself.
+    let needs_all =
+        unit.settings.language == Language::Fortran || unit.symbols.iter().any(|(_, it)| it.name == ASSERTION);
     let (editor, functions) = Editor::split(unit);
     let count = &mut context.statistics.holds;
     let mut pass = InsertHolds {
         editor,
         allocators,
         headers: Headers::default(),
+        pointers: Provenance::default(),
+        needs_all,
         hoisting: None,
         temporaries: FxHashMap::default(),
         count,
     };
     for function in functions.iter_mut().filter(|function| !comparators.contains(&function.symbol)) {
         pass.headers = Headers::of(function, &pass.editor, &context.api);
+        pass.pointers = Provenance::of(&function.body, pass.editor.tables());
         pass.body(&mut function.body);
     }
     Ok(())
@@ -54,6 +66,8 @@ struct InsertHolds<'a> {
     editor: Editor<'a>,
     allocators: Allocators,
     headers: Headers,
+    pointers: Provenance,
+    needs_all: bool,
     /// Present in code that every pass of a simple loop runs: that loop, and the holds that go in front of it.
     hoisting: Option<(SimpleLoop, Vec<Stmt>)>,
     /// The conversions that a front end has put into temporaries, as with `memcpy`'s destination, which it returns.
@@ -93,7 +107,7 @@ impl Rewriter for InsertHolds<'_> {
             }
             ExprKind::Load(place) if let Some(element) = punned_as(types, place) => {
                 expr.walk_mut(self);
-                self.hold(expr, element, false);
+                self.hold(expr, element, false, false);
             }
             ExprKind::Call(_) | ExprKind::Intrinsic(Intrinsic::CopyMemory | Intrinsic::MoveMemory, _) => {
                 self.call(expr)
@@ -125,9 +139,14 @@ impl InsertHolds<'_> {
     }
 
     fn conversion(&mut self, expr: &mut Expr, element: TypeId) {
+        let is_needed = self.is_needed(expr, element);
+        let hinted = whole_elements(self.editor.types, expr, element);
         let types = &*self.editor.types;
         let origin = unconverted_mut(types, expr);
-        let is_header = self.headers.may_be(types, element) || steps_back(origin) && is_bookkeeping(types, element);
+        let is_sized_so = |size| is_sized_as_header(types, size, element);
+        let is_header = matches!(&origin.kind, ExprKind::Call(call) if call.arguments.iter().any(is_sized_so))
+            || self.headers.may_be(types, element)
+            || steps_back(origin) && is_bookkeeping(types, element);
         // The pass `heap` gives a new block its first type.
         let is_new = self.allocators.is_new_block(origin);
         match origin.kind {
@@ -135,7 +154,21 @@ impl InsertHolds<'_> {
             _ => self.expr(origin),
         }
         if !is_new {
-            self.hold(expr, element, is_header);
+            self.hold(expr, if is_header { element } else { hinted }, is_header, is_needed);
+        }
+    }
+
+    /// Whether a conversion gives a new block its type, or carves a typed one up.
+    fn is_needed(&self, conversion: &Expr, element: TypeId) -> bool {
+        let tables = self.editor.tables();
+        let (types, origin) = (tables.types, unconverted(tables.types, conversion));
+        let is_number = matches!(types[element], Type::Integer(_) | Type::Real(_) | Type::Complex(_));
+        match self.pointers.source(origin, tables) {
+            Source::Returned => true,
+            // A `char *` that a variable keeps is a workspace.
+            Source::Result => types.pointee(origin.ty).is_some_and(|pointee| types[pointee] == Type::Void),
+            Source::Typed(_) => is_number || matches!(origin.kind, ExprKind::PointerOffset { .. }),
+            _ => false,
         }
     }
 
@@ -152,13 +185,17 @@ impl InsertHolds<'_> {
             let payload = unconverted_mut(self.editor.types, pointer);
             payload.walk_mut(self);
         }
-        self.hold(moved, header, true);
+        self.hold(moved, header, true, false);
     }
 
-    fn hold(&mut self, pointer: &mut Expr, element: TypeId, single: bool) {
+    fn hold(&mut self, pointer: &mut Expr, element: TypeId, single: bool, is_needed: bool) {
         *self.count += 1;
         let location = pointer.location;
-        let hold = |address: &Expr| track(Track::Hold { address: address.clone(), element, single }, location);
+        let is_needed = is_needed || self.needs_all;
+        let hold = |address: &Expr| match address.clone() {
+            address if is_needed => track(Track::Hold { address, element, single }, location),
+            address => track(Track::Converted { address, element, single }, location),
+        };
         match &mut self.hoisting {
             Some((the_loop, holds)) if the_loop.is_invariant(pointer) => holds.push(hold(pointer)),
             _ => self.editor.surround(pointer, Block::default(), |_, address| address.map(hold).into_iter().collect()),
@@ -203,7 +240,7 @@ impl InsertHolds<'_> {
         let slots: Vec<_> = given.iter().enumerate().filter_map(slot).collect();
         expr.walk_mut(self);
         if let Some(element) = copied {
-            self.hold(&mut arguments(expr)[0], element, false);
+            self.hold(&mut arguments(expr)[0], element, false, true);
         }
         if !slots.is_empty() {
             self.hold_after_call(expr, slots);

@@ -3,7 +3,7 @@
 use typeart_asr::*;
 
 use crate::inspect::{
-    container, containers, held_element, is_pointer, outermost, overlaps, source_conversion, unconverted,
+    container, containers, held_element, is_pointer, overlaps, points_into_variable, source_conversion, unconverted,
 };
 
 /// By a conversion: `(double *)buffer`.
@@ -55,18 +55,4 @@ fn includes(types: &TypeTable, known: TypeId, element: TypeId) -> bool {
         types.record(element).is_some() && leading.any(|field| includes(types, field.ty, element))
     };
     known == element || is_pointer(types, known) && is_pointer(types, element) || starts_with_it()
-}
-
-/// A variable keeps its declared type, however it is held.
-fn points_into_variable(types: &TypeTable, mut pointer: &Expr) -> bool {
-    loop {
-        pointer = match &unconverted(types, pointer).kind {
-            ExprKind::PointerOffset { pointer, .. } => pointer,
-            ExprKind::AddressOf(place) | ExprKind::Decay(place) => match &outermost(place).kind {
-                PlaceKind::Deref { pointer, .. } => pointer,
-                _ => return true,
-            },
-            _ => return pointer.value.is_some(),
-        };
-    }
 }

@@ -6,6 +6,8 @@
 
 #![no_std]
 
+pub mod entries;
+
 use core::ffi::CStr;
 
 /// The file name and soname of the runtime.
@@ -205,6 +207,9 @@ pub enum ViewKind {
     Trailing,
     /// Placement `new`.
     Constructed,
+    /// Only from `lookup_buffer`: the type of the pointer that the program passes. It is certain for the buffer's
+    /// first element alone.
+    Passed,
 }
 
 /// An allocation at a moment in its life.

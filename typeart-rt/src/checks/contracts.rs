@@ -9,7 +9,7 @@ use typeart_report::{Check, Finding};
 use typeart_rt_abi::{Block, Storage};
 
 use super::shapes::shape_of;
-use super::{allocation, block_at, memory, report, title};
+use super::{allocation, buffer_at, memory, report, title};
 use crate::registry::type_info;
 
 /// An [`Expectation`], ready for matching.
@@ -41,7 +41,7 @@ impl Expected {
         const FIRST_PAGE: usize = 4096;
         /// The compiler cuts a `size_t` off here, so the count is not the program's own.
         const ENDLESS: i64 = 1 << 48;
-        match block_at(buffer.address) {
+        match buffer_at(buffer.address) {
             // A constant local is written when it is initialised.
             Some(block) if self.facts.is_written && is_read_only(&block) => self.report_constant(&block, buffer),
             Some(block) if self.plainly_fits(&block, buffer) => {}

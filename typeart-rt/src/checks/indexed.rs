@@ -10,7 +10,7 @@ use super::bounds::Access;
 use crate::heap::RECORDS;
 use crate::local;
 use crate::lookup::{may_remember, spread};
-use crate::map::KeptStamp;
+use crate::map::CachedVersion;
 use crate::sys::{SparseTable, Zeroed, arch};
 
 struct Blocks([Known; 1 << 8]);
@@ -18,10 +18,10 @@ struct Blocks([Known; 1 << 8]);
 struct Known {
     base: AtomicUsize,
     bytes: AtomicUsize,
-    stamp: KeptStamp,
+    version: CachedVersion,
 }
 
-// SAFETY: it is made of atomics, and a stamp of zeros does not hold.
+// SAFETY: it is made of atomics, and a version of zeros does not hold.
 unsafe impl Zeroed for Blocks {}
 
 /// By the thread's index. Further threads go without.
@@ -38,7 +38,7 @@ impl Blocks {
 #[inline(always)]
 pub fn recall(access: Access, return_address: usize) -> Option<Range<usize>> {
     let known = OF_THREADS.get(arch::local().thread.get()?.index as usize)?.of_check(return_address);
-    access.room_in(known.base.load(Relaxed), known.bytes.load(Relaxed)).filter(|_| RECORDS.holds(&known.stamp))
+    access.room_in(known.base.load(Relaxed), known.bytes.load(Relaxed)).filter(|_| RECORDS.holds(&known.version))
 }
 
 /// The same, if it stays in the heap block or static that its pointer is in.
@@ -46,15 +46,15 @@ pub fn recall(access: Access, return_address: usize) -> Option<Range<usize>> {
 pub fn find(access: Access, return_address: usize) -> Option<Range<usize>> {
     local::enter(|local| {
         let thread = local.thread.get().filter(|_| may_remember(local, access.base))?;
-        let (record, stamp) = match RECORDS.find_nearby(access.base) {
-            Some((record, stamp)) => (record, Some(stamp)),
-            None => RECORDS.find_stamped(access.base)?,
+        let (record, version) = match RECORDS.find_nearby(access.base) {
+            Some((record, version)) => (record, Some(version)),
+            None => RECORDS.find_versioned(access.base)?,
         };
-        if let Some((stamp, blocks)) = stamp.zip(OF_THREADS.get_or_create(thread.index as usize)) {
+        if let Some((version, blocks)) = version.zip(OF_THREADS.get_or_create(thread.index as usize)) {
             let known = blocks.of_check(return_address);
             known.base.store(record.base, Relaxed);
             known.bytes.store(record.bytes, Relaxed);
-            known.stamp.set(stamp);
+            known.version.set(version);
         }
         access.room_in(record.base, record.bytes)
     })?

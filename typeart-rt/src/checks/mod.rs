@@ -6,34 +6,29 @@ pub mod contracts;
 pub mod indexed;
 mod shapes;
 
-use typeart_layout::{Language, Shape};
+use typeart_layout::Language;
+use typeart_mpi_shapes::Memory;
 use typeart_mpi_shapes::explain::Allocation;
-use typeart_mpi_shapes::{Memory, View};
 use typeart_report::sink::{self, Key, Verdict};
 use typeart_report::{ERRORS_FOUND, Finding, Place, Related};
-use typeart_rt_abi::{Block, Storage, ViewKind};
+use typeart_rt_abi::{Block, Storage};
 
 use crate::registry::type_info;
-use crate::{lookup, sys};
+use crate::{lookup, passing, sys};
 
 #[inline(always)]
 fn block_at(address: usize) -> Option<Block> {
     lookup::query(address, |found| found.map(|(record, described)| lookup::block_of(record, described)))
 }
 
+#[inline(always)]
+fn buffer_at(address: usize) -> Option<Block> {
+    let (record, described) = lookup::query(address, |found| passing::as_buffer(found?, address))?;
+    Some(lookup::block_of(record, described))
+}
+
 fn memory(block: &Block) -> Memory {
-    let convert = |view: &typeart_rt_abi::View| {
-        let element = type_info(view.element)?.ty.clone();
-        // A struct that does not divide its block is a header, or a base struct, with something else behind it.
-        let is_header = (view.kind, view.offset) == (ViewKind::Held, 0)
-            && matches!(element.shape(), Shape::Record(_))
-            && !block.bytes.is_multiple_of(view.element_size);
-        let count = view.count_in(block.bytes).min(if is_header { 1 } else { usize::MAX }) as u64;
-        Some(View { offset: view.offset as u64, count, element, constructed: view.kind == ViewKind::Constructed })
-    };
-    // With one view missing, the others alone could raise a false alarm.
-    let views = block.description.views.get().iter().map(convert).collect::<Option<_>>();
-    Memory::new(block.bytes as u64, views.unwrap_or_default())
+    Memory::of_block(block, |key| Some(type_info(key)?.ty.clone()))
 }
 
 fn allocation<'a>(block: &Block, memory: &'a Memory) -> Allocation<'a> {

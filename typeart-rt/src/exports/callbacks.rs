@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use typeart_rt_abi::{Cause, Storage};
 
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
 use crate::heap::{self, RECORDS};
 use crate::legacy::callback_site;
 use crate::map::Record;
@@ -58,7 +58,7 @@ extern "C" fn declared_local(address: usize, id: c_int, count: usize, caller: us
 }
 
 extern "C" fn freed(address: usize, caller: usize) {
-    if local::enter(|_| heap::free(address, Ending::new(Cause::Freed, None, caller))).is_none() {
+    if local::enter(|_| heap::free(address, EndOfLife::new(Cause::Freed, None, caller))).is_none() {
         heap::defer_free(address..address.saturating_add(1));
     }
 }
@@ -68,7 +68,7 @@ extern "C" fn left_scope(count: c_int, caller: usize) {
         local.with_extras(|extras| {
             let kept = extras.scoped.len().saturating_sub(count.try_into().unwrap_or(0));
             for address in extras.scoped.drain(kept..) {
-                stack::pop_elsewhere(address, Ending::new(Cause::LeftScope, None, caller));
+                stack::pop_elsewhere(address, EndOfLife::new(Cause::LeftScope, None, caller));
             }
         });
     });

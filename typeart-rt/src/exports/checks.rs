@@ -14,23 +14,10 @@ use crate::checks::bounds::{self, Access};
 use crate::checks::contracts::{Buffer, Expected};
 use crate::checks::{indexed, stop};
 use crate::local::contain;
-use crate::sys::arch::export_with_caller;
 use crate::sys::keeping_errno;
 
-export_with_caller! {
-    __typeart_array_fault / 3 => array_fault::<true>;
-    __typeart_array_fault_recover / 3 => array_fault::<false>;
-    __typeart_index_room / 4 => index_room;
-    __typeart_index_fault / 4 => index_fault::<true>;
-    __typeart_index_fault_recover / 4 => index_fault::<false>;
-    __typeart_expect / 5 => expect;
-    __typeart_argument_fault / 2 => argument_fault;
-    __typeart_argument_wide / 2 => argument_wide;
-    __typeart_argument_room / 3 => argument_room;
-}
-
 /// The first good address in the low half and their number in the high half, which is 0 if `index` is out of bounds.
-extern "C" fn index_room(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) -> u128 {
+pub extern "C" fn index_room(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) -> u128 {
     #[inline(never)]
     extern "C" fn look_up(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) -> u128 {
         let access = Access { base, index, element_size, needed };
@@ -45,34 +32,39 @@ fn both_halves(room: Range<usize>) -> u128 {
     (room.len().max(1) as u128) << 64 | room.start as u128
 }
 
-extern "C" fn index_fault<const STOPS: bool>(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) {
-    contain(|| keeping_errno(|| Access { base, index, element_size, needed }.report(caller)));
-    if STOPS {
-        stop();
-    }
+pub extern "C" fn index_fault(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) {
+    index_fault_recover(base, index, element_size, needed, caller);
+    stop();
 }
 
-unsafe extern "C" fn array_fault<const STOPS: bool>(index: i64, length: i64, name: *const c_char, caller: usize) {
+pub extern "C" fn index_fault_recover(base: usize, index: i64, element_size: i64, needed: i64, caller: usize) {
+    contain(|| keeping_errno(|| Access { base, index, element_size, needed }.report(caller)));
+}
+
+pub unsafe extern "C" fn array_fault(index: i64, length: i64, name: *const c_char, caller: usize) {
+    // SAFETY: the same call.
+    unsafe { array_fault_recover(index, length, name, caller) };
+    stop();
+}
+
+pub unsafe extern "C" fn array_fault_recover(index: i64, length: i64, name: *const c_char, caller: usize) {
     // SAFETY: the compiler passes a string literal.
     let name = unsafe { CStr::from_ptr(name) };
     contain(|| keeping_errno(|| bounds::report_array(index, length, &name.to_string_lossy(), caller)));
-    if STOPS {
-        stop();
-    }
 }
 
-unsafe extern "C" fn argument_fault(is_error: i64, text: *const c_char, caller: usize) {
+pub unsafe extern "C" fn argument_fault(is_error: i64, text: *const c_char, caller: usize) {
     let severity = if is_error == 0 { Severity::Warning } else { Severity::Error };
     // SAFETY: the compiler passes a string literal.
     unsafe { with_misfit(text, caller, |misfit| misfit.report(severity, || None)) }
 }
 
-unsafe extern "C" fn argument_wide(value: *const i64, text: *const c_char, caller: usize) {
+pub unsafe extern "C" fn argument_wide(value: *const i64, text: *const c_char, caller: usize) {
     // SAFETY: the compiler passes a string literal, and an argument that MPI is about to read.
     unsafe { with_misfit(text, caller, |misfit| misfit.judge_wide(value.read_unaligned())) }
 }
 
-unsafe extern "C" fn argument_room(address: usize, needed: usize, text: *const c_char, caller: usize) {
+pub unsafe extern "C" fn argument_room(address: usize, needed: usize, text: *const c_char, caller: usize) {
     // SAFETY: the compiler passes a string literal.
     unsafe { with_misfit(text, caller, |misfit| misfit.judge_room(address, needed)) }
 }
@@ -87,12 +79,19 @@ unsafe fn with_misfit(text: *const c_char, return_address: usize, judge: impl Fn
 
 /// The start of what `typeart_layout::expectation` describes.
 #[repr(C)]
-struct Header {
+pub struct Header {
     decoded: AtomicPtr<Option<Expected>>,
     length: u32,
 }
 
-unsafe extern "C" fn expect(address: usize, count: i64, run: i64, stride: i64, header: *const Header, caller: usize) {
+pub unsafe extern "C" fn expect(
+    address: usize,
+    count: i64,
+    run: i64,
+    stride: i64,
+    header: *const Header,
+    caller: usize,
+) {
     if count > 0 && run > 0 {
         // SAFETY: the compiler passes an expectation.
         let expected = contain(|| unsafe { decoded(header) }).flatten();

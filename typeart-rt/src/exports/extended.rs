@@ -1,10 +1,11 @@
 //! The extended interface, which `typeart-rt-abi` declares and documents.
 
+use typeart_rt_abi::entries::Reader;
 use typeart_rt_abi::{Block, Death, Interface, Slice, TypeKey, VERSION, Watch};
 
 use crate::registry::{loaded_units, type_info};
 use crate::sys::arch;
-use crate::{deaths, heap, local, lookup, quarantine, thread, uninstrumented};
+use crate::{deaths, heap, local, lookup, mappings, passing, quarantine, readers, thread, uninstrumented};
 
 static INTERFACE: Interface = Interface {
     lookup,
@@ -15,7 +16,7 @@ static INTERFACE: Interface = Interface {
     encoded_type,
     instrumented_units,
     track_all_blocks,
-    lookup_buffer: lookup,
+    lookup_buffer,
     announce_mapping,
 };
 
@@ -41,6 +42,11 @@ extern "C" fn lookup_anywhere(address: usize, block: &mut Block) -> bool {
     local::contain(|| lookup::query(address, |found| answer_with_block(block, found))).unwrap_or(false)
 }
 
+extern "C" fn lookup_buffer(address: usize, block: &mut Block) -> bool {
+    let found = local::contain(|| lookup::query(address, |found| passing::as_buffer(found?, address)));
+    answer_with_block(block, found.flatten())
+}
+
 #[inline(always)]
 fn answer_with_block(block: &mut Block, found: Option<lookup::Answer>) -> bool {
     answer(
@@ -61,7 +67,11 @@ extern "C" fn watch(address: usize, watch: &mut Watch) -> bool {
     let block = local::enter(|local| {
         let found = lookup::find(local, address)?;
         found.mark_as_watched();
-        Some(lookup::block_of(found.record, crate::registry::described(found.record.description)?))
+        let described = crate::registry::described(found.record.description)?;
+        if described.site.is_kept.load(std::sync::atomic::Ordering::Relaxed) {
+            readers::add(Reader::Scopes);
+        }
+        Some(lookup::block_of(found.record, described))
     });
     answer(watch, block.flatten().map(|block| Watch { block, since }))
 }
@@ -83,9 +93,10 @@ extern "C" fn instrumented_units() -> usize {
 }
 
 extern "C" fn track_all_blocks() {
+    readers::add(Reader::Checks);
     uninstrumented::enable();
 }
 
 extern "C" fn announce_mapping(base: usize, bytes: usize) {
-    local::enter(|local| uninstrumented::announce_mapping(local, base, bytes));
+    local::enter(|local| mappings::announce(local, base, bytes));
 }

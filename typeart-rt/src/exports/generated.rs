@@ -1,4 +1,4 @@
-//! The entry points that our compiler calls. `compiler/llvm-tracking` declares them, and keeps their promises.
+//! The entry points for tracking. [`super::entries`] exports them.
 //!
 //! The busiest try a quick way first. The function that they fall back on has C's convention, so it cannot unwind and
 //! is reached by a jump, and the quick way needs no frame. The quick ways cannot panic; all else runs inside
@@ -8,32 +8,35 @@ use std::ffi::{CStr, c_char};
 use std::slice;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use typeart_layout::embedded::SiteKind;
 use typeart_rt_abi::Cause;
 
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
 use crate::fortran::{self, Descriptor};
 use crate::heap::{self, Reallocation};
 use crate::local::{self, Local};
 use crate::lockfree::Variable;
 use crate::map::Record;
 use crate::registry::{self, Site, Slot};
-use crate::statics::{self, Announcer};
-use crate::sys::arch::{self, export_with_caller};
+use crate::statics::{self, TlsRegistrar};
+use crate::sys::arch;
 use crate::sys::{self, loader};
 use crate::trace::{self, Level};
-use crate::{lookup, stack, thread, trap, typing};
+use crate::{lookup, mappings, passing, readers, stack, thread, trap, typing};
 
-export_with_caller! {
-    __typeart_heap / 3 => allocated;
-    __typeart_heap_string / 2 => allocated_string;
-    __typeart_heap_descriptor / 2 => allocated_descriptor;
-    __typeart_reallocated / 4 => reallocated;
-    __typeart_stack_push / 4 => push;
-    __typeart_stack_pop / 1 => pop;
-    __typeart_stack_release / 1 => release;
-    __typeart_thread_local / 3 => thread_local;
-    __typeart_unit_load / 1 => load;
-    __typeart_trap / 5 => trapped;
+/// An allocation inside a library belongs to the user's call that has led there. Only inside `local::enter`.
+#[inline(always)]
+fn as_the_users(local: &Local, site: &'static Site) -> Option<&'static Site> {
+    match (site.kind == SiteKind::LibraryHeap).then(|| passing::caller(local)).flatten() {
+        Some(caller) => registry::site_of_caller(site.facts.origin, Some(site), caller),
+        None => Some(site),
+    }
+}
+
+/// Whether the site's own place is the one to report. The quick ways serve no others.
+#[inline(always)]
+fn is_final(local: &Local, site: &Site) -> bool {
+    local.notes.get().is_none() || !matches!(site.kind, SiteKind::LibraryHeap | SiteKind::LibraryFree)
 }
 
 /// Runs `work` for a site that has just obtained memory from an allocator.
@@ -41,17 +44,17 @@ export_with_caller! {
 fn after_allocation(slot: &Slot, caller: usize, work: impl FnOnce(&'static Local, &'static Site)) {
     local::contain(|| thread::attach(arch::local()));
     local::enter(|local| {
-        if let Some(site) = slot.site() {
+        if let Some(site) = slot.site().and_then(|site| as_the_users(local, site)) {
             site.note_caller(caller);
             work(local, site);
         }
     });
 }
 
-extern "C" fn allocated(address: usize, bytes: usize, slot: &Slot, caller: usize) {
+pub extern "C" fn heap(address: usize, bytes: usize, slot: &Slot, caller: usize) {
     let record = |site: &Site| Record::new(address, bytes, site.description);
     local::enter_quickly(
-        |local| slot.known_site().is_some_and(|site| heap::track_quickly(local, record(site))),
+        |local| slot.known_site().is_some_and(|site| is_final(local, site) && heap::track_quickly(local, record(site))),
         || allocated_anywhere(address, bytes, slot, caller),
     );
 }
@@ -65,14 +68,20 @@ extern "C" fn allocated_anywhere(address: usize, bytes: usize, slot: &Slot, call
     }
 }
 
-unsafe extern "C" fn allocated_string(text: *const c_char, slot: &Slot, caller: usize) {
-    if !text.is_null() {
-        // SAFETY: the allocator has returned a C string.
-        allocated(text as usize, unsafe { CStr::from_ptr(text) }.count_bytes() + 1, slot, caller);
+pub extern "C" fn heap_map(address: usize, bytes: usize, slot: &Slot, caller: usize) {
+    if address != 0 && address != libc::MAP_FAILED as usize {
+        after_allocation(slot, caller, |local, site| mappings::track(local, address, bytes, site));
     }
 }
 
-unsafe extern "C" fn allocated_descriptor(descriptor: *const Descriptor, slot: &Slot, caller: usize) {
+pub unsafe extern "C" fn heap_string(text: *const c_char, slot: &Slot, caller: usize) {
+    if !text.is_null() {
+        // SAFETY: the allocator has returned a C string.
+        heap(text as usize, unsafe { CStr::from_ptr(text) }.count_bytes() + 1, slot, caller);
+    }
+}
+
+pub unsafe extern "C" fn heap_descriptor(descriptor: *const Descriptor, slot: &Slot, caller: usize) {
     // SAFETY: Flang has filled in the descriptor, unless it is an absent argument.
     let Some(header) = (unsafe { descriptor.as_ref() }) else { return };
     // SAFETY: its dimensions follow its header.
@@ -80,12 +89,14 @@ unsafe extern "C" fn allocated_descriptor(descriptor: *const Descriptor, slot: &
     after_allocation(slot, caller, |local, site| _ = fortran::track(local, header, dimensions, site));
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_heap_free(address: usize, slot: &Slot) {
+pub extern "C" fn heap_free(address: usize, slot: &Slot, _caller: usize) {
     let attempt = |local: &Local| {
-        let Some(site) = slot.known_site() else { return false };
-        local.freed_at.set(Some(site));
-        heap::free_quickly(address).map(|record| local.just_ended.set(record)).is_some()
+        let Some(site) = slot.known_site().filter(|site| is_final(local, site)) else { return false };
+        local.freed_at.set((Some(site), 0));
+        heap::free_quickly(address)
+            .inspect(|&record| passing::forget(local, record))
+            .map(|record| local.just_ended.set(record))
+            .is_some()
     };
     local::enter_quickly(attempt, || free_anywhere(address, slot));
 }
@@ -99,26 +110,24 @@ extern "C" fn free_anywhere(address: usize, slot: &Slot) {
     arch::prefetch(address.wrapping_sub(size_of::<usize>()));
     arch::prefetch(address.wrapping_add(arch::CACHE_LINE - size_of::<usize>()));
     let done = local::enter(|local| {
-        let site = slot.site();
-        local.just_ended.set(heap::free(address, Ending::new(Cause::Freed, site, 0)).unwrap_or_default());
-        local.freed_at.set(site);
+        let end_of_life = EndOfLife::freed(local, Cause::Freed, slot.site(), 0);
+        local.just_ended.set(heap::free(address, end_of_life).unwrap_or_default());
+        local.freed_at.set(end_of_life.place());
     });
     if done.is_none() {
         heap::defer_free(address..address.saturating_add(1));
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_heap_unmap(address: usize, bytes: usize, slot: &Slot) {
+pub extern "C" fn heap_unmap(address: usize, bytes: usize, slot: &Slot, _caller: usize) {
     if let Some(pages) = sys::pages_at(address, bytes)
-        && local::enter(|_| heap::unmap(pages.clone(), Ending::new(Cause::Freed, slot.site(), 0))).is_none()
+        && local::enter(|_| heap::unmap(pages.clone(), EndOfLife::new(Cause::Freed, slot.site(), 0))).is_none()
     {
         heap::defer_free(pages);
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_before_reallocate(old: usize) {
+pub extern "C" fn before_reallocate(old: usize, _caller: usize) {
     let done = local::enter(|local| {
         local.reallocating.set(if old == 0 { Record::default() } else { heap::take(old).unwrap_or_default() });
     });
@@ -127,9 +136,9 @@ extern "C" fn __typeart_before_reallocate(old: usize) {
     }
 }
 
-extern "C" fn reallocated(old: usize, new_base: usize, bytes: usize, slot: &Slot, caller: usize) {
+pub extern "C" fn reallocated(old: usize, new_base: usize, bytes: usize, slot: &Slot, caller: usize) {
     if old == 0 {
-        return allocated(new_base, bytes, slot, caller);
+        return heap(new_base, bytes, slot, caller);
     }
     after_allocation(slot, caller, |local, site| {
         let old = Some(local.reallocating.take()).filter(|record| record.base == old);
@@ -137,20 +146,22 @@ extern "C" fn reallocated(old: usize, new_base: usize, bytes: usize, slot: &Slot
     });
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_hold(address: usize, slot: &Slot) {
+pub extern "C" fn hold(address: usize, slot: &Slot, _caller: usize) {
     if address != 0 && !slot.known_site().is_some_and(|site| typing::is_known(arch::local(), address, site)) {
-        hold_unknown(address, slot);
+        hint_unknown(address, slot);
     }
 }
 
-#[inline(never)]
-extern "C" fn hold_unknown(address: usize, slot: &Slot) {
-    local::enter(|local| slot.site().map(|site| typing::hold(local, address, site)));
+pub extern "C" fn converted(address: usize, slot: &Slot, caller: usize) {
+    hold(address, slot, caller);
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_hold_stored(pointer: *const usize, slot: &Slot) {
+#[inline(never)]
+extern "C" fn hint_unknown(address: usize, slot: &Slot) {
+    local::enter(|local| slot.site().map(|site| typing::hint(local, address, site)));
+}
+
+pub extern "C" fn hold_stored(pointer: *const usize, slot: &Slot, _caller: usize) {
     let place = pointer as usize;
     let is_readable = local::enter(|local| {
         let bounds = local.bounds.get();
@@ -160,12 +171,11 @@ extern "C" fn __typeart_hold_stored(pointer: *const usize, slot: &Slot) {
     });
     if is_readable == Some(true) {
         // SAFETY: the word lies in a live frame or a live allocation.
-        __typeart_hold(unsafe { pointer.read_unaligned() }, slot);
+        hold(unsafe { pointer.read_unaligned() }, slot, 0);
     }
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_construct(address: usize, bytes: usize, slot: &Slot) {
+pub extern "C" fn construct(address: usize, bytes: usize, slot: &Slot, _caller: usize) {
     local::enter(|local| slot.site().map(|site| typing::construct(local, address, bytes, site)));
 }
 
@@ -175,9 +185,16 @@ fn variable_at(address: usize, bytes: usize, site: &Site, frame: &usize) -> Vari
     Variable { address, bytes, description: site.description, watched: false, frame, return_address }
 }
 
-extern "C" fn push(address: usize, bytes: usize, slot: &Slot, frame: &usize, caller: usize) {
+pub extern "C" fn stack_push(address: usize, bytes: usize, slot: &Slot, frame: &usize, caller: usize) {
     if !stack::push_quickly(address, bytes, || Some(variable_at(address, bytes, slot.known_site()?, frame))) {
         push_anywhere(address, bytes, slot, frame, caller);
+    }
+}
+
+pub extern "C" fn stack_keep(address: usize, bytes: usize, slot: &Slot, frame: &usize, caller: usize) {
+    stack_push(address, bytes, slot, frame, caller);
+    if let Some(site) = slot.known_site().filter(|site| !site.is_kept.load(Ordering::Relaxed)) {
+        site.is_kept.store(true, Ordering::Relaxed);
     }
 }
 
@@ -192,11 +209,11 @@ extern "C" fn push_anywhere(address: usize, bytes: usize, slot: &Slot, frame: &u
 }
 
 #[cold]
-fn first_visit(slot: &Slot) -> Option<&'static Site> {
+pub fn first_visit(slot: &Slot) -> Option<&'static Site> {
     local::enter(|_| slot.site())?
 }
 
-extern "C" fn pop(address: usize, caller: usize) {
+pub extern "C" fn stack_pop(address: usize, caller: usize) {
     if !stack::pop_quickly(address) {
         pop_anywhere(address, caller);
     }
@@ -208,15 +225,15 @@ extern "C" fn pop_anywhere(address: usize, caller: usize) {
     local::contain(|| stack::pop(address, caller));
 }
 
-extern "C" fn release(level: usize, caller: usize) {
+pub extern "C" fn stack_release(level: usize, caller: usize) {
     local::contain(|| stack::release(level, caller));
 }
 
-extern "C" fn thread_local(address: usize, bytes: usize, slot: &Slot, caller: usize) {
+pub extern "C" fn thread_local(address: usize, bytes: usize, slot: &Slot, caller: usize) {
     statics::declare_thread_local(address, bytes, || slot.site().inspect(|site| site.note_caller(caller)));
 }
 
-extern "C" fn trapped(left_low: u64, left_high: u64, right_low: u64, right_high: u64, slot: &Slot, caller: usize) {
+pub extern "C" fn trap(left_low: u64, left_high: u64, right_low: u64, right_high: u64, slot: &Slot, caller: usize) {
     let join = |low: u64, high: u64| u128::from(high) << 64 | u128::from(low);
     // Without the site we cannot know whether the code behind the call exists.
     let Some(site) = slot.known_site().or_else(|| first_visit(slot)) else {
@@ -230,13 +247,13 @@ extern "C" fn trapped(left_low: u64, left_high: u64, right_low: u64, right_high:
 }
 
 #[repr(C)]
-struct RawUnit {
+pub struct RawUnit {
     table: *const u8,
     table_bytes: usize,
     slots: *const Slot,
     globals: *const RawGlobal,
     global_count: usize,
-    thread_locals: Option<Announcer>,
+    thread_locals: Option<TlsRegistrar>,
 }
 
 #[repr(C)]
@@ -261,7 +278,7 @@ impl RawUnit {
     }
 }
 
-extern "C" fn load(unit: &RawUnit, caller: usize) {
+pub extern "C" fn unit_load(unit: &RawUnit, caller: usize) {
     local::enter(|local| {
         registry::with(|registry| registry.units.add(unit.table(), unit.slots as usize))?;
         trace::log(Level::Info, format_args!("loaded a translation unit with {} global variables", unit.global_count));
@@ -270,27 +287,27 @@ extern "C" fn load(unit: &RawUnit, caller: usize) {
             site.note_caller(caller);
             statics::declare(local, global.address, global.bytes, site);
         }
-        unit.thread_locals.map(statics::add_announcer)
+        unit.thread_locals.map(statics::add_registrar)
     });
     local::contain(|| {
+        readers::find_in_new_modules();
         thread::attach(arch::local());
         statics::record_thread_locals()
     });
 }
 
-#[unsafe(no_mangle)]
-extern "C" fn __typeart_unit_unload(unit: &RawUnit) {
+pub extern "C" fn unit_unload(unit: &RawUnit, _caller: usize) {
     // The executable's destructors run first. From then on nothing is unmapped, and other destructors may still ask.
     static IS_EXITING: AtomicBool = AtomicBool::new(false);
     if IS_EXITING.load(Ordering::Relaxed) || loader::is_in_executable(unit.slots as usize) {
         return IS_EXITING.store(true, Ordering::Relaxed);
     }
     local::enter(|_| {
-        let ending = Ending::new(Cause::Unloaded, None, 0);
+        let end_of_life = EndOfLife::new(Cause::Unloaded, None, 0);
         for (global, site) in unit.globals().filter_map(|(global, slot)| Some((global, slot.known_site()?))) {
-            statics::retract(global.address, site, ending);
+            statics::retract(global.address, site, end_of_life);
         }
-        unit.thread_locals.into_iter().for_each(|announcer| statics::remove_announcer(announcer, ending));
+        unit.thread_locals.into_iter().for_each(|registrar| statics::remove_registrar(registrar, end_of_life));
         trace::log(Level::Info, format_args!("unloaded a translation unit"));
         registry::with(|registry| registry.units.remove(unit.slots as usize))
     });

@@ -6,7 +6,7 @@ use std::mem::transmute;
 
 use typeart_rt_abi::Cause;
 
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
 use crate::heap::{self, Reallocation};
 use crate::sys::arch::{self, interpose};
 use crate::sys::loader::Next;
@@ -35,7 +35,7 @@ pub fn prepare() {
 
 unsafe extern "C" fn on_munmap(address: usize, bytes: usize, caller: usize) -> c_int {
     if let Some(pages) = sys::pages_at(address, bytes)
-        && local::enter(|_| heap::unmap(pages.clone(), Ending::new(Cause::Freed, None, caller))).is_none()
+        && local::enter(|_| heap::unmap(pages.clone(), EndOfLife::new(Cause::Freed, None, caller))).is_none()
     {
         heap::defer_free(pages);
     }
@@ -62,7 +62,7 @@ unsafe extern "C" fn on_mremap(
             let whole =
                 heap::RECORDS.find(address).filter(|record| record.base == address && record.span().end <= pages.end);
             let old = whole.and_then(|_| heap::take(address));
-            heap::unmap(pages, Ending::UNPROVEN);
+            heap::unmap(pages, EndOfLife::UNPROVEN);
             old
         })?
     });

@@ -8,7 +8,7 @@ use std::ops::Range;
 use typeart_rt_abi::Cause;
 
 use super::allocator::*;
-use crate::deaths::Ending;
+use crate::deaths::EndOfLife;
 use crate::heap::{self, Reallocation};
 use crate::local::{self, Local};
 use crate::map::Record;
@@ -105,7 +105,7 @@ pub fn forget_block(span: Range<usize>, caller: usize) {
     if !stack::any_elsewhere() && !heap::RECORDS.may_have_any_in(span.clone()) {
         return;
     }
-    if local::enter(|_| heap::forget_range(span.clone(), Ending::new(Cause::Freed, None, caller))).is_none() {
+    if local::enter(|_| heap::forget_range(span.clone(), EndOfLife::new(Cause::Freed, None, caller))).is_none() {
         heap::defer_free(span);
     }
 }
@@ -155,8 +155,8 @@ unsafe extern "C" fn free_unannounced<const WHICH: usize>(block: usize, caller: 
     // SAFETY: the program's own call, with a block of its allocator.
     unsafe {
         let span = ALLOCATORS[WHICH].span_of(block);
-        let ending = Ending::new(Cause::Freed, None, caller);
-        let end_own = |_| heap::take(block).inspect(|&record| ending.ends(record));
+        let end_of_life = EndOfLife::new(Cause::Freed, None, caller);
+        let end_own = |_| heap::take(block).inspect(|&record| end_of_life.ends(record));
         // Mostly the block has a record of its own, or else libraries free blocks without any all the time.
         let own = uninstrumented::is_enabled().then(|| local::enter(end_own)).flatten().flatten();
         if own.is_none_or(|own| span.len() > own.bytes + MALLOC_SLACK) || stack::any_elsewhere() {
@@ -187,14 +187,15 @@ unsafe extern "C" fn free_ended<const WHICH: usize>(block: usize, caller: usize)
 
 #[inline(never)]
 fn delay_free(local: &Local, record: Record, caller: usize) {
-    let ending = Ending::new(Cause::Freed, local.freed_at.get(), caller);
+    let (site, user) = local.freed_at.get();
+    let end_of_life = EndOfLife::new(Cause::Freed, site, if user == 0 { caller } else { user });
     let mut newcomer = Some(record);
     let mut is_too_full = true;
     while is_too_full {
         let due = local::enter(|local| {
             local.with_extras(|extras| {
                 let quarantine = &mut extras.quarantine;
-                let refused = newcomer.take().filter(|&record| !quarantine.admit(record, ending));
+                let refused = newcomer.take().filter(|&record| !quarantine.admit(record, end_of_life));
                 let due = refused.map(|record| record.base);
                 let due = due.or_else(|| quarantine.is_too_full().then(|| quarantine.release_oldest())?);
                 is_too_full = quarantine.is_too_full();
@@ -216,7 +217,7 @@ unsafe extern "C" fn realloc_with_record<const WHICH: usize>(block: usize, bytes
         let span = unsafe { allocator.span_of(block) };
         let taken = local::enter(|_| {
             old = heap::take(block);
-            heap::forget_range(span.clone(), Ending::UNPROVEN);
+            heap::forget_range(span.clone(), EndOfLife::UNPROVEN);
         });
         taken.unwrap_or_else(|| heap::defer_free(span));
         // SAFETY: as above.

@@ -1,8 +1,10 @@
 //! The library's C entry points. Addresses that the runtime only notes are taken as integers.
 
 mod allocator;
+mod buffers;
 mod callbacks;
 mod checks;
+mod entries;
 mod extended;
 mod generated;
 mod interposed;

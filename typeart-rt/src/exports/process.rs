@@ -1,7 +1,7 @@
 //! The start and the end of the process, and `fork`.
 
 use crate::sys::{ForkLock, allocator, arch};
-use crate::{deaths, local, map, registry, statics, sys, thread, trace};
+use crate::{deaths, local, map, readers, registry, statics, sys, thread, trace};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -15,6 +15,7 @@ extern "C" fn on_load() {
     local::contain(|| {
         sys::keeping_errno(trace::read_environment);
         sys::barrier::prepare();
+        readers::find_in_new_modules();
         super::interposed::prepare();
         super::allocator::prepare();
         super::redirection::prepare();
@@ -30,7 +31,7 @@ extern "C" fn on_exit() {
 
 /// The locks that come before the shards', outermost first. The last keeps the list of shards from growing.
 fn outer_locks() -> impl Iterator<Item = ForkLock<'static>> {
-    statics::fork_locks().into_iter().chain([thread::fork_lock(), registry::fork_lock(), map::enrolment_lock()])
+    statics::fork_locks().into_iter().chain([thread::fork_lock(), registry::fork_lock(), map::shard_list_lock()])
 }
 
 fn inner_locks() -> impl Iterator<Item = ForkLock<'static>> {

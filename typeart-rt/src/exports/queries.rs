@@ -6,12 +6,13 @@ use std::{ptr, slice};
 
 use typeart_layout::ids;
 use typeart_rt_abi::Origin;
+use typeart_rt_abi::entries::Reader;
 
 use crate::legacy::resolve::{self, Members, Position, Status};
 use crate::legacy::{self, source};
 use crate::lookup::Answer;
 use crate::sys::arch::export_with_caller;
-use crate::{local, lookup, sys};
+use crate::{local, lookup, readers, sys};
 
 type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
 
@@ -41,6 +42,7 @@ fn position_in(found: Option<Answer>, address: usize) -> Result<Position, Status
 }
 
 fn containing(address: usize) -> Result<Position, Status> {
+    readers::add(Reader::Client);
     lookup::query(address, |found| position_in(found, address))
 }
 
@@ -64,6 +66,7 @@ extern "C" fn type_nearby(address: usize, id: &mut MaybeUninit<c_int>, count: &m
 #[inline(never)]
 extern "C" fn type_anywhere(address: usize, id: &mut MaybeUninit<c_int>, count: &mut MaybeUninit<usize>) -> Status {
     answer(true, || {
+        readers::add(Reader::Client);
         let found = lookup::recall(address).or_else(|| lookup::find_distant(address));
         let position =
             in_plain_array(found, address).map_or_else(|| resolve::exact(position_in(found, address)?), Ok)?;

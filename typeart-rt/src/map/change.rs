@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::shard::Shard;
-use super::tree::{Spot, Tree};
+use super::tree::{Cursor, Tree};
 use super::{ADDRESS_LIMIT, AddressMap, Record, TIERS, Tier};
 
 /// Is given the old record and the new.
@@ -37,10 +37,10 @@ impl AddressMap {
     pub fn replace_recent(&'static self, record: Record, accept: impl Fn(&Record) -> bool) -> Option<Record> {
         let tier = TIERS[0];
         let (_guard, tree) = self.shard_of(tier, record.base)?.write_as_owner()?;
-        let spot = tree.at_hand(tier.key(record.base))?;
-        let old = tier.record_at(Some(spot), record.base)?;
+        let cursor = tree.at_hand(tier.key(record.base))?;
+        let old = tier.record_at(Some(cursor), record.base)?;
         (old.base == record.base && old.bytes >= record.bytes && accept(&old)).then(|| {
-            spot.set_floor_value(record.value());
+            cursor.set_floor_value(record.value());
             old
         })
     }
@@ -57,12 +57,12 @@ impl AddressMap {
         if tier.number == 0 && refill(tree, record) {
             return true;
         }
-        let spot = tree.seek_to_write(key + (length - 1) as u32);
-        let is_clear = match tier.record_at(spot, record.base) {
+        let cursor = tree.seek_to_write(key + (length - 1) as u32);
+        let is_clear = match tier.record_at(cursor, record.base) {
             Some(before) => before.base + before.bytes.max(1) <= record.base,
             None => key as usize >= self.reach(tier),
         };
-        is_clear && tree.insert_at(spot, key, record.value())
+        is_clear && tree.insert_at(cursor, key, record.value())
     }
 
     #[inline(never)]
@@ -100,10 +100,10 @@ impl AddressMap {
         let is_listed = |shard: &&Shard| shard.is_used() || self.occupancy.add(index).is_some();
         let Some(shard) = self.shards.get_or_create(index).filter(is_listed) else { return false };
         let (key, (_guard, tree)) = (tier.key(record.base), shard.write());
-        let spot = tree.seek_to_write(key);
+        let cursor = tree.seek_to_write(key);
         // Another thread may have claimed the same address meanwhile.
-        let is_taken = spot.and_then(Spot::floor).is_some_and(|(other, _)| other == key);
-        !is_taken && tree.insert_at(spot, key, record.value())
+        let is_taken = cursor.and_then(Cursor::floor).is_some_and(|(other, _)| other == key);
+        !is_taken && tree.insert_at(cursor, key, record.value())
     }
 
     fn evict_from(&'static self, tier: Tier, range: Range<usize>) {
@@ -185,10 +185,10 @@ impl AddressMap {
         let tier =
             if old.may_have_pieces() { *TIERS.iter().find(|tier| old.bytes <= tier.max_bytes)? } else { TIERS[0] };
         let (_guard, tree) = self.used_shard(tier, old.base)?.write();
-        let spot = tree.seek_to_write(tier.key(old.base))?;
+        let cursor = tree.seek_to_write(tier.key(old.base))?;
         let current =
-            tier.record_at(Some(spot), old.base).filter(|now| (now.base, now.bytes) == (old.base, old.bytes))?;
-        spot.set_floor_value(Record { bytes: old.bytes, ..change(current)? }.value());
+            tier.record_at(Some(cursor), old.base).filter(|now| (now.base, now.bytes) == (old.base, old.bytes))?;
+        cursor.set_floor_value(Record { bytes: old.bytes, ..change(current)? }.value());
         Some(())
     }
 }
@@ -197,24 +197,24 @@ impl AddressMap {
 #[inline(always)]
 fn refill(tree: &Tree, record: Record) -> bool {
     let (tier, key) = (TIERS[0], TIERS[0].key(record.base));
-    let fits = |spot: &Spot| {
-        tier.record_at(Some(*spot), record.base).is_some_and(|old| record.bytes <= old.bytes)
+    let fits = |cursor: &Cursor| {
+        tier.record_at(Some(*cursor), record.base).is_some_and(|old| record.bytes <= old.bytes)
             && key as usize + record.bytes <= 1 << tier.shift
     };
-    tree.vacancy_at(key).filter(fits).map(|spot| tree.fill_vacancy(spot, record.value())).is_some()
+    tree.vacancy_at(key).filter(fits).map(|cursor| tree.fill_vacancy(cursor, record.value())).is_some()
 }
 
 /// Returns the record's value.
 #[inline(always)]
-fn remove_at(tier: Tier, tree: &Tree, spot: Spot, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
-    let (key, value) = spot.floor()?;
+fn remove_at(tier: Tier, tree: &Tree, cursor: Cursor, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
+    let (key, value) = cursor.floor()?;
     if key != tier.key(base) || !accept(&Record::from_value(base, value)) {
         return None;
     }
     if tier.number == 0 {
-        tree.vacate(spot, key)
+        tree.vacate(cursor, key)
     } else {
-        tree.remove_at(spot)
+        tree.remove_at(cursor)
     }
     Some(value)
 }

@@ -10,13 +10,13 @@
 mod change;
 mod node;
 mod occupancy;
-mod outline;
+mod root_copy;
 mod search;
 mod shard;
-mod stamp;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod version;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -24,9 +24,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use occupancy::Occupancy;
 use shard::Shard;
-pub use shard::{enrolment_lock, resume_owners, suspend_owners};
-pub use stamp::{KeptStamp, Stamp};
-use tree::Spot;
+pub use shard::{resume_owners, shard_list_lock, suspend_owners};
+use tree::Cursor;
+pub use version::{CachedVersion, Version};
 
 use crate::sys::{ForkLock, SparseTable};
 
@@ -125,23 +125,23 @@ impl Tier {
         Record::from_value(address - self.key(address) as usize + key as usize, value)
     }
 
-    /// The record before `spot`, in the stretch of `address`.
+    /// The record before `cursor`, in the stretch of `address`.
     #[inline(always)]
-    fn record_at(self, spot: Option<Spot>, address: usize) -> Option<Record> {
-        Some(self.record_of(spot?.floor()?, address))
+    fn record_at(self, cursor: Option<Cursor>, address: usize) -> Option<Record> {
+        Some(self.record_of(cursor?.floor()?, address))
     }
 }
 
 pub struct AddressMap {
     /// For each tier, the length of the longest record that it has ever had.
     reach: [AtomicUsize; TIERS.len()],
-    /// Counts the records that have come to hide a part of another in a way that no leaf of a [`Stamp`] shows.
+    /// Counts the records that have come to hide a part of another in a way that no leaf of a [`Version`] shows.
     nestings: AtomicU64,
     shards: SparseTable<Shard, PARTS, SHARDS_PER_PART>,
     occupancy: Occupancy,
 }
 
-/// The locks of all maps, in the order in which they nest. The caller holds the [`enrolment_lock`].
+/// The locks of all maps, in the order in which they nest. The caller holds the [`shard_list_lock`].
 pub fn fork_locks() -> impl Iterator<Item = ForkLock<'static>> {
     shard::fork_locks().chain([node::fork_lock()])
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use super::stamp::{self, KeptStamp, Reading, Stamp};
+use super::version::{self, CachedVersion, CounterValue, Version};
 use super::{ADDRESS_LIMIT, AddressMap, Record, TIERS, Tier};
 
 impl AddressMap {
@@ -12,57 +12,57 @@ impl AddressMap {
         self.find_in(TIERS[0], address).or_else(|| self.find_large(address)).map(|(record, _)| record)
     }
 
-    /// Like [`Self::find`]. While the stamp holds, the answer for this address stays the same.
+    /// Like [`Self::find`]. While the version holds, the answer for this address stays the same.
     #[inline(always)]
-    pub fn find_stamped(&'static self, address: usize) -> Option<(Record, Option<Stamp>)> {
+    pub fn find_versioned(&'static self, address: usize) -> Option<(Record, Option<Version>)> {
         let nestings = self.nestings.load(Acquire);
         if let Some(gap) = self.untouched_at(address) {
             let (record, leaf) = self.find_large(address)?;
-            return Some((record, Some(Stamp::new(leaf, gap, nestings))));
+            return Some((record, Some(Version::new(leaf, gap, nestings))));
         }
         self.find_among_small(address, nestings)
     }
 
     /// Like [`Self::gap_at`], if no small record has ever been near. That is so in most of a large block.
     #[inline(always)]
-    fn untouched_at(&'static self, address: usize) -> Option<Reading> {
+    fn untouched_at(&'static self, address: usize) -> Option<CounterValue> {
         let tier = TIERS[0];
         let shard = self.shard_of(tier, address).filter(|shard| !shard.is_used())?;
         self.used_shard(tier, address.saturating_sub(tier.max_bytes)).is_none().then(|| shard.never_written())
     }
 
     #[inline(never)]
-    fn find_among_small(&'static self, address: usize, nestings: u64) -> Option<(Record, Option<Stamp>)> {
+    fn find_among_small(&'static self, address: usize, nestings: u64) -> Option<(Record, Option<Version>)> {
         if let Some((record, leaf)) = self.find_in(TIERS[0], address) {
-            return Some((record, Some(Stamp::new(leaf, leaf, nestings))));
+            return Some((record, Some(Version::new(leaf, leaf, nestings))));
         }
         let (record, leaf) = self.find_large(address)?;
-        Some((record, self.gap_at(address).map(|gap| Stamp::new(leaf, gap, nestings))))
+        Some((record, self.gap_at(address).map(|gap| Version::new(leaf, gap, nestings))))
     }
 
-    /// The quick part of [`Self::find_stamped`]: it misses all but a small record that starts in the same stretch.
+    /// The quick part of [`Self::find_versioned`]: it misses all but a small record that starts in the same stretch.
     #[inline(always)]
-    pub fn find_nearby(&'static self, address: usize) -> Option<(Record, Stamp)> {
+    pub fn find_nearby(&'static self, address: usize) -> Option<(Record, Version)> {
         let tier = TIERS[0];
         let floor = self.used_shard(tier, address)?.try_floor(tier.key(address))?;
         let record = tier.record_of(floor.entry?, address);
-        let stamp = Stamp::new(floor.reading, floor.reading, self.nestings.load(Relaxed));
-        (address - record.base < record.bytes && !floor.is_vacant).then_some((record, stamp))
+        let version = Version::new(floor.reading, floor.reading, self.nestings.load(Relaxed));
+        (address - record.base < record.bytes && !floor.is_vacant).then_some((record, version))
     }
 
-    /// From now on no stamp holds, whether old or new.
-    pub fn end_stamps(&self) {
-        self.nestings.fetch_or(stamp::ENDED, Release);
+    /// From now on no version holds, whether old or new.
+    pub fn invalidate_versions(&self) {
+        self.nestings.fetch_or(version::ENDED, Release);
     }
 
     #[inline(always)]
-    pub fn holds(&self, stamp: &KeptStamp) -> bool {
-        stamp.holds(self.nestings.load(Relaxed))
+    pub fn holds(&self, version: &CachedVersion) -> bool {
+        version.holds(self.nestings.load(Relaxed))
     }
 
     /// Stays true until a small record that starts in the stretch of `address` covers it. `None` if one does.
     #[inline(always)]
-    fn gap_at(&'static self, address: usize) -> Option<Reading> {
+    fn gap_at(&'static self, address: usize) -> Option<CounterValue> {
         let tier = TIERS[0];
         let floor = self.shards.get_or_create(tier.shard_index(address))?.try_floor(tier.key(address))?;
         let ends_before = |entry| floor.is_vacant || tier.record_of(entry, address).span().end <= address;
@@ -70,7 +70,7 @@ impl AddressMap {
     }
 
     #[inline(always)]
-    fn find_large(&'static self, address: usize) -> Option<(Record, Reading)> {
+    fn find_large(&'static self, address: usize) -> Option<(Record, CounterValue)> {
         match self.find_in(TIERS[1], address) {
             None => self.find_in(TIERS[2], address),
             found => found,
@@ -78,7 +78,7 @@ impl AddressMap {
     }
 
     #[inline(always)]
-    fn find_in(&'static self, tier: Tier, address: usize) -> Option<(Record, Reading)> {
+    fn find_in(&'static self, tier: Tier, address: usize) -> Option<(Record, CounterValue)> {
         // Mostly the record starts in the same stretch.
         if let Some(floor) = self.used_shard(tier, address).and_then(|shard| shard.try_floor(tier.key(address)))
             && let Some(entry) = floor.entry.filter(|_| !floor.is_vacant)
@@ -90,18 +90,18 @@ impl AddressMap {
     }
 
     #[inline(never)]
-    fn find_further_back(&'static self, tier: Tier, address: usize) -> Option<(Record, Reading)> {
+    fn find_further_back(&'static self, tier: Tier, address: usize) -> Option<(Record, CounterValue)> {
         self.last_overlapping(tier, address..address.saturating_add(1))
     }
 
     #[inline(always)]
-    pub(super) fn last_overlapping(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, Reading)> {
+    pub(super) fn last_overlapping(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, CounterValue)> {
         let earliest = range.start.saturating_sub(self.reach(tier).checked_sub(1)?);
         self.last_starting_in(tier, earliest..range.end).filter(|(record, _)| record.span().end > range.start)
     }
 
     #[inline(always)]
-    pub(super) fn last_starting_in(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, Reading)> {
+    pub(super) fn last_starting_in(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, CounterValue)> {
         let mut end = range.end.min(ADDRESS_LIMIT);
         while end > range.start {
             let last = end - 1;

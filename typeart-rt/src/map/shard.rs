@@ -1,7 +1,7 @@
 //! One B-tree with its lock: the records that start in one stretch of addresses.
 
-use super::stamp::Reading;
-use super::tree::{Spot, Tree};
+use super::tree::{Cursor, Tree};
+use super::version::CounterValue;
 use crate::local;
 use crate::lockfree::{BiasedGuard, BiasedLock, NO_OWNER, Published};
 use crate::sys::{ForkLock, SpinLock, Zeroed, arch, barrier};
@@ -23,10 +23,10 @@ unsafe impl Zeroed for Shard {}
 /// All shards that were ever written form a list, for `fork` to lock.
 static NEWEST: Published<Shard> = Published::new();
 /// Guards that list, and who owns each shard's lock.
-static ENROLMENT: SpinLock<()> = SpinLock::new(());
+static SHARD_LIST: SpinLock<()> = SpinLock::new(());
 
-pub fn enrolment_lock() -> ForkLock<'static> {
-    ENROLMENT.for_fork()
+pub fn shard_list_lock() -> ForkLock<'static> {
+    SHARD_LIST.for_fork()
 }
 
 fn all_locks() -> impl Iterator<Item = &'static BiasedLock> {
@@ -37,7 +37,7 @@ pub fn fork_locks() -> impl Iterator<Item = ForkLock<'static>> {
     all_locks().map(|lock| ForkLock::new(&lock.sequence))
 }
 
-/// An owner ignores [`fork_locks`], so this comes first. The caller holds the [`enrolment_lock`].
+/// An owner ignores [`fork_locks`], so this comes first. The caller holds the [`shard_list_lock`].
 pub fn suspend_owners() {
     all_locks().for_each(BiasedLock::suspend);
     barrier::heavy_barrier();
@@ -64,7 +64,7 @@ pub struct Floor {
     /// The entry has been removed. Any before it in this shard end before its key.
     pub is_vacant: bool,
     /// Stays true until that changes.
-    pub reading: Reading,
+    pub reading: CounterValue,
 }
 
 impl Shard {
@@ -82,9 +82,9 @@ impl Shard {
     pub fn try_floor(&'static self, key: u32) -> Option<Floor> {
         let sequence = &self.lock.sequence;
         let version = sequence.begin_read();
-        let spot = self.tree.seek(key);
-        let reading = Reading::of(spot.map_or(sequence.version(), Spot::version));
-        let entry = spot.and_then(Spot::floor);
+        let cursor = self.tree.seek(key);
+        let reading = CounterValue::of(cursor.map_or(sequence.version(), Cursor::version));
+        let entry = cursor.and_then(Cursor::floor);
         let floor = Floor { entry, is_vacant: entry.is_some_and(|(key, _)| self.tree.is_vacant(key)), reading };
         sequence.has_read_whole(version).then_some(floor)
     }
@@ -107,8 +107,8 @@ impl Shard {
 
     /// Stays true until the first write.
     #[inline(always)]
-    pub fn never_written(&'static self) -> Reading {
-        Reading::at_start(self.lock.sequence.version())
+    pub fn never_written(&'static self) -> CounterValue {
+        CounterValue::at_start(self.lock.sequence.version())
     }
 
     #[inline(always)]
@@ -118,7 +118,7 @@ impl Shard {
 
     #[cold]
     fn claim(&'static self) {
-        ENROLMENT.with(|()| {
+        SHARD_LIST.with(|()| {
             if self.is_used() {
                 return self.lock.claim(this_thread());
             }

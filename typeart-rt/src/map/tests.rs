@@ -6,7 +6,7 @@ use std::thread;
 
 use fastrand::Rng;
 
-use super::{ADDRESS_LIMIT, AddressMap, DESCRIPTION_LIMIT, KeptStamp, Record, TIERS};
+use super::{ADDRESS_LIMIT, AddressMap, CachedVersion, DESCRIPTION_LIMIT, Record, TIERS};
 
 /// The rules of the module's documentation, on plain maps.
 #[derive(Default)]
@@ -50,7 +50,7 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
     const STEPS: usize = 60_000;
     crate::sys::barrier::prepare();
     let (mut random, mut model, mut bases) = (Rng::with_seed(seed), Model::default(), vec![window.start]);
-    let (mut kept, mut reused) = (<[(usize, Option<Record>, KeptStamp); 16]>::default(), 0);
+    let (mut kept, mut reused) = (<[(usize, Option<Record>, CachedVersion); 16]>::default(), 0);
     let (mut gone, mut refilled) = ([None::<Record>; 4], 0);
     for step in 0..STEPS {
         let address = random.usize(window.clone());
@@ -96,19 +96,20 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
             let has_any = model.0.iter().any(|tier| tier.range(probe..probe + 40).next().is_some());
             assert!(!has_any || map.may_have_any_in(probe..probe + 40), "seed {seed}, step {step}");
         }
-        for (address, answer, _) in kept.iter().filter(|(.., stamp)| map.holds(stamp)) {
+        for (address, answer, _) in kept.iter().filter(|(.., version)| map.holds(version)) {
             assert_eq!(*answer, model.find(*address), "seed {seed}, step {step}");
             reused += 1;
         }
         let (probe, place) = (random.usize(span), &mut kept[step % 16]);
-        let stamped = map.find_nearby(probe).map(|(record, stamp)| (record, Some(stamp))).or(map.find_stamped(probe));
+        let stamped =
+            map.find_nearby(probe).map(|(record, version)| (record, Some(version))).or(map.find_versioned(probe));
         assert_eq!(stamped.map(|(record, _)| record), model.find(probe), "seed {seed}, step {step}");
-        if let Some((record, Some(stamp))) = stamped {
+        if let Some((record, Some(version))) = stamped {
             (place.0, place.1) = (probe, Some(record));
-            place.2.set(stamp);
+            place.2.set(version);
         }
     }
-    assert!(reused > STEPS, "stamps hardly ever held");
+    assert!(reused > STEPS, "versions hardly ever held");
     assert!(refilled > 0, "no vacancy was ever filled");
     let mut rest = Vec::new();
     map.drain(0..usize::MAX, |record| rest.push(record));
@@ -153,8 +154,8 @@ fn a_stamp_ends_when_a_piece_hides_the_address() {
     MAP.insert(Record::new(0x80_0000, 1 << 24, 1));
     // In the same stretch, first without a tree and then with one; from the stretch before; from the tier between.
     for (base, bytes) in [(address, 8), (address, 8), (address - 32, 64), (address - 8192, 16384)] {
-        let kept = KeptStamp::default();
-        kept.set(MAP.find_stamped(address).unwrap().1.unwrap());
+        let kept = CachedVersion::default();
+        kept.set(MAP.find_versioned(address).unwrap().1.unwrap());
         assert!(MAP.holds(&kept));
         MAP.insert(Record::new(base, bytes, 2));
         assert!(!MAP.holds(&kept), "{base:#x}, {bytes} bytes");
@@ -177,15 +178,15 @@ fn a_record_from_the_stretch_before_takes_a_vacant_place() {
 fn stamps_can_be_ended_for_good() {
     static MAP: AddressMap = AddressMap::new();
     MAP.insert(Record::new(0x1000, 8, 1));
-    let stamp = || {
-        let kept = KeptStamp::default();
+    let version = || {
+        let kept = CachedVersion::default();
         kept.set(MAP.find_nearby(0x1000).unwrap().1);
         kept
     };
-    let old = stamp();
+    let old = version();
     assert!(MAP.holds(&old));
-    MAP.end_stamps();
-    assert!(!MAP.holds(&old) && !MAP.holds(&stamp()));
+    MAP.invalidate_versions();
+    assert!(!MAP.holds(&old) && !MAP.holds(&version()));
 }
 
 /// All in one shard: two threads insert, a third removes their blocks, and a fourth reads the blocks between those.

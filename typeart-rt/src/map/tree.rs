@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
 use super::node::{CAPACITY, NO_KEY, Node, NodeId};
-use super::outline::Outline;
+use super::root_copy::RootCopy;
 use crate::lockfree::Published;
 
 /// A node with fewer entries is merged with a neighbour, if the two fit in one.
@@ -17,27 +17,27 @@ const MAX_HEIGHT: usize = 16;
 #[repr(C)]
 pub struct Tree {
     root: AtomicU32,
-    // The spot of the last write, for the keys from `first` to before `limit`. The next access is often near it.
+    // The cursor of the last write, for the keys from `first` to before `limit`. The next access is often near it.
     first: AtomicU32,
     limit: AtomicU32,
     rank: AtomicU8,
     is_root: AtomicBool,
     leaf: Published<Node>,
-    /// One more than the key of the entry before that spot, if it has been removed but is still in its leaf; else 0.
+    /// One more than the key of the entry before that cursor, if it has been removed but is still in its leaf; else 0.
     /// Allocators mostly hand out the block that was freed last, and then no entry has to move.
     vacancy: AtomicU64,
-    outline: Outline,
+    root_copy: RootCopy,
 }
 
 /// The place in a leaf just behind the last key that is at most the one looked for.
 #[derive(Clone, Copy)]
-pub struct Spot {
+pub struct Cursor {
     leaf: &'static Node,
     rank: usize,
     is_root: bool,
 }
 
-impl Spot {
+impl Cursor {
     /// The entry before this place. If there is none, the whole tree has none.
     #[inline(always)]
     pub fn floor(self) -> Option<(u32, u64)> {
@@ -67,7 +67,7 @@ impl Tree {
 
     /// `None` if the tree has never had an entry.
     #[inline(always)]
-    pub fn seek(&self, key: u32) -> Option<Spot> {
+    pub fn seek(&self, key: u32) -> Option<Cursor> {
         if self.was_last_written(key) { self.last_written() } else { Some(self.descend::<false>(key)?.0) }
     }
 
@@ -77,24 +77,24 @@ impl Tree {
         self.vacancy.load(Relaxed) == u64::from(key) + 1
     }
 
-    /// The spot behind the entry for `key`, if that was removed by the last write.
+    /// The cursor behind the entry for `key`, if that was removed by the last write.
     #[inline(always)]
-    pub fn vacancy_at(&self, key: u32) -> Option<Spot> {
+    pub fn vacancy_at(&self, key: u32) -> Option<Cursor> {
         if self.is_vacant(key) { self.last_written() } else { None }
     }
 
     /// Brings back the entry that [`Self::vacancy_at`] has just found.
     #[inline(always)]
-    pub fn fill_vacancy(&self, spot: Spot, value: u64) {
-        spot.set_floor_value(value);
+    pub fn fill_vacancy(&self, cursor: Cursor, value: u64) {
+        cursor.set_floor_value(value);
         self.vacancy.store(0, Relaxed);
     }
 
     /// Like [`Self::remove_at`], but the entry keeps its place until the next write.
     #[inline(always)]
-    pub fn vacate(&self, spot: Spot, key: u32) {
+    pub fn vacate(&self, cursor: Cursor, key: u32) {
         self.vacancy.store(u64::from(key) + 1, Relaxed);
-        spot.leaf.note_change();
+        cursor.leaf.note_change();
     }
 
     #[inline(always)]
@@ -102,7 +102,7 @@ impl Tree {
         #[inline(never)]
         fn close(tree: &Tree) {
             tree.vacancy.store(0, Relaxed);
-            tree.last_written().into_iter().for_each(|spot| tree.remove_at(spot));
+            tree.last_written().into_iter().for_each(|cursor| tree.remove_at(cursor));
         }
         if self.vacancy.load(Relaxed) != 0 {
             close(self);
@@ -111,13 +111,13 @@ impl Tree {
 
     /// What [`Self::seek_to_write`] would return, if that takes no work.
     #[inline(always)]
-    pub fn at_hand(&self, key: u32) -> Option<Spot> {
+    pub fn at_hand(&self, key: u32) -> Option<Cursor> {
         if self.vacancy.load(Relaxed) == 0 && self.was_last_written(key) { self.last_written() } else { None }
     }
 
     /// Like [`Self::seek`], for the writer. It never finds a vacant entry.
     #[inline(always)]
-    pub fn seek_to_write(&self, key: u32) -> Option<Spot> {
+    pub fn seek_to_write(&self, key: u32) -> Option<Cursor> {
         self.close_vacancy();
         if !self.was_last_written(key) {
             self.move_to(key)?;
@@ -132,17 +132,21 @@ impl Tree {
     }
 
     #[inline(always)]
-    fn last_written(&self) -> Option<Spot> {
-        Some(Spot { leaf: self.leaf.get()?, rank: self.rank.load(Relaxed).into(), is_root: self.is_root.load(Relaxed) })
+    fn last_written(&self) -> Option<Cursor> {
+        Some(Cursor {
+            leaf: self.leaf.get()?,
+            rank: self.rank.load(Relaxed).into(),
+            is_root: self.is_root.load(Relaxed),
+        })
     }
 
     #[inline(never)]
     fn move_to(&self, key: u32) -> Option<()> {
-        let (spot, limit) = self.descend::<true>(key)?;
-        self.leaf.set(spot.leaf);
-        self.is_root.store(spot.is_root, Relaxed);
+        let (cursor, limit) = self.descend::<true>(key)?;
+        self.leaf.set(cursor.leaf);
+        self.is_root.store(cursor.is_root, Relaxed);
         self.limit.store(limit, Relaxed);
-        self.set_rank(spot.leaf, spot.rank);
+        self.set_rank(cursor.leaf, cursor.rank);
         Some(())
     }
 
@@ -156,32 +160,32 @@ impl Tree {
         self.limit.store(self.first.load(Relaxed), Relaxed);
     }
 
-    /// If `FINDS_LIMIT`, it also returns a key up to which all have the same spot.
+    /// If `FINDS_LIMIT`, it also returns a key up to which all have the same cursor.
     #[inline(always)]
-    fn descend<const FINDS_LIMIT: bool>(&self, key: u32) -> Option<(Spot, u32)> {
-        if let Some((leaf, limit)) = self.outline.leaf_for(key) {
+    fn descend<const FINDS_LIMIT: bool>(&self, key: u32) -> Option<(Cursor, u32)> {
+        if let Some((leaf, limit)) = self.root_copy.leaf_for(key) {
             let (rank, limit) = search::<FINDS_LIMIT>(leaf, key, if FINDS_LIMIT { limit() } else { NO_KEY });
-            return Some((Spot { leaf, rank, is_root: false }, limit));
+            return Some((Cursor { leaf, rank, is_root: false }, limit));
         }
         let (mut node, mut limit) = (self.root()?, NO_KEY);
         for depth in 0..MAX_HEIGHT {
             let rank;
             (rank, limit) = search::<FINDS_LIMIT>(node, key, limit);
             if node.height() == 0 {
-                return Some((Spot { leaf: node, rank, is_root: depth == 0 }, limit));
+                return Some((Cursor { leaf: node, rank, is_root: depth == 0 }, limit));
             }
             node = node.child(rank.saturating_sub(1))?;
         }
         None
     }
 
-    /// Inserts a new key that belongs at `spot`, which [`Self::seek_to_write`] has just returned. Fails only for lack
+    /// Inserts a new key that belongs at `cursor`, which [`Self::seek_to_write`] has just returned. Fails only for lack
     /// of memory.
     #[inline(always)]
-    pub fn insert_at(&self, spot: Option<Spot>, key: u32, value: u64) -> bool {
-        match spot {
+    pub fn insert_at(&self, cursor: Option<Cursor>, key: u32, value: u64) -> bool {
+        match cursor {
             // No node above has to change.
-            Some(Spot { leaf, rank, is_root }) if leaf.len() < CAPACITY && (rank > 0 || is_root) => {
+            Some(Cursor { leaf, rank, is_root }) if leaf.len() < CAPACITY && (rank > 0 || is_root) => {
                 leaf.insert(rank, key, value);
                 self.rank.store(rank as u8 + 1, Relaxed);
                 self.first.store(key, Relaxed);
@@ -191,9 +195,9 @@ impl Tree {
         }
     }
 
-    /// Removes the [`Spot::floor`], which exists, of what [`Self::seek_to_write`] has just returned.
+    /// Removes the [`Cursor::floor`], which exists, of what [`Self::seek_to_write`] has just returned.
     #[inline(always)]
-    pub fn remove_at(&self, Spot { leaf, rank, is_root }: Spot) {
+    pub fn remove_at(&self, Cursor { leaf, rank, is_root }: Cursor) {
         // A sparse leaf that could not be merged is tried once more, not at every removal.
         if is_root || rank > 1 && leaf.len() != SPARSE && leaf.len() != SPARSE / 3 {
             leaf.remove(rank - 1);
@@ -218,7 +222,7 @@ impl Tree {
             }
         };
         let inserted = insert_below(root, key, value);
-        self.outline.copy(Some(root));
+        self.root_copy.copy(Some(root));
         inserted
     }
 
@@ -229,7 +233,7 @@ impl Tree {
         while let Some(root) = self.root().filter(|root| root.height() > 0 && root.len() == 1) {
             Node::free(self.root.swap(root.value(0) as NodeId, Relaxed));
         }
-        self.outline.copy(self.root());
+        self.root_copy.copy(self.root());
         Some(())
     }
 }

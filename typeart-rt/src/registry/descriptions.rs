@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use typeart_rt_abi::{Description, Slice, Storage, View};
+use typeart_rt_abi::{Description, Slice, Storage, View, ViewKind};
 
 use super::{Site, TypeInfo, leak, type_info};
 use crate::lockfree::Published;
@@ -21,6 +21,8 @@ pub struct Described {
     /// Raw for the rest of its life.
     pub is_mixed: bool,
     pub is_declared: bool,
+    /// Objects have been constructed in it.
+    pub has_objects: bool,
     /// If it has one view, from the base to the end.
     pub only_type: Option<&'static TypeInfo>,
 }
@@ -42,6 +44,8 @@ pub enum Step {
     MoveTo(u32),
     /// Code that we do not see may have put the block to any use.
     DropViews,
+    /// Only the views stay whose bits are set.
+    Keep(u32),
 }
 
 struct Transition {
@@ -110,7 +114,8 @@ impl Descriptions {
             _ => None,
         };
         let (is_mixed, is_declared) = (key.1.is_none(), site.is_declaration());
-        place.set(leak(Described { public, site, is_mixed, is_declared, only_type }));
+        let has_objects = public.views.get().iter().any(|view| view.kind == ViewKind::Constructed);
+        place.set(leak(Described { public, site, is_mixed, is_declared, has_objects, only_type }));
         self.ids.insert(key, id);
         Some(id)
     }
@@ -127,6 +132,10 @@ impl Descriptions {
             }
             Step::MoveTo(site) => (described(site)?.site, old.views().to_vec()),
             Step::DropViews => (old.site, Vec::new()),
+            Step::Keep(bits) => {
+                let kept = old.views().iter().enumerate().filter(|(index, _)| bits >> index & 1 == 1);
+                (old.site, kept.map(|(_, view)| *view).collect())
+            }
         };
         let result = self.intern(site, (!old.is_mixed && views.len() <= MAX_VIEWS).then_some(views))?;
         let transition = leak(Transition { cause, result });

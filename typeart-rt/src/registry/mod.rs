@@ -3,11 +3,13 @@
 //! These are made on first use, under one lock, and then never change or go away. So they are read without a lock,
 //! and a heap block keeps its type after the library that allocated it is closed.
 
+mod callers;
 mod descriptions;
 mod sites;
 mod types;
 mod units;
 
+pub use callers::{recent_site_of_caller, site_of_caller};
 pub use descriptions::{Described, Step, described, is_heap, successor};
 pub use sites::Site;
 pub use types::{Folded, TypeInfo, type_info};
@@ -20,7 +22,7 @@ pub struct Registry {
     pub types: types::Types,
     pub descriptions: descriptions::Descriptions,
     pub units: units::Units,
-    pub callers: crate::uninstrumented::Callers,
+    callers: callers::Callers,
     pub legacy: crate::legacy::State,
 }
 

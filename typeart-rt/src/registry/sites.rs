@@ -1,25 +1,30 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use typeart_layout::Language;
 use typeart_layout::embedded::SiteKind;
-use typeart_rt_abi::{Description, Storage, ViewKind};
+use typeart_rt_abi::{Description, Origin, Storage, ViewKind};
 
 use super::{Registry, TypeInfo, leak};
-use crate::verdicts::HoldTag;
+use crate::hint_cache::HintTag;
 use crate::views::{self, Change, Element};
 
 /// A place in the program that calls the runtime.
 pub struct Site {
     /// The description that its allocations start with.
     pub description: u32,
+    /// If it stands for a call that leads to a site inside a library: that site's description. Otherwise 0.
+    pub inner: u32,
     /// Of the first call from here.
     return_address: AtomicUsize,
     /// For a caller of `malloc`: it has turned out to be instrumented code.
     pub is_announced: AtomicBool,
+    /// For a local: its record may outlast its scope, unless there is a reader of scopes.
+    pub is_kept: AtomicBool,
     pub kind: SiteKind,
     /// The type that the site gives to memory. `None` for raw storage.
     pub element: Option<&'static Element>,
-    /// The same for all sites whose holds have the same effect.
-    pub hold_tag: HoldTag,
+    /// The same for all sites whose type hints have the same effect.
+    pub hint_tag: HintTag,
     /// Name, place and storage, without views.
     pub facts: Description,
     /// The strings that a trap's indices refer to.
@@ -34,17 +39,31 @@ impl Site {
             SiteKind::Stack => Storage::Stack,
             SiteKind::Global => Storage::Global,
             SiteKind::ThreadLocal => Storage::ThreadLocal,
-            SiteKind::Heap | SiteKind::Use | SiteKind::Header | SiteKind::Trap(_) => Storage::Heap,
+            _ => Storage::Heap,
         };
-        let element = ty.filter(|ty| storage != Storage::Heap || !ty.is_bytes).and_then(|ty| ty.element.as_ref());
-        let facts = Description { storage, ..facts };
+        let element = match ty {
+            Some(ty) if storage != Storage::Heap => ty.element.as_ref(),
+            ty => ty.filter(|ty| !ty.is_bytes).and_then(|ty| ty.whole_element.as_ref().or(ty.element.as_ref())),
+        };
+        // In C, a variable without a name is a compound literal.
+        let is_unnamed = element.is_some() && facts.name.get().is_empty() && facts.language != Language::C as u8;
+        let origin = match kind {
+            SiteKind::Pages | SiteKind::WindowPart => Origin::Mapping,
+            SiteKind::Temporary => Origin::Temporary,
+            SiteKind::Stack if is_unnamed => Origin::Temporary,
+            SiteKind::SectionCopy => Origin::SectionCopy,
+            _ => facts.origin,
+        };
+        let facts = Description { storage, origin, ..facts };
         Self {
             description: 0,
+            inner: 0,
             return_address: AtomicUsize::new(facts.return_address),
             is_announced: AtomicBool::new(false),
+            is_kept: AtomicBool::new(false),
             kind,
             element,
-            hold_tag: HoldTag::new(element, matches!(kind, SiteKind::Header)),
+            hint_tag: HintTag::new(element, matches!(kind, SiteKind::Header)),
             facts,
             strings: &[],
             unknown_id: None,
@@ -78,9 +97,16 @@ impl Site {
 impl Registry {
     pub fn add_site(&mut self, site: Site) -> Option<&'static Site> {
         let kind = match site.kind {
-            SiteKind::Use | SiteKind::Header | SiteKind::Trap(_) => return Some(leak(site)),
-            SiteKind::Heap => ViewKind::Held,
+            SiteKind::Use
+            | SiteKind::LibraryFree
+            | SiteKind::Header
+            | SiteKind::Passed
+            | SiteKind::Returned
+            | SiteKind::Trap(_) => {
+                return Some(leak(site));
+            }
             SiteKind::Stack | SiteKind::Global | SiteKind::ThreadLocal => ViewKind::Declared,
+            _ => ViewKind::Held,
         };
         let views = site.element.map(|element| views::apply(&[], &Change::to_the_end(kind, 0, element), false));
         let site = leak(Site { description: self.descriptions.next_id(site.facts.storage), ..site });

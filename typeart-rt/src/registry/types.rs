@@ -13,6 +13,8 @@ pub struct TypeInfo {
     pub ty: Type,
     /// `None` for a type of size 0, which describes no memory.
     pub element: Option<Element>,
+    /// For an array of one record: that record, with an end that does not run on.
+    pub whole_element: Option<Element>,
     /// A `char` of any kind, or an array of them: holding a block as this says nothing about its contents.
     pub is_bytes: bool,
     /// For records and vectors, set only when the 1.x interface first needs it.
@@ -64,11 +66,18 @@ impl Types {
             let Element { key, size, .. } = self.intern(element)?.element?;
             Some(OpenEnd { offset: end.offset as usize, key, size, flexible: end.flexible })
         });
+        let whole_element = match ty.shape() {
+            Shape::Array { element, length: 1 } if element.open_end().is_some() => {
+                self.intern(element)?.element.map(|element| Element { open_end: None, ..element })
+            }
+            _ => None,
+        };
         let (key, size) = (TypeKey(self.count), ty.size() as usize);
         let place = BY_KEY.get_or_create(key.0 as usize)?;
         let info = leak(TypeInfo {
             ty: ty.clone(),
             element: (size > 0).then_some(Element { key, size, open_end }),
+            whole_element,
             is_bytes: is_bytes(ty),
             folded: Published::new(),
             encoded: OnceLock::new(),

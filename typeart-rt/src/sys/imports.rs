@@ -1,4 +1,4 @@
-//! Redirects the calls that loaded modules make through their procedure linkage tables.
+//! Reads what loaded modules import, and redirects the calls that they make through their procedure linkage tables.
 //!
 //! A function's address as the program sees it is never changed, so pointers compare as before.
 
@@ -29,6 +29,28 @@ pub struct Redirection {
 pub unsafe fn redirect(redirections: &[Redirection]) {
     // SAFETY: the caller's promise.
     each_module(|module| unsafe { module.redirect(redirections) });
+}
+
+/// Gives `visit` the name of each symbol that another module's relocations refer to.
+pub fn each_import(mut visit: impl FnMut(&[u8])) {
+    each_module(|module| {
+        if !module.contains(loads as *const () as usize) {
+            module.slots(CALLS).chain(module.slots(ADDRESSES)).for_each(|(_, name)| visit(name.to_bytes()));
+        }
+    });
+}
+
+/// How many modules have been loaded so far.
+pub fn loads() -> u64 {
+    unsafe extern "C" fn first(info: *mut libc::dl_phdr_info, _: usize, count: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a loaded module, and passes on our pointer.
+        unsafe { count.cast::<u64>().write((*info).dlpi_adds) };
+        1
+    }
+    let mut count = 0u64;
+    // SAFETY: `first` gets the pointer that it expects.
+    unsafe { libc::dl_iterate_phdr(Some(first), (&raw mut count).cast()) };
+    count
 }
 
 fn each_module<F: FnMut(&Module)>(mut work: F) {

@@ -57,7 +57,7 @@ pub fn pages_at(address: usize, bytes: usize) -> Option<std::ops::Range<usize>> 
     (bytes > 0 && address.is_multiple_of(page_size())).then_some(address..end)
 }
 
-fn page_size() -> usize {
+pub fn page_size() -> usize {
     // SAFETY: `getauxval` has no preconditions.
     unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
 }

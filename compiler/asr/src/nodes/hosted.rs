@@ -31,6 +31,10 @@ pub enum HostedStmt {
     Released { address: Expr },
     /// The next call is one of this Fortran procedure, which the unit does not define.
     Calling { callee: SymbolId, arguments: Vec<Actual> },
+    /// Like `Obtained`, for the value of an expression.
+    Temporary { address: Expr, bytes: Expr, element: Option<TypeId> },
+    /// Like `Allocated`, for the value of an expression or the copy of an array section.
+    TemporaryDescriptor { descriptor: Expr, element: Option<TypeId>, of_section: bool },
 }
 
 /// An actual argument, which Fortran passes by its address.

@@ -5,7 +5,8 @@ use typeart_asr_derive::node;
 use crate::*;
 
 /// Addresses are pointers of any type, and may be null. `bytes` is an unsigned 64-bit integer. An `element` has a size;
-/// where it is absent, the memory is raw storage.
+/// where it is absent, the memory is raw storage. For a heap block, an array of one record says that the block holds
+/// whole records, so that a last member `data[1]` does not run on.
 #[node]
 pub enum Track {
     /// A heap block was allocated, for the variable of this name if the language has one.
@@ -34,6 +35,21 @@ pub enum Track {
     Stack { variable: SymbolId, element: TypeId, bytes: Expr },
     /// The result of [`Intrinsic::StackAllocate`] is tracked, as raw storage, for as long as it lives.
     StackBlock { address: Expr, bytes: Expr },
+    /// Like `Heap`, for mapped `pages` or else for a part of a shared window.
+    Map { address: Expr, bytes: Expr, element: Option<TypeId>, pages: bool },
+    /// Like `Heap`, for the value of an expression.
+    Temporary { address: Expr, bytes: Expr, element: Option<TypeId> },
+    /// Like `Descriptor`, for the value of an expression or the copy of an array section.
+    TemporaryDescriptor { descriptor: Expr, element: Option<TypeId>, of_section: bool },
+    /// Like `Hold`, but no check depends on it. It takes effect only if the process has a client of the C interface.
+    Converted { address: Expr, element: TypeId, single: bool },
+    /// Until `Passed`, this address is an argument that comes from a pointer to `element`, or else from a raw pointer
+    /// that the program keeps or that a call has just `returned`.
+    Pass { address: Expr, element: Option<TypeId>, returned: bool },
+    /// Until `Passed`, the heap block at `begin` ends at `end`, where the elements of its container end.
+    PassEnd { begin: Expr, end: Expr },
+    /// The call has returned, which ends the last `count` of `Pass` and `PassEnd`.
+    Passed { count: Expr },
 }
 
 /// A static that this unit defines is tracked while the unit is loaded; a thread-local one, for each thread.

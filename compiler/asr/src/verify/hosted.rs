@@ -12,8 +12,10 @@ impl Verifier<'_> {
     pub(super) fn hosted_stmt(&mut self, stmt: &HostedStmt) -> Checked {
         let (address, bytes, element) = match stmt {
             HostedStmt::Constructed { address, bytes, element } => (address, Some(bytes), Some(*element)),
-            HostedStmt::Allocated { descriptor, element, name: _ } => (descriptor, None, *element),
-            HostedStmt::Obtained { address, bytes, element, name: _ } => (address, Some(bytes), *element),
+            HostedStmt::Allocated { descriptor, element, name: _ }
+            | HostedStmt::TemporaryDescriptor { descriptor, element, of_section: _ } => (descriptor, None, *element),
+            HostedStmt::Obtained { address, bytes, element, name: _ }
+            | HostedStmt::Temporary { address, bytes, element } => (address, Some(bytes), *element),
             HostedStmt::Released { address } => (address, None, None),
             HostedStmt::Calling { callee: _, arguments } => {
                 return arguments.iter().try_for_each(|it| self.operand("an address", &it.address, Class::Pointer));

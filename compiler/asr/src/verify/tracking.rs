@@ -12,14 +12,23 @@ impl Verifier<'_> {
             Track::Unmap { address, bytes } | Track::StackBlock { address, bytes } => {
                 self.tracked_memory(address, Some(bytes), None)
             }
-            Track::Heap { address, bytes, element, name: _ } => self.tracked_memory(address, Some(bytes), *element),
+            Track::Heap { address, bytes, element, name: _ }
+            | Track::Map { address, bytes, element, pages: _ }
+            | Track::Temporary { address, bytes, element } => self.tracked_memory(address, Some(bytes), *element),
+            Track::TemporaryDescriptor { descriptor: address, element, of_section: _ }
+            | Track::Pass { address, element, returned: _ } => self.tracked_memory(address, None, *element),
+            Track::PassEnd { begin, end } => {
+                self.tracked_memory(begin, None, None)?;
+                self.tracked_memory(end, None, None)
+            }
+            Track::Passed { count } => self.operand("a count of arguments", count, Class::Size),
             Track::Reallocated { old, new, bytes, element } => {
                 self.tracked_memory(old, None, None)?;
                 self.tracked_memory(new, Some(bytes), *element)
             }
-            Track::Hold { address, element, single: _ } | Track::HoldStored { slot: address, element } => {
-                self.tracked_memory(address, None, Some(*element))
-            }
+            Track::Hold { address, element, single: _ }
+            | Track::Converted { address, element, single: _ }
+            | Track::HoldStored { slot: address, element } => self.tracked_memory(address, None, Some(*element)),
             Track::Construct { address, bytes, element } => self.tracked_memory(address, Some(bytes), Some(*element)),
             Track::Descriptor { descriptor, element, name: _ } => self.tracked_memory(descriptor, None, *element),
             Track::Stack { variable, element, bytes } => self.tracked_local(*variable, *element, bytes),

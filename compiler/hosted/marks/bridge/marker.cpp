@@ -96,13 +96,18 @@ private:
       }
     bool inLibrary = isInLibrary(owner);
     bool inAllocator = owner->getIdentifier() && owner->getName() == "allocate";
+    if (auto *method = dyn_cast<CXXMethodDecl>(owner); method && inAllocator && !method->isConstexpr())
+      for (Stmt *node : nodes)
+        pointers.markAllocated(node, const_cast<CXXMethodDecl *>(method));
     for (Stmt *node : nodes)
       pointers.mark(node, inLibrary, inAllocator);
     auto *function = dyn_cast<FunctionDecl>(owner);
     bool inConstexpr = !function || function->isConstexpr();
     if (!inConstexpr && !inLibrary)
-      for (Stmt *node : nodes)
+      for (Stmt *node : nodes) {
         pointers.markUnnamedObjects(node);
+        pointers.markRawArguments(node);
+      }
     if (withArithmetic && !inLibrary)
       for (Stmt *node : llvm::reverse(nodes))
         arithmetic.mark(node, inConstexpr);

@@ -49,6 +49,18 @@ public:
     return call("integer." + type.getAsString(), implicit(value, type, CK_NoOp), role);
   }
 
+  Expr *read(VarDecl *variable) {
+    QualType type = variable->getType();
+    Expr *name = new (context) DeclRefExpr(context, variable, false, type, VK_LValue, variable->getLocation());
+    return implicit(name, type.getUnqualifiedType(), CK_LValueToRValue);
+  }
+
+  // `(first, value)`
+  Expr *after(Expr *first, Expr *value) {
+    return made(BinaryOperator::Create(context, first, value, BO_Comma, value->getType(), VK_PRValue, OK_Ordinary,
+                                       value->getExprLoc(), FPOptionsOverride()));
+  }
+
   Expr *implicit(Expr *operand, QualType type, CastKind kind) {
     return made(ImplicitCastExpr::Create(context, type, kind, operand, nullptr, VK_PRValue, FPOptionsOverride()));
   }

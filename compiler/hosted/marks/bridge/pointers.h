@@ -50,6 +50,44 @@ public:
     }
   }
 
+  // What an allocator's `T *allocate(n)` returns becomes `n` objects, which the standard library constructs unmarked.
+  void markAllocated(Stmt *node, CXXMethodDecl *allocate) {
+    auto *exit = dyn_cast<ReturnStmt>(node);
+    Expr *result = exit ? exit->getRetValue() : nullptr;
+    if (!result || !isPlainPointer(result->getType()) || allocate->getNumParams() == 0 || result->isEvaluatable(context))
+      return;
+    ParmVarDecl *count = allocate->getParamDecl(0);
+    QualType element = objectType(result->getType()->getPointeeType());
+    // These have given the block its type already.
+    bool isTyped = callsOperatorNew(result->IgnoreParenCasts()) || isa<CallExpr>(result->IgnoreParenImpCasts());
+    if (element.isNull() || isBytes(element) || isTyped || !context.hasSameUnqualifiedType(count->getType(), context.getSizeType()) ||
+        !marks.claim(exit))
+      return;
+    exit->setRetValue(marks.after(marks.integer(marks.read(count), ElementCount), marks.pointer("constructed", result, element)));
+  }
+
+  // In IR every argument is a `ptr`. Constant evaluation cannot see through this mark either.
+  void markRawArguments(Stmt *node) {
+    auto *call = dyn_cast<CallExpr>(node);
+    if (!call || call->getBuiltinCallee() || !marks.claim(call->getCallee()))
+      return;
+    if (const FunctionDecl *callee = call->getDirectCallee(); callee && isInLibrary(callee) && !isa<CXXOperatorCallExpr>(call))
+      return;
+    for (unsigned index = 0; index < call->getNumArgs(); index++) {
+      Expr *argument = call->getArg(index), *origin = argument;
+      if (!argument->isPRValue() || !isRawPointer(argument->getType()) || isa<CXXDefaultArgExpr>(argument) || !mayBeAllocated(argument))
+        continue;
+      while (auto *cast = dyn_cast<CastExpr>(origin->IgnoreParens())) {
+        if (!isRawPointer(origin->getType()) || (cast->getCastKind() != CK_BitCast && cast->getCastKind() != CK_NoOp))
+          break;
+        origin = cast->getSubExpr();
+      }
+      QualType pointee = isRawPointer(origin->getType()) ? context.CharTy : objectType(origin->getType()->getPointeeType());
+      if (!pointee.isNull())
+        call->setArg(index, marks.pointer("passed", argument, pointee));
+    }
+  }
+
 private:
   bool isPlainData(const Expr *object) const {
     QualType type = object->getType();
@@ -78,6 +116,8 @@ private:
         cast->setCastKind(CK_BitCast);
       }
     } else if (wanted && isPlainPointer(operand->getType()) && mayBeAllocated(operand)) {
+      if (isCountOfWhole(operand, pointee))
+        pointee = context.getConstantArrayType(pointee, llvm::APInt(64, 1), nullptr, ArraySizeModifier::Normal, 0);
       cast->setSubExpr(marks.pointer("held", operand, pointee));
     } else if (isa<ExplicitCastExpr>(cast) && !isa<CastExpr>(operand) && operand->isPRValue()) {
       // Clang would write this cast's type over the one that a mark or a `new` inside it has.
@@ -155,6 +195,35 @@ private:
     QualType stored = slot->getType()->getPointeeType();
     if (isSlot && stored->isPointerType() && !stored->isVariablyModifiedType())
       innermost->setSubExpr(marks.pointer("typed", slot, stored));
+  }
+
+  // `malloc(3 * sizeof(T))`, for a `T` that ends in `data[1]`.
+  bool isCountOfWhole(const Expr *operand, QualType element) const {
+    auto *call = dyn_cast<CallExpr>(operand->IgnoreParenCasts());
+    return call && endsInOneElement(element) &&
+           llvm::any_of(call->arguments(), [&](const Expr *size) { return hasFactor(size, element); });
+  }
+
+  bool endsInOneElement(QualType type) const {
+    if (const ConstantArrayType *array = context.getAsConstantArrayType(type))
+      return array->getSize() == 1;
+    const FieldDecl *last = nullptr;
+    if (const RecordDecl *record = type->getAsRecordDecl())
+      for (const FieldDecl *field : record->fields())
+        last = field;
+    return last && endsInOneElement(last->getType());
+  }
+
+  bool hasFactor(const Expr *size, QualType element) const {
+    size = size->IgnoreParenCasts();
+    if (auto *product = dyn_cast<BinaryOperator>(size))
+      return product->getOpcode() == BO_Mul && (hasFactor(product->getLHS(), element) || hasFactor(product->getRHS(), element));
+    auto *measure = dyn_cast<UnaryExprOrTypeTraitExpr>(size);
+    return measure && measure->getKind() == UETT_SizeOf && context.hasSameUnqualifiedType(measure->getTypeOfArgument(), element);
+  }
+
+  bool isRawPointer(QualType type) const {
+    return isPlainPointer(type) && (type->isVoidPointerType() || isBytes(type->getPointeeType()));
   }
 
   static bool isPlainPointer(QualType type) {

@@ -35,6 +35,9 @@ impl<'ctx> Lifter<'_, 'ctx> {
         match self.marked_type(call).filter(|_| ty == self.value_types.address && cookie_end(call).is_none()) {
             Some(element) => {
                 let expr = Expr { lifted: self.origins.number(call), ..expr };
+                // `new T[n]` makes whole elements.
+                let is_array = name.starts_with("_Zna") && self.unit.types.record(element).is_some();
+                let element = if is_array { self.array(element, 1) } else { element };
                 let expr = self.held_as(expr, element);
                 self.pass_on(call, expr);
             }
@@ -117,6 +120,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 let address = self.operand(marked);
                 self.held_as(address, element)
             }
+            (Mark::Passed, Some(element)) => self.raw_argument(marked, element),
             (Mark::Typed, Some(stored)) => self.result_slot(marked, stored),
             (Mark::Constructed(count), Some(element)) => {
                 self.constructed(marked, count, element, element);
@@ -140,6 +144,15 @@ impl<'ctx> Lifter<'_, 'ctx> {
             self.settle();
             self.body.element_count = Some(call);
         }
+    }
+
+    fn raw_argument(&mut self, argument: Value<'ctx>, element: TypeId) -> Expr {
+        let mut argument = self.operand(argument);
+        if self.unit.types.integer(element).is_none_or(|integer| integer.bits != 8) {
+            let pointer = self.unit.types.pointer_to(element);
+            argument = self.fit(argument, pointer);
+        }
+        self.convert(argument, self.value_types.address, false)
     }
 
     /// `(void *)&pointer`

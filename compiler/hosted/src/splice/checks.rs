@@ -2,19 +2,19 @@
 
 use typeart_asr::*;
 use typeart_llvm::checks::{self, Checked, Operation};
-use typeart_llvm::{spelling, statements};
+use typeart_llvm::spelling;
 
 use super::values::known;
-use super::{Spliced, Splicer};
+use super::{Placed, Spliced, Splicer};
 use crate::ir::Value;
 
 impl<'ctx> Splicer<'_, 'ctx> {
-    pub(super) fn check(&mut self, expr: &Expr) -> Spliced {
+    pub(super) fn check(&mut self, expr: &Expr) -> Placed {
         let (ExprKind::IntegerOp { checks: Some(checks), .. }
         | ExprKind::IntegerUnary { checks: Some(checks), .. }
         | ExprKind::Convert(Convert { checks: Some(checks), .. })) = &expr.kind
         else {
-            return Ok(());
+            return Ok(Some(()));
         };
         if !checks.yields.is_empty() {
             return self.not_implemented("an operation that yields flags", expr.location);
@@ -29,11 +29,11 @@ impl<'ctx> Splicer<'_, 'ctx> {
 
         let rest = known!(instruction.split_block(&self.builder));
         let checked = Checked { operation, result, result_name: &result_name, checks };
-        let (builder, site) = (&self.builder, statements::site(self.unit, expr.location));
+        let (builder, site) = (&self.builder, expr.location);
         let outcome = checks::emit(self.module, builder, checked, |trap| self.tracker.trap(builder, trap, site))?;
         builder.build_unconditional_branch(rest)?;
         self.replacements.push((instruction, known!(Value::of(outcome.value))));
-        Ok(())
+        Ok(Some(()))
     }
 
     fn operation(&mut self, kind: &ExprKind) -> Spliced<Option<Operation<'ctx>>> {

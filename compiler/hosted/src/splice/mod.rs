@@ -12,7 +12,7 @@ mod values;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::context::ContextRef;
 use inkwell::module::Module;
-use inkwell::values::{BasicValueEnum, PointerValue};
+use inkwell::values::{BasicValueEnum, CallSiteValue, PointerValue};
 use rustc_hash::FxHashMap;
 use typeart_asr::*;
 use typeart_layout as layout;
@@ -30,25 +30,34 @@ pub enum SpliceError {
     Builder(#[from] BuilderError),
 }
 
-type Spliced<T = ()> = Result<T, SpliceError>;
+type Spliced<T> = Result<T, SpliceError>;
+/// `None` if the statement had to be dropped.
+type Placed = Spliced<Option<()>>;
+
+pub struct SpliceOutcome {
+    /// The types that the module now carries.
+    pub types: Vec<layout::Type>,
+    /// The inserted statements that found no place, or whose operands the runtime cannot be given.
+    pub dropped: usize,
+}
 
 /// Adds the tracking statements and checks of `unit` to the module that it was lifted from, and removes the marks.
-/// Returns the types that the module now carries.
 pub fn splice<'ctx>(
     module: &Module<'ctx>,
     origins: Origins<'ctx>,
     unit: Verified<'_>,
     layouts: &dyn Fn(TypeId) -> Option<layout::Type>,
-) -> Result<Vec<layout::Type>, SpliceError> {
+) -> Result<SpliceOutcome, SpliceError> {
     let context = module.get_context();
     let mut splicer = Splicer {
         module,
         builder: context.create_builder(),
         context,
-        tracker: typeart_llvm::statements::tracker(module, &unit),
+        tracker: Tracker::new(module, unit.unit(), layouts),
         unit: unit.unit(),
         origins,
-        layouts,
+        passes: Vec::new(),
+        dropped: 0,
         cursor: Cursor::default(),
         temporaries: FxHashMap::default(),
         storage: FxHashMap::default(),
@@ -59,8 +68,8 @@ pub fn splice<'ctx>(
     unit.tracked_statics.iter().for_each(|tracked| splicer.track_static(tracked));
     splicer.replacements.into_iter().for_each(|(instruction, checked)| instruction.replace_by(checked));
     remove_marks(module);
-    let types = splicer.tracker.finish();
-    splicer.failure.map_or(Ok(types), Err)
+    let outcome = SpliceOutcome { types: splicer.tracker.finish(), dropped: splicer.dropped };
+    splicer.failure.map_or(Ok(outcome), Err)
 }
 
 struct Splicer<'a, 'ctx> {
@@ -70,7 +79,9 @@ struct Splicer<'a, 'ctx> {
     tracker: Tracker<'a, 'ctx>,
     unit: &'a Unit,
     origins: Origins<'ctx>,
-    layouts: &'a dyn Fn(TypeId) -> Option<layout::Type>,
+    /// The calls for `Track::Pass` and `Track::PassEnd` that wait for their `Track::Passed`.
+    passes: Vec<Option<CallSiteValue<'ctx>>>,
+    dropped: usize,
     cursor: Cursor<'ctx>,
     /// The values that they were declared with, where those are scalars.
     temporaries: FxHashMap<SymbolId, Option<BasicValueEnum<'ctx>>>,
@@ -125,7 +136,8 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
         self.cursor.next.inspect(|next| next.receive(&self.builder, source.unwrap_or(*next))).is_some()
     }
 
-    fn note(&mut self, outcome: Spliced) {
+    fn note(&mut self, outcome: Placed) {
+        self.dropped += usize::from(matches!(outcome, Ok(None)));
         self.failure = self.failure.take().or(outcome.err());
     }
 
@@ -133,14 +145,14 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
         Err(SpliceError::NotImplemented { place: self.unit.describe(location), what })
     }
 
-    fn remember(&mut self, variable: SymbolId, value: &Expr) -> Spliced {
+    fn remember(&mut self, variable: SymbolId, value: &Expr) -> Placed {
         let known = match self.origin(value) {
             Some(origin) => origin.scalar(),
             None if self.reach_cursor() => self.value(value)?,
             None => None,
         };
         self.temporaries.insert(variable, known);
-        Ok(())
+        Ok(Some(()))
     }
 }
 
@@ -151,7 +163,7 @@ impl<'a> Visitor<'a> for Splicer<'a, '_> {
             StmtKind::Label(label) => {
                 let block = self.origins.blocks.get(label);
                 self.cursor.next = first_free(block.and_then(|block| block.instructions().next()));
-                Ok(())
+                Ok(Some(()))
             }
             StmtKind::Declare { variable, length: None, value: Some(Initialiser::Value(value)) } => {
                 self.expr(value);
@@ -194,9 +206,8 @@ impl<'a> Visitor<'a> for Splicer<'a, '_> {
         {
             keep_call_site(call);
         }
-        if let Err(error) = self.check(expr) {
-            self.note(Err(error));
-        }
+        let outcome = self.check(expr);
+        self.note(outcome);
         self.pass(expr);
     }
 }

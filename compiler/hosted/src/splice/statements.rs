@@ -1,12 +1,12 @@
 //! Inserted statements other than tracking: calls, branches, and the variables that they use.
 
 use inkwell::module::Linkage as LlvmLinkage;
-use inkwell::values::{BasicValue, BasicValueEnum, PointerValue};
+use inkwell::values::{CallSiteValue, PointerValue};
 use typeart_asr::*;
 use typeart_llvm_tracking::keep_call_site;
 
 use super::values::known;
-use super::{Spliced, Splicer};
+use super::{Placed, Spliced, Splicer};
 use crate::ir::Value;
 
 impl<'a, 'ctx> Splicer<'a, 'ctx> {
@@ -29,11 +29,12 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
         !self.is_inserted(variable) && !self.origins.addresses.contains_key(&variable)
     }
 
-    pub(super) fn effect(&mut self, expr: &Expr) -> Spliced {
+    pub(super) fn effect(&mut self, expr: &Expr) -> Placed {
         known!(self.reach_cursor_in_scope().then_some(()));
         match &expr.kind {
             ExprKind::Assign { target, value } => self.store(target, Some(value)),
-            _ => self.value(expr).map(drop),
+            ExprKind::Call(call) => Ok(self.call(call, expr)?.map(drop)),
+            _ => Ok(self.value(expr)?.map(drop)),
         }
     }
 
@@ -47,14 +48,14 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
     }
 
     /// Stores zero for no value, and for one that the runtime cannot be given.
-    pub(super) fn store(&mut self, target: &Place, value: Option<&Expr>) -> Spliced {
+    pub(super) fn store(&mut self, target: &Place, value: Option<&Expr>) -> Placed {
         let Some(ty) = self.scalar_type(target.ty) else {
             return self.not_implemented("an assignment of this type", target.location);
         };
         let value = value.map(|value| self.value(value)).transpose()?.flatten().filter(|it| it.get_type() == ty);
         let address = known!(self.address(target)?);
         self.builder.build_store(address, value.unwrap_or_else(|| ty.const_zero()))?.set_alignment(1).ok();
-        Ok(())
+        Ok(Some(()))
     }
 
     /// The memory of a variable that a pass has added.
@@ -106,7 +107,7 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
         Ok(global.as_pointer_value())
     }
 
-    pub(super) fn call(&mut self, call: &Call, expr: &Expr) -> Spliced<Option<BasicValueEnum<'ctx>>> {
+    pub(super) fn call(&mut self, call: &Call, expr: &Expr) -> Spliced<Option<CallSiteValue<'ctx>>> {
         let signature = self.unit.types.signature(call.callee.ty).and_then(|it| self.function_type(it));
         let Some((callee, signature)) = call.direct_callee().zip(signature) else {
             return self.not_implemented("this kind of call", expr.location);
@@ -120,7 +121,7 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
         if call.keeps_line {
             keep_call_site(site);
         }
-        Ok(site.try_as_basic_value().basic().map(|result| result.as_basic_value_enum()))
+        Ok(Some(site))
     }
 
     /// Statements under a condition. They hold no code of the module's.
@@ -129,7 +130,7 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
         condition: &'a Expr,
         then: &'a Block,
         otherwise: Option<&'a Block>,
-    ) -> Spliced {
+    ) -> Placed {
         known!(self.reach_cursor_in_scope().then_some(()));
         let (next, condition) = (known!(self.cursor.next), known!(self.integer(condition)?));
         let rest = known!(next.split_block(&self.builder));
@@ -143,6 +144,6 @@ impl<'a, 'ctx> Splicer<'a, 'ctx> {
             self.block(block);
         }
         self.cursor.next = Some(next);
-        Ok(())
+        Ok(Some(()))
     }
 }

@@ -1,13 +1,36 @@
 //! Tracking statements.
+//!
+//! One that is dropped causes no false error. Memory without a record is unknown, the runtime sees every `free` by
+//! itself, and the pointer that a buffer is passed from makes up for a missing type hint. That leaves the statements
+//! about that pointer, of which a call gets all or none.
 
+use inkwell::values::CallSiteValue;
 use typeart_asr::*;
-use typeart_llvm::statements::{self, Statement};
+use typeart_runtime_calls::RuntimeCall;
 
 use super::values::known;
-use super::{Spliced, Splicer, behind};
+use super::{Placed, Spliced, Splicer, behind};
 
-impl Splicer<'_, '_> {
-    pub(super) fn track(&mut self, track: &Track, location: Location) -> Spliced {
+impl<'ctx> Splicer<'_, 'ctx> {
+    pub(super) fn track(&mut self, track: &Track, location: Location) -> Placed {
+        if let Track::Passed { count } = track {
+            let count = count.integer_value().unwrap_or(0) as usize;
+            let passes = self.passes.split_off(self.passes.len().saturating_sub(count));
+            if passes.contains(&None) || !self.reach_cursor() {
+                for pass in passes.into_iter().flatten() {
+                    self.tracker.forget_types_instead(&self.builder, pass)?;
+                }
+                return Ok(None);
+            }
+        }
+        let outcome = self.emit(track, location)?;
+        if matches!(track, Track::Pass { .. } | Track::PassEnd { .. }) {
+            self.passes.push(outcome.flatten());
+        }
+        Ok(outcome.map(drop))
+    }
+
+    fn emit(&mut self, track: &Track, location: Location) -> Spliced<Option<Option<CallSiteValue<'ctx>>>> {
         known!(self.reach_cursor().then_some(()));
         let mut values = Vec::new();
         if let Track::Stack { variable, .. } = track {
@@ -15,18 +38,18 @@ impl Splicer<'_, '_> {
             behind(storage).inspect(|next| next.receive(&self.builder, storage));
             values.push(known!(storage.scalar()));
         }
-        for operand in statements::operands(track) {
+        let call = RuntimeCall::of(self.unit, track, location);
+        for operand in &call.operands {
             values.push(known!(self.value(operand)?));
         }
-        let statement = Statement { track, location, values: &values };
-        Ok(statements::emit(&mut self.tracker, &self.builder, self.unit, self.layouts, statement)?)
+        Ok(Some(self.tracker.track(&self.builder, &call, &values)?))
     }
 
     pub(super) fn track_static(&mut self, &TrackedStatic { variable }: &TrackedStatic) {
         let storage = self.origins.addresses.get(&variable).filter(|storage| storage.ty().is_ordinary_pointer());
-        let layout = (self.layouts)(self.unit.symbols[variable].ty);
-        if let Some((global, layout)) = storage.and_then(|storage| storage.global()).zip(layout) {
-            self.tracker.global(global, &layout, statements::variable_site(self.unit, variable));
+        match storage.and_then(|storage| storage.global()) {
+            Some(global) => self.tracker.global(global, variable),
+            None => self.dropped += 1,
         }
     }
 }

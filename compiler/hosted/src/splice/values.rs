@@ -11,7 +11,7 @@ use typeart_asr::*;
 use super::{Spliced, Splicer};
 use crate::ir::offset_address;
 
-/// Unwraps an operand, or gives up on the value that needs it.
+/// Unwraps an operand, or gives up on the value that needs it. A statement that gives up is counted as dropped.
 macro_rules! known {
     ($operand:expr) => {
         match $operand {
@@ -45,7 +45,7 @@ impl<'ctx> Splicer<'_, 'ctx> {
                 let start = known!(self.pointer(pointer)?);
                 known!(self.moved(start, index, known!(self.unit.types.pointee(expr.ty)))?).into()
             }
-            ExprKind::Call(call) => known!(self.call(call, expr)?),
+            ExprKind::Call(call) => known!(known!(self.call(call, expr)?).try_as_basic_value().basic()),
             ExprKind::Function(symbol) => self.function_address(*symbol).into(),
             ExprKind::Convert(Convert { operand, .. }) => known!(self.conversion(operand, expr.ty)?),
             ExprKind::IntegerOp { operator, left, right, .. } => {

@@ -86,7 +86,7 @@ impl<'a, 'ctx> FunctionLowering<'_, 'a, 'ctx> {
     pub(super) fn checked(&mut self, expr: &Expr, operation: Operation<'ctx>, checks: &Checks) -> Value<'ctx> {
         let result = self.types.integer(expr.ty).expect("the verifier allows checks on scalar integers only");
         let checked = Checked { operation, result, result_name: &spelling::integer(result), checks };
-        let (ir, site) = (self.ir, self.shared.site(expr.location));
+        let (ir, site) = (self.ir, expr.location);
         let outcome =
             checks::emit(ir.module, ir.builder, checked, |trap| self.shared.tracker().trap(ir.builder, trap, site));
         let outcome = ir::built(outcome);

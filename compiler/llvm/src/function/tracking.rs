@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 use typeart_asr::{Body, Location, Stmt, StmtKind, SymbolId, Track, Visitor, Walk};
+use typeart_runtime_calls::RuntimeCall;
 
 use super::FunctionLowering;
 use crate::ir;
-use crate::statements::{self, Statement};
 
 /// The locals that a body tracks. The tracker follows their lifetime markers.
 pub(super) fn tracked_locals(body: &Body) -> FxHashSet<SymbolId> {
@@ -30,9 +30,8 @@ impl<'a> FunctionLowering<'_, 'a, '_> {
         if let Track::Stack { variable, .. } = track {
             values.push(self.local(*variable).address.pointer);
         }
-        values.extend(statements::operands(track).into_iter().map(|operand| self.scalar(operand)));
-        let (unit, layouts) = (self.shared.unit, self.shared.layouts);
-        let statement = Statement { track, location, values: &values };
-        ir::built(statements::emit(self.shared.tracker(), self.ir.builder, unit, layouts, statement));
+        let call = RuntimeCall::of(self.shared.unit, track, location);
+        values.extend(call.operands.iter().map(|operand| self.scalar(operand)));
+        ir::built(self.shared.tracker().track(self.ir.builder, &call, &values));
     }
 }

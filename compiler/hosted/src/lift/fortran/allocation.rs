@@ -32,6 +32,7 @@ const ALLOCATING: [&str; 19] = [
 
 /// Where a descriptor says what it belongs to, and what it says for an allocatable.
 const ATTRIBUTE_OFFSET: u64 = 22;
+const ATTRIBUTE_FIELD: u32 = 5;
 const ALLOCATABLE: i128 = 2;
 
 /// How many instructions apart the calls of one ALLOCATE can be.
@@ -61,7 +62,14 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let is_setup = |it: &Value| it.callee_name().contains("Derived") && it.operand(0) == Some(target);
         let setup = call.preceding().take(NEARBY).find(is_setup);
         let element = setup.map_or(declared, |setup| setup.operand(1)).and_then(|table| self.derived_type(table));
-        let allocated = HostedStmt::Allocated { descriptor: descriptor.clone(), element, name };
+        let callee = call.callee_name();
+        let of_section = callee.ends_with("CopyInAssign");
+        let is_the_users = ["Allocat", "MoveAlloc"].iter().any(|part| callee.contains(part));
+        let is_temporary = of_section || callee.ends_with("Temporary") || !is_the_users && !is_assignment;
+        let allocated = match descriptor.clone() {
+            descriptor if is_temporary => HostedStmt::TemporaryDescriptor { descriptor, element, of_section },
+            descriptor => HostedStmt::Allocated { descriptor, element, name },
+        };
         if !is_assignment {
             self.emit(StmtKind::Hosted(allocated));
             return Some(());
@@ -115,7 +123,11 @@ impl<'ctx> Lifter<'_, 'ctx> {
         };
         let store = descriptor.and_then(|descriptor| descriptor.users().find(|user| user.is(Opcode::LLVMStore)));
         let name = store.and_then(|store| self.owner(store.operand(1)?, Copies::To)).map(|owner| owner.name);
-        self.emit(StmtKind::Hosted(HostedStmt::Obtained { address, bytes, element, name }));
+        let attribute = descriptor.and_then(|descriptor| field_of(descriptor, ATTRIBUTE_FIELD)?.integer());
+        self.emit(StmtKind::Hosted(match name.is_none() && attribute.is_none_or(|attribute| attribute == 0) {
+            true => HostedStmt::Temporary { address, bytes, element },
+            false => HostedStmt::Obtained { address, bytes, element, name },
+        }));
         Some(())
     }
 

@@ -1,3 +1,0 @@
-fn main() {
-    typeart_bridge_build::compile_bridge("typeart_llvm_bridge");
-}

@@ -1,0 +1,48 @@
+//! The entry points that tell about the arguments of a call.
+
+use typeart_layout::embedded::SiteKind;
+
+use crate::passing::{self, Note, Pointer};
+use crate::registry::{Slot, Step};
+use crate::sys::arch;
+use crate::{local, typing};
+
+#[inline(always)]
+fn push(note: Note) {
+    #[cold]
+    #[inline(never)]
+    fn push_first(note: Note) {
+        local::contain(|| passing::attach(arch::local()).map(|notes| notes.push(note)));
+    }
+    arch::local().notes.get().map_or_else(|| push_first(note), |notes| notes.push(note));
+}
+
+pub extern "C" fn pass(address: usize, slot: &Slot, _caller: usize) {
+    let site = slot.known_site().or_else(|| super::generated::first_visit(slot));
+    let pointer = site.map_or(Pointer::Kept, |site| match site.element {
+        Some(element) => Pointer::To(element.key),
+        None if site.kind == SiteKind::Returned => Pointer::Returned,
+        None => Pointer::Kept,
+    });
+    push(Note::Pointer(address, pointer));
+}
+
+pub extern "C" fn pass_end(begin: usize, end: usize, _caller: usize) {
+    push(Note::End(begin, end));
+}
+
+pub extern "C" fn pass_caller(caller: usize) {
+    push(Note::Caller(caller));
+}
+
+pub extern "C" fn passed(count: usize, _caller: usize) {
+    if let Some(notes) = arch::local().notes.get() {
+        notes.pop(count);
+    }
+}
+
+pub extern "C" fn forget_types(address: usize, _slot: &Slot, _caller: usize) {
+    let drop_views =
+        |old: &crate::registry::Described, _| (!old.is_declared && !old.views().is_empty()).then_some(Step::DropViews);
+    local::enter(|local| typing::take_step(local, address, drop_views));
+}

@@ -1,0 +1,274 @@
+//! What the calls that a thread is inside of have said about their arguments, and what that means for a buffer.
+//!
+//! A heap block is judged by a type only while the program means it. So the pointer that a buffer was passed from has
+//! the last word: a typed one picks its type among the block's, and a raw one makes the block a workspace. Nothing of
+//! that stays with the block.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use typeart_layout::{Shape, Type};
+use typeart_rt_abi::{Origin, TypeKey, View, ViewKind};
+
+use crate::local::{self, Local};
+use crate::lookup::Answer;
+use crate::map::Record;
+use crate::registry::{Described, Step, described, successor, type_info};
+use crate::sys::{SparseTable, Zeroed, arch};
+use crate::views::{Change, Element, end_of};
+use crate::{mappings, thread};
+
+const CAPACITY: usize = 127;
+/// The stack pointer differs by less between the calls that one frame makes to us.
+const SAME_FRAME: usize = 256;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Note {
+    Pointer(usize, Pointer),
+    /// The start and the end of a container's elements.
+    End(usize, usize),
+    /// The return address of a call that leads into a library.
+    Caller(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pointer {
+    /// A raw pointer that the program keeps.
+    Kept,
+    /// A raw pointer straight from a call.
+    Returned,
+    To(TypeKey),
+}
+
+#[derive(Default)]
+struct Entry {
+    kind: AtomicUsize,
+    words: [AtomicUsize; 2],
+    /// The stack pointer, which tells the notes of calls that never returned.
+    level: AtomicUsize,
+}
+
+/// Only its own thread uses it.
+pub struct Notes {
+    /// It goes on counting when the entries run out.
+    depth: AtomicUsize,
+    entries: [Entry; CAPACITY],
+}
+
+// SAFETY: it is made of atomic integers.
+unsafe impl Zeroed for Notes {}
+
+static OF_THREADS: SparseTable<Notes, { 1 << 14 }, { 1 << 8 }> = SparseTable::new();
+
+impl Entry {
+    #[inline(always)]
+    fn note(&self) -> Note {
+        let [first, second] = self.words.each_ref().map(|word| word.load(Relaxed));
+        match self.kind.load(Relaxed) {
+            0 => Note::Pointer(first, Pointer::To(TypeKey(second as u32))),
+            1 => Note::Pointer(first, Pointer::Kept),
+            2 => Note::Pointer(first, Pointer::Returned),
+            3 => Note::End(first, second),
+            _ => Note::Caller(first),
+        }
+    }
+}
+
+impl Notes {
+    /// The depth without the notes that were made below `level`.
+    #[inline(always)]
+    fn depth_above(&self, level: usize) -> usize {
+        let mut depth = self.depth.load(Relaxed);
+        while let Some(top) = depth.min(CAPACITY).checked_sub(1)
+            && self.entries[top].level.load(Relaxed) < level
+        {
+            depth = top;
+        }
+        depth
+    }
+
+    #[inline(always)]
+    pub fn push(&self, note: Note) {
+        let level = arch::stack_pointer();
+        let depth = self.depth_above(level.saturating_sub(SAME_FRAME));
+        let (kind, words) = match note {
+            Note::Pointer(address, Pointer::To(key)) => (0, [address, key.0 as usize]),
+            Note::Pointer(address, Pointer::Kept) => (1, [address, 0]),
+            Note::Pointer(address, Pointer::Returned) => (2, [address, 0]),
+            Note::End(begin, end) => (3, [begin, end]),
+            Note::Caller(address) => (4, [address, 0]),
+        };
+        if let Some(entry) = self.entries.get(depth) {
+            // A signal handler must not take the entry for a stale one.
+            entry.level.store(level, Relaxed);
+            self.depth.store(depth + 1, Relaxed);
+            entry.kind.store(kind, Relaxed);
+            entry.words[0].store(words[0], Relaxed);
+            entry.words[1].store(words[1], Relaxed);
+        } else {
+            self.depth.store(depth + 1, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    pub fn pop(&self, count: usize) {
+        let level = arch::stack_pointer();
+        let depth = self.depth_above(level.saturating_sub(SAME_FRAME));
+        // A handler in this frame may have ended them already.
+        let is_own = |top: &Entry| top.level.load(Relaxed) <= level.saturating_add(SAME_FRAME);
+        let own = if self.entries.get(depth.wrapping_sub(1)).is_none_or(is_own) { count } else { 0 };
+        self.depth.store(depth.saturating_sub(own), Relaxed);
+    }
+
+    /// An exception or a `longjmp` has left the calls below `level`.
+    pub fn release(&self, level: usize) {
+        self.depth.store(self.depth_above(level), Relaxed);
+    }
+
+    #[inline(always)]
+    fn newest_first(&self) -> impl Iterator<Item = Note> {
+        self.entries[..self.depth_above(arch::stack_pointer()).min(CAPACITY)].iter().rev().map(Entry::note)
+    }
+}
+
+#[cold]
+pub fn attach(local: &Local) -> Option<&'static Notes> {
+    thread::attach(local);
+    let notes = OF_THREADS.get_or_create(local.thread.get()?.index as usize)?;
+    notes.depth.store(0, Relaxed);
+    local.notes.set(Some(notes));
+    Some(notes)
+}
+
+/// The block is gone, and the next one at its address has nothing to do with what was passed.
+#[inline(always)]
+pub fn forget(local: &Local, record: Record) {
+    let Some(notes) = local.notes.get() else { return };
+    for entry in &notes.entries[..notes.depth.load(Relaxed).min(CAPACITY)] {
+        if record.span().contains(&entry.words[0].load(Relaxed)) {
+            entry.words[0].store(0, Relaxed);
+        }
+    }
+}
+
+/// Where the user's code has called the library that this thread is in.
+#[inline(always)]
+pub fn caller(local: &Local) -> Option<usize> {
+    local
+        .notes
+        .get()?
+        .newest_first()
+        .find_map(|note| if let Note::Caller(address) = note { Some(address) } else { None })
+}
+
+/// The allocation at `address`, as a buffer of the current call.
+#[inline(always)]
+pub fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> {
+    if described.is_declared && !described.has_objects {
+        return Some((record, described));
+    }
+    let record = if described.public.origin == Origin::Mapping { mappings::whole(record)? } else { record };
+    let Some(notes) = arch::local().notes.get() else { return Some((record, described)) };
+    let (mut pointer, mut bytes) = (None, None);
+    // The very address counts first. Failing that, a callee has moved the pointer.
+    let is_nearer = |at, known| known != address && (at == address || known > address && at < address);
+    for note in notes.newest_first() {
+        match note {
+            Note::Pointer(at, kind)
+                if record.span().contains(&at) && pointer.is_none_or(|(known, _)| is_nearer(at, known)) =>
+            {
+                pointer = Some((at, kind));
+            }
+            Note::End(begin, end) if begin == record.base && end.wrapping_sub(begin) <= record.bytes => {
+                bytes.get_or_insert(end - begin);
+            }
+            _ => {}
+        }
+    }
+    if notes.depth.load(Relaxed) > CAPACITY {
+        (pointer, bytes) = (Some((address, Pointer::Kept)), None);
+    }
+    let step = pointer.and_then(|(at, element)| step_for(described, at - record.base, element));
+    let record = Record { bytes: bytes.unwrap_or(record.bytes), ..record };
+    step.map_or(Some((record, described)), |step| after(record, step))
+}
+
+#[inline(never)]
+fn after(record: Record, step: Step) -> Option<Answer> {
+    Some((record, described(local::enter(|_| successor(record.description, step))??)?))
+}
+
+/// `None` if the block's own views are right.
+#[inline(always)]
+fn step_for(described: &Described, offset: usize, pointer: Pointer) -> Option<Step> {
+    // Behind its first element, a record may be the header of something else.
+    let is_header = |element: &Element| {
+        offset > 0 && type_info(element.key).is_none_or(|it| matches!(it.ty.shape(), Shape::Record(_)))
+    };
+    match (described.views(), pointer) {
+        ([only], Pointer::To(key)) if starts_element(only, offset, key) => None,
+        (_, Pointer::To(key)) => step_for_type(described, offset, key),
+        ([], _) => None,
+        _ if described.is_declared => None,
+        (_, Pointer::Returned) if described.site.element.is_some_and(|element| !is_header(element)) => None,
+        _ => Some(Step::Keep(0)),
+    }
+}
+
+#[inline(always)]
+fn starts_element(view: &View, offset: usize, key: TypeKey) -> bool {
+    view.element == key
+        && (view.offset..end_of(view)).contains(&offset)
+        && (offset == view.offset || (offset - view.offset).is_multiple_of(view.element_size))
+}
+
+#[inline(never)]
+fn step_for_type(described: &Described, offset: usize, key: TypeKey) -> Option<Step> {
+    let (views, info) = (described.views(), type_info(key)?);
+    let covers = |view: &&View| (view.offset..end_of(view)).contains(&offset);
+    let agrees = |view: &View| {
+        let inside = ((offset - view.offset) % view.element_size) as u64;
+        type_info(view.element).is_some_and(|outer| has_part(&outer.ty, inside, &info.ty))
+    };
+    match views.iter().filter(covers).rfind(|view| view.kind == ViewKind::Constructed) {
+        Some(object) if agrees(object) => return None,
+        None if described.is_declared => return None,
+        None if let Some(exact) = views.iter().position(|view| starts_element(view, offset, key)) => {
+            // Older types at this place are those of earlier uses, unless the block was made for them.
+            let is_first = |index| index == 0 && described.site.element.is_some();
+            let stays = |&(index, view): &(usize, &View)| index >= exact || !covers(&view) || is_first(index);
+            return Some(Step::Keep(views.iter().enumerate().filter(stays).map(|(index, _)| 1 << index).sum()));
+        }
+        None if views.iter().filter(covers).any(agrees) => return None,
+        // As `header + 1` does, it points behind the only object of its type.
+        None if views.iter().any(|view| view.element == key && end_of(view) == offset) => return None,
+        _ => {}
+    }
+    Some(new_view(offset, info.element.as_ref()?))
+}
+
+/// It starts as early as the elements' spacing allows, so that all pointers into one array share a description.
+fn new_view(offset: usize, element: &'static Element) -> Step {
+    const NEAR_THE_START: usize = 4096;
+    match element.open_end {
+        None => Step::Change(Change::to_the_end(ViewKind::Passed, offset % element.size, element)),
+        Some(_) if offset < NEAR_THE_START => Step::Change(Change::to_the_end(ViewKind::Passed, offset, element)),
+        Some(_) => Step::Keep(0),
+    }
+}
+
+/// Whether an object of the type `part` lies at `offset` in `whole`.
+fn has_part(whole: &Type, offset: u64, part: &Type) -> bool {
+    offset == 0 && whole == part
+        || match whole.shape() {
+            Shape::Array { element, .. } => {
+                offset.checked_rem(element.size()).is_some_and(|it| has_part(element, it, part))
+            }
+            Shape::Record(record) => record.members.iter().any(|member| {
+                offset
+                    .checked_sub(member.offset)
+                    .is_some_and(|it| it < member.ty.size() && has_part(&member.ty, it, part))
+            }),
+            Shape::Scalar(_) | Shape::Vector { .. } => false,
+        }
+}

@@ -9,9 +9,7 @@ PREFIX ?= /usr/local
 PROFILE ?= release
 CARGO ?= cargo
 CARGO_TARGET_DIR ?= target
-# The C wrappers of the MPIs to build a checker for. By default, those that are found.
-MPICCS ?=
-export PREFIX DESTDIR MPICCS CARGO CARGO_TARGET_DIR
+export PREFIX DESTDIR CARGO CARGO_TARGET_DIR
 
 ifeq ($(filter $(PROFILE),dev release),)
 $(error PROFILE is `$(PROFILE)`, but must be dev or release)
@@ -20,9 +18,9 @@ PROFILE_DIR = $(if $(filter dev,$(PROFILE)),debug,release)
 OUT = $(CARGO_TARGET_DIR)/$(PROFILE_DIR)
 TREE = $(OUT)/tree
 
-PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p typeart-rt -p typeart-demo-plugin
-# The checker has no tests of its own, and scripts/build-checkers builds it once for each MPI.
-TESTED = --workspace --exclude typeart-mpi-checker
+PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p typeart-rt -p typeart-mpi-checker -p typeart-demo-plugin
+# One checker serves every MPI. These are its other names.
+MPIS = openmpi mpich intelmpi
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DEMO_FILES = $(addprefix demo/,Makefile CMakeLists.txt halo.c tool.c)
@@ -40,13 +38,13 @@ all:
 	install "$(OUT)/typeart-wrapper" "$(TREE)/bin/typeart-clang"
 	for name in $(WRAPPERS); do ln -s typeart-clang "$(TREE)/bin/typeart-$$name"; done
 	install -D -t "$(TREE)/libexec/typeart" "$(OUT)/typeart-compile" "$(OUT)/libtypeart_flang_plugin.so"
-	install -D -t "$(TREE)/lib" "$(OUT)/libtypeartRuntime.so"
+	install -D -t "$(TREE)/lib" "$(OUT)/libtypeartRuntime.so" "$(OUT)/libtypeart_mpi.so"
+	for name in $(MPIS); do ln -s libtypeart_mpi.so "$(TREE)/lib/libtypeart_mpi_$$name.so"; done
 	cp -R typeart-rt/include "$(TREE)"
 	install -D -m 644 -t "$(TREE)/share/typeart" wrappers/share/*
 	install -D -m 644 -t "$(TREE)/lib/cmake/typeart" wrappers/cmake/*
 	install -D -m 644 wrappers/modulefile "$(TREE)/share/modulefiles/typeart-rs/$(VERSION)"
 	install -D -m 644 -t "$(TREE)/lib/pkgconfig" wrappers/pkgconfig/*
-	scripts/build-checkers $(PROFILE) "$(OUT)" "$(TREE)/lib"
 	install -D -m 644 -t "$(TREE)/share/typeart/demo" $(DEMO_FILES)
 	install -D -m 644 -t "$(TREE)/share/typeart/demo/plugin" $(PLUGIN_DEMO_FILES)
 	install -D -t "$(TREE)/libexec/typeart" "$(OUT)/strided-plugin"
@@ -77,8 +75,8 @@ demo:
 test: PROFILE = dev
 test:
 	@scripts/packages install build test
-	$(MAKE) PROFILE=$(PROFILE) PACKAGES="$(TESTED) --all-targets"
-	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE) $(TESTED) --no-fail-fast
+	$(MAKE) PROFILE=$(PROFILE) PACKAGES="--workspace --all-targets"
+	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE) --workspace --no-fail-fast
 
 benchmark = $(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-$(1) -- "$(TREE)"
 WITH_PEER = $(if $(PEER),--peer "$(PEER)")

@@ -1,42 +1,34 @@
-//! Generates an interceptor for each procedure of the table that `MPICC`'s `mpi.h` declares.
+//! Generates an interceptor for each procedure of the table.
 
-use std::collections::HashSet;
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
+use typeart_mpi_table::roles::Timing;
 use typeart_mpi_table::{Form, Kind, Procedure, Returns, procedures};
 
-/// Passing on registers that a procedure does not use is free, and saves entry points. But the short way compares all
-/// words, and `MPI_Bcast` has five.
-const FEWEST_WORDS: usize = 5;
+/// Passing on registers that a procedure does not use is free, and saves entry points.
+const FEWEST_WORDS: usize = 6;
 
 fn main() {
-    println!("cargo::rerun-if-env-changed=MPICC");
-    println!("cargo::rerun-if-changed=src/constants.c");
-    println!("cargo::rustc-check-cfg=cfg(open_mpi, large_counts)");
-    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,defs");
-    let mut compiler = cc::Build::new();
-    compiler.compiler(env::var_os("MPICC").unwrap_or("mpicc".into())).file("src/constants.c");
-    let header = String::from_utf8_lossy(&compiler.expand()).into_owned();
-    let declared: HashSet<_> = header.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
-    compiler.compile("constants");
-    for (cfg, sign) in [("open_mpi", "ompi_mpi_comm_world"), ("large_counts", "MPI_Type_get_contents_c")] {
-        if declared.contains(sign) {
-            println!("cargo::rustc-cfg={cfg}");
-        }
-    }
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-link-arg-cdylib=-Wl,-z,defs,-z,nodelete");
+    // The loader puts an auxiliary library just ahead of this one, and so the runtime ahead of libc in any program.
+    println!("cargo::rustc-link-arg-cdylib=-Wl,--auxiliary=libtypeartRuntime.so,-rpath,$ORIGIN");
     let path = Path::new(&env::var_os("OUT_DIR").expect("cargo sets OUT_DIR")).join("interceptors.rs");
-    fs::write(path, interceptors(&declared)).expect("OUT_DIR is writable");
+    fs::write(path, interceptors()).expect("OUT_DIR is writable");
 }
 
 /// One invocation of the macro `interceptors!`.
-fn interceptors(declared: &HashSet<&str>) -> String {
+fn interceptors() -> String {
     let mut lines = String::new();
     let mut index = 0;
     let subroutines = procedures().iter().enumerate().filter(|(_, procedure)| procedure.returns == Returns::ErrorCode);
-    for (number, procedure) in subroutines {
-        for form in procedure.forms() {
-            for (symbol, binding, words) in symbols(procedure, form, declared) {
+    for (number, procedure) in subroutines.filter(|(_, procedure)| procedure.in_c) {
+        // Open MPI 4 has the persistent collectives as extensions.
+        let is_extension = procedure.semantics.timing == Timing::Persistent && procedure.semantics.collective.is_some();
+        let extension = is_extension.then(|| (procedure.name.replace("MPI_", "MPIX_"), Form::Plain));
+        for (name, form) in procedure.forms().map(|form| (procedure.name.to_owned(), form)).chain(extension) {
+            for (symbol, binding, words) in symbols(procedure, &name, form) {
                 let words = words.max(FEWEST_WORDS);
                 writeln!(lines, "    {index} {symbol} c\"{symbol}\" {number} {form:?} {binding} enter_{words};")
                     .expect("strings grow");
@@ -48,14 +40,8 @@ fn interceptors(declared: &HashSet<&str>) -> String {
 }
 
 /// Each symbol with its binding and the number of words that its callers pass.
-fn symbols(procedure: &Procedure, form: Form, declared: &HashSet<&str>) -> Vec<(String, &'static str, usize)> {
+fn symbols(procedure: &Procedure, name: &str, form: Form) -> Vec<(String, &'static str, usize)> {
     let suffix = if form == Form::Large { "_c" } else { "" };
-    // Open MPI 4 has the persistent collectives as extensions.
-    let extension = procedure.name.ends_with("_init").then(|| procedure.name.replace("MPI_", "MPIX_"));
-    let mut names = std::iter::once(procedure.name.to_owned()).chain(extension);
-    let Some(name) = names.find(|name| declared.contains(&*format!("{name}{suffix}"))) else {
-        return Vec::new();
-    };
     let c_words = procedure.c_parameters(form).count();
     let c =
         [("", "C"), ("P", "Profiling")].map(|(prefix, binding)| (format!("{prefix}{name}{suffix}"), binding, c_words));

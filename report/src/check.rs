@@ -77,6 +77,7 @@ checks! {
     IntegerShift "integer-shift" Error "A shift has no defined result",
     FloatCast "float-cast" Error "A floating-point value does not fit the integer type that it is converted to",
     IndexOutOfBounds "index-out-of-bounds" Error "An index lies outside its array or its pointer's allocation",
+    MpiError "mpi-error" Error "MPI ends the job over a call, and no other check knows why",
     ArgumentType "argument-type" Error "A Fortran call has the wrong number of arguments, or one of the wrong size",
 }
 

@@ -14,4 +14,4 @@ int main(int argc, char **argv) {
   MPI_Finalize();
 }
 // CHECK-NOT: {{survived|panicked}}
-// CHECK: typeart: no findings
+// CHECK: error[mpi-error]: MPI ends the job over MPI_Comm_call_errhandler

@@ -1,4 +1,4 @@
-// Plain LD_PRELOAD: with instrumentation, without it, in front of another tool, and for the wrong MPI.
+// Plain LD_PRELOAD: with instrumentation, without it, in front of another tool, and for an unknown MPI.
 // RUN: checker=%prefix/lib/libtypeart_mpi_%mpi.so
 // RUN: typeart-mpicc %s -o checked
 // RUN: mpicc.%mpi %s -o plain
@@ -11,9 +11,9 @@
 // CHECK: finished
 // RUN: %mpirun -np 1 env LD_PRELOAD=$checker ./plain 2>&1
 // CHECK-NEXT: finished
-// RUN: other=$(ls %prefix/lib/libtypeart_mpi_*.so | grep -v %mpi.so | tail -1)
-// RUN: not %mpirun -np 1 env LD_PRELOAD=$other ./checked 2>&1
-// CHECK: typeart: error: this checker was built for {{.*}}, but the program uses {{.*}}; preload libtypeart_mpi_
+// RUN: %clang -shared -fPIC %S/parts/foreign_mpi.c -o libforeign.so && %clang %S/parts/foreign_program.c ./libforeign.so
+// RUN: not env LD_PRELOAD=$checker ./a.out 2>&1
+// CHECK: typeart: error: the program's MPI library {{.*}}libforeign.so (Foreign MPI 1.0) has none of the ABIs
 // CHECK-NOT: finished
 #include <mpi.h>
 #include <stdio.h>

@@ -5,13 +5,13 @@
 //! instructions that put its return address, its number and the stack pointer into floating-point argument registers,
 //! which no MPI procedure uses, and jump to the entry point for that many words.
 
-use crate::library::Mpi;
-use crate::loader;
+use crate::visibility;
 use std::arch::naked_asm;
-use std::ffi::c_void;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use typeart_mpi_core::{Binding, Entry, intercept};
+use typeart_mpi_library::{Linked, loader};
 use typeart_mpi_table::Form;
+use typeart_report::INCOMPLETE;
 
 #[cfg(target_arch = "x86_64")]
 macro_rules! jump {
@@ -29,10 +29,10 @@ macro_rules! jump {
 
 macro_rules! interceptors {
     ($count:literal; $($index:literal $symbol:ident $name:literal $procedure:literal $form:ident $binding:ident $enter:ident;)*) => {
-        static ENTRIES: [Entry; $count] =
+        pub static ENTRIES: [Entry; $count] =
             [$(Entry { symbol: $name, procedure: $procedure, form: Form::$form, binding: Binding::$binding }),*];
         /// The definitions that ours hide, each found at its first call.
-        static TARGETS: [AtomicPtr<c_void>; $count] = [const { AtomicPtr::new(std::ptr::null_mut()) }; $count];
+        static TARGETS: [AtomicUsize; $count] = [const { AtomicUsize::new(0) }; $count];
         $(
             #[unsafe(naked)]
             #[unsafe(no_mangle)]
@@ -46,25 +46,24 @@ macro_rules! interceptors {
 macro_rules! entry_points {
     ($($enter:ident($($word:ident)*);)*) => {$(
         /// An error handler may throw a C++ exception through this frame.
-        #[allow(clippy::too_many_arguments, dead_code, reason = "the library's procedures decide which are needed")]
+        #[allow(clippy::too_many_arguments, reason = "they are those of MPI's procedures")]
         unsafe extern "C-unwind" fn $enter(site: f64, index: f64, frame: f64, $($word: usize),*) -> usize {
             let [site, index, frame] = [site, index, frame].map(|register| register.to_bits() as usize);
-            let target = target(index);
+            let Some(target) = target(index) else { return without_definition(&ENTRIES[index], &[$($word),*]) };
             let forward = |words: &[usize]| {
                 let &[$($word),*] = words else { unreachable!("a call keeps its number of words") };
                 // SAFETY: the target takes at most these words, and a subroutine's result is never looked at.
                 unsafe {
-                    std::mem::transmute::<*mut c_void, unsafe extern "C-unwind" fn($($word: usize),*) -> usize>(target)($($word),*)
+                    std::mem::transmute::<usize, unsafe extern "C-unwind" fn($($word: usize),*) -> usize>(target)($($word),*)
                 }
             };
             // SAFETY: these are the caller's arguments, and `forward` calls what the caller meant.
-            unsafe { intercept(&Mpi, &ENTRIES[index], (site, frame), &[$($word),*], forward) }
+            unsafe { intercept(&ENTRIES[index], (site, frame), &[$($word),*], &forward) }
         }
     )*};
 }
 
 entry_points! {
-    enter_5(a b c d e);
     enter_6(a b c d e f);
     enter_7(a b c d e f g);
     enter_8(a b c d e f g h);
@@ -78,11 +77,30 @@ entry_points! {
 
 include!(concat!(env!("OUT_DIR"), "/interceptors.rs"));
 
-fn target(index: usize) -> *mut c_void {
-    let mut target = TARGETS[index].load(Relaxed);
-    if target.is_null() {
-        target = loader::hidden_definition(ENTRIES[index].symbol);
-        TARGETS[index].store(target, Relaxed);
+#[inline]
+fn target(index: usize) -> Option<usize> {
+    Some(TARGETS[index].load(Relaxed)).filter(|&target| target != 0).or_else(|| find_target(index))
+}
+
+#[cold]
+fn find_target(index: usize) -> Option<usize> {
+    // A plugin may have brought MPI along since we were loaded.
+    let _ = std::panic::catch_unwind(visibility::hide_missing_procedures);
+    loader::hidden_definition(ENTRIES[index].symbol).inspect(|&target| TARGETS[index].store(target, Relaxed))
+}
+
+/// Only because of us does the procedure seem to exist.
+#[cold]
+fn without_definition(entry: &Entry, words: &[usize]) -> usize {
+    // Libraries that can do without MPI look for these two, and ask them whether it is in use.
+    let is_asking =
+        [c"MPI_Initialized", c"MPI_Finalized", c"PMPI_Initialized", c"PMPI_Finalized"].contains(&entry.symbol);
+    if is_asking && Linked::find_module().is_none() {
+        // SAFETY: the argument is the address of a flag.
+        unsafe { std::ptr::with_exposed_provenance_mut::<std::ffi::c_int>(words[0]).write(0) };
+        return 0;
     }
-    target
+    eprintln!("typeart: error: no loaded library defines {}", entry.symbol.to_string_lossy());
+    // SAFETY: ending the process is always possible. Exit handlers could call MPI, and so come back here.
+    unsafe { libc::_exit(INCOMPLETE.into()) }
 }

@@ -1,9 +1,10 @@
 //! Where two sides disagree, and how to say it. Words are made only for a fault's first time.
 
-use crate::claim::{Channel, Claim, Lane, Load, Rank, Terms};
+use crate::descriptor::Payload;
+use crate::record::{Channel, Lane, Rank, Record, Terms};
 use crate::signature::Difference;
 use std::fmt;
-use typeart_report::sink::Key;
+use typeart_report::sink::{Key, callers_digest};
 use typeart_report::{Check, Finding, Related, Severity};
 
 #[derive(Clone, Debug)]
@@ -16,19 +17,16 @@ pub struct Fault {
 }
 
 #[derive(Clone, Debug)]
-pub struct Side {
+pub(crate) struct Side {
     pub rank: Rank,
-    pub load: Load,
+    pub payload: Payload,
     pub terms: Terms,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
     MessageType(Difference),
-    /// Unless it `is_exact`, the sender's count is only the largest that it has used.
-    Truncated {
-        is_exact: bool,
-    },
+    Truncated,
     Unreceived {
         by: Rank,
         tag: i32,
@@ -47,12 +45,12 @@ pub(crate) enum Kind {
 }
 
 impl Side {
-    pub(crate) fn of(rank: Rank, claim: &Claim) -> Self {
-        Self { rank, load: claim.load.clone(), terms: claim.terms }
+    fn of(record: &Record) -> Self {
+        Self { rank: record.rank, payload: record.payload.clone(), terms: record.terms }
     }
 
     fn call(&self) -> &str {
-        &self.load.origin.call
+        &self.payload.descriptor.call
     }
 
     fn root(&self) -> String {
@@ -60,23 +58,20 @@ impl Side {
     }
 
     fn operator(&self) -> &str {
-        self.load.origin.operator.as_deref().unwrap_or("no operator")
-    }
-}
-
-impl fmt::Display for Load {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        if self.count == 0 { f.write_str("nothing") } else { write!(f, "{} x {}", self.count, self.origin.datatype) }
+        self.payload.descriptor.operator.as_deref().unwrap_or("no operator")
     }
 }
 
 /// Compares as much as both have.
-fn difference(one: &Load, other: &Load) -> Option<Difference> {
-    one.origin.signature.as_ref()?.difference(other.origin.signature.as_ref()?, one.bytes()?.min(other.bytes()?))
+fn difference(one: &Payload, other: &Payload) -> Option<Difference> {
+    one.descriptor
+        .signature
+        .as_ref()?
+        .difference(other.descriptor.signature.as_ref()?, one.bytes()?.min(other.bytes()?))
 }
 
 /// `None` if the two are the same data, `Some(None)` if they differ in length alone.
-fn inequality(one: &Load, other: &Load) -> Option<Option<Difference>> {
+fn inequality(one: &Payload, other: &Payload) -> Option<Option<Difference>> {
     let is_as_long = one.bytes()? == other.bytes()?;
     match difference(one, other) {
         Some(difference) if is_as_long || !difference.is_harmless => Some(Some(difference)),
@@ -84,26 +79,27 @@ fn inequality(one: &Load, other: &Load) -> Option<Option<Difference>> {
     }
 }
 
-fn message_fault(sent: &Load, received: &Claim) -> Option<Kind> {
-    let Terms::Received { bytes, has_failed } = received.terms else { return None };
-    let is_too_long = sent.bytes()? > received.load.bytes()?;
-    // Threads that race on one channel may be written down in another order than MPI saw them in.
-    if !has_failed && (is_too_long || bytes.is_some_and(|bytes| Some(bytes) != sent.bytes())) {
-        return None;
+fn message_fault(sent: &Payload, received: &Record) -> Option<Kind> {
+    let is_too_long = sent.bytes()? > received.payload.bytes()?;
+    // Threads that race on one channel may be logged in another order than MPI saw them in.
+    match received.terms {
+        Terms::MayBeTruncated => {}
+        Terms::Received(bytes) if Some(bytes) != sent.bytes() => return None,
+        _ if is_too_long => return None,
+        _ => {}
     }
-    match difference(&received.load, sent) {
+    match difference(&received.payload, sent) {
         Some(difference) if !(is_too_long && difference.is_harmless) => Some(Kind::MessageType(difference)),
-        _ => is_too_long.then_some(Kind::Truncated { is_exact: true }),
+        _ => is_too_long.then_some(Kind::Truncated),
     }
 }
 
-fn collective_fault(here: &Claim, there: &Claim) -> Option<Kind> {
-    let (one, other) = (&here.load.origin, &there.load.origin);
-    // Libraries let ranks mix the collective file accesses with and without an offset.
-    if one.call != other.call && one.call.replace("_at_", "_") != other.call.replace("_at_", "_") {
+fn collective_fault(here: &Record, there: &Record) -> Option<Kind> {
+    let (one, other) = (&here.payload.descriptor, &there.payload.descriptor);
+    if one.call_id != other.call_id {
         return Some(Kind::OtherCall);
     }
-    let data = || inequality(&here.load, &there.load);
+    let data = || inequality(&here.payload, &there.payload);
     match (here.terms, there.terms) {
         (Terms::Rooted(root), Terms::Rooted(other)) if root != other => Some(Kind::OtherRoot),
         _ if one.operator.as_ref().zip(other.operator.as_ref()).is_some_and(|(one, other)| one != other) => {
@@ -122,44 +118,60 @@ impl Fault {
         Self { kind, here, there, times: 1 }
     }
 
-    /// Compares the sender's claim with the receiver's.
-    pub(crate) fn between(lane: Lane, [theirs, ours]: [(Rank, &Claim); 2]) -> Option<Self> {
+    /// Compares the sender's record with the receiver's.
+    #[inline]
+    pub(crate) fn between(lane: Lane, theirs: &Record, ours: &Record) -> Option<Self> {
+        let (sent, own) = (&theirs.payload, &ours.payload);
+        let is_plainly_fine = sent.descriptor.data_id == own.descriptor.data_id
+            && match lane {
+                Lane::Tag(_) => sent.count <= own.count,
+                _ => {
+                    (sent.count, sent.descriptor.call_id, theirs.terms)
+                        == (own.count, own.descriptor.call_id, ours.terms)
+                }
+            };
+        if is_plainly_fine { None } else { Self::compare(lane, theirs, ours) }
+    }
+
+    #[inline(never)]
+    fn compare(lane: Lane, theirs: &Record, ours: &Record) -> Option<Self> {
+        let kind = |here: &Record, there: &Record| match lane {
+            Lane::Tag(_) => message_fault(&there.payload, here),
+            Lane::Ring => collective_fault(here, there),
+            Lane::Blocks if here.payload.descriptor.call_id != there.payload.descriptor.call_id => None,
+            Lane::Blocks => inequality(&here.payload, &there.payload).map(Kind::OtherData),
+        };
+        kind(ours, theirs)?;
         // Two ranks that each find the other's collective odd must name the same place, to make one finding.
-        let order = |(rank, claim): (Rank, &Claim)| (claim.load.origin.site.address, rank);
+        let order = |record: &Record| (record.payload.descriptor.stack.addresses(), record.rank);
         let (here, there) =
             if lane == Lane::Ring && order(theirs) < order(ours) { (theirs, ours) } else { (ours, theirs) };
-        let kind = match lane {
-            Lane::Tag(_) => message_fault(&there.1.load, here.1),
-            Lane::Ring => collective_fault(here.1, there.1),
-            Lane::Blocks if here.1.load.origin.call != there.1.load.origin.call => None,
-            Lane::Blocks => inequality(&here.1.load, &there.1.load).map(Kind::OtherData),
-        };
-        Some(Self::new(kind?, Side::of(here.0, here.1), Some(Side::of(there.0, there.1))))
+        Some(Self::new(kind(here, there)?, Side::of(here), Some(Side::of(there))))
     }
 
     /// Compares what a rank gives itself in a collective with what it expects.
-    pub fn within_collective(rank: Rank, sent: &Load, received: &Load) -> Option<Self> {
-        let side = |load: &Load| Side { rank, load: load.clone(), terms: Terms::Plain };
+    pub fn within_collective(rank: Rank, sent: &Payload, received: &Payload) -> Option<Self> {
+        let side = |payload: &Payload| Side { rank, payload: payload.clone(), terms: Terms::Plain };
         Some(Self::new(Kind::OtherData(inequality(received, sent)?), side(received), Some(side(sent))))
     }
 
     /// Compares the two descriptions in a one-sided call. As between ranks, the receiving side may be longer.
-    pub fn one_sided(rank: Rank, sent: &Load, received: &Load) -> Option<Self> {
-        let side = |load: &Load| Side { rank, load: load.clone(), terms: Terms::Plain };
+    pub fn one_sided(rank: Rank, sent: &Payload, received: &Payload) -> Option<Self> {
+        let side = |payload: &Payload| Side { rank, payload: payload.clone(), terms: Terms::Plain };
         Some(Self::new(Kind::OneSided(inequality(received, sent)?), side(received), Some(side(sent))))
     }
 
-    pub(crate) fn truncated_earlier(sender: Option<Side>, receiver: Side) -> Self {
-        Self::new(Kind::Truncated { is_exact: false }, receiver, sender)
+    pub(crate) fn unreceived(channel: Channel, record: &Record, by: Rank) -> Self {
+        let kind = Kind::Unreceived { by, tag: channel.tag().unwrap_or(0) };
+        Self { times: record.repeats.into(), ..Self::new(kind, Side::of(record), None) }
     }
 
-    pub(crate) fn unreceived(channel: Channel, claim: &Claim, by: Rank) -> Self {
-        let tag = if let Lane::Tag(tag) = channel.lane { tag } else { 0 };
-        Self { times: claim.repeats, ..Self::new(Kind::Unreceived { by, tag }, Side::of(channel.peer, claim), None) }
+    pub(crate) fn skipped(caller: &Record, by: Rank) -> Self {
+        Self::new(Kind::Skipped { by }, Side::of(caller), None)
     }
 
-    pub(crate) fn skipped(caller: Side, by: Rank) -> Self {
-        Self::new(Kind::Skipped { by }, caller, None)
+    pub fn concerns(&self, rank: Rank) -> bool {
+        self.here.rank == rank || self.there.as_ref().is_some_and(|there| there.rank == rank)
     }
 
     pub(crate) fn is_out_of_step(&self) -> bool {
@@ -167,7 +179,7 @@ impl Fault {
     }
 
     fn sent_is_longer(&self) -> bool {
-        self.there.as_ref().is_some_and(|there| there.load.bytes() > self.here.load.bytes())
+        self.there.as_ref().is_some_and(|there| there.payload.bytes() > self.here.payload.bytes())
     }
 
     fn difference(&self) -> Option<&Difference> {
@@ -180,7 +192,7 @@ impl Fault {
 
     /// Whether `MPI_Finalize` on the sender may wait for the message for ever.
     pub fn is_left_in_buffer(&self) -> bool {
-        matches!(self.kind, Kind::Unreceived { .. }) && self.here.call().to_lowercase().contains("bsend")
+        matches!(self.kind, Kind::Unreceived { .. }) && self.here.terms == Terms::Buffered
     }
 
     pub fn is_error(&self) -> bool {
@@ -194,7 +206,7 @@ impl Fault {
         match self.kind {
             Kind::OneSided(None) if self.sent_is_longer() => Check::MessageTruncated,
             Kind::MessageType(_) | Kind::OneSided(_) => Check::MessageType,
-            Kind::Truncated { .. } => Check::MessageTruncated,
+            Kind::Truncated => Check::MessageTruncated,
             Kind::Unreceived { .. } => Check::MessageUnreceived,
             _ => Check::CollectiveMismatch,
         }
@@ -206,30 +218,26 @@ impl Fault {
         names.iter_mut().for_each(|names| names.sort());
         // The compiler may have copied either call, and findings merge by their own line only.
         let other = self.there.as_ref().map(Side::call);
-        Key::new(self.check(), self.here.load.origin.site.address as usize).with((
-            std::mem::discriminant(&self.kind),
-            self.is_error(),
-            self.here.call(),
-            other,
-            names,
-        ))
+        let stack = self.here.payload.descriptor.stack.addresses();
+        let key = Key::new(self.check(), stack.first().copied().unwrap_or(0)).callers(callers_digest(&stack));
+        key.with((std::mem::discriminant(&self.kind), self.is_error(), self.here.call(), other, names))
     }
 
     pub fn finding(&self) -> Finding {
         let (here, there) = (&self.here, self.there.as_ref().unwrap_or(&self.here));
-        let (message, deed, help) = self.words(here, there);
+        let (message, action, help) = self.words(here, there);
         let mut ranks = vec![here.rank, there.rank];
         ranks.sort_unstable();
         ranks.dedup();
-        let is_elsewhere = there.rank != here.rank || there.load.origin.site != here.load.origin.site;
-        let related = Related::new(format!("rank {} {deed}", there.rank), there.load.origin.site.place());
+        let is_elsewhere = there.rank != here.rank || there.payload.descriptor.stack != here.payload.descriptor.stack;
+        let related = Related::new(format!("rank {} {action}", there.rank), there.payload.descriptor.stack.place());
         let first = |Difference { offset, names: [own, other], .. }: &Difference| {
             format!("at byte {offset} of the data, {own} meets {other}")
         };
         Finding {
             severity: if self.is_error() { Severity::Error } else { Severity::Warning },
             ranks,
-            place: here.load.origin.site.place(),
+            place: here.payload.descriptor.stack.place(),
             related: is_elsewhere.then_some(related).into_iter().collect(),
             call: Some(here.call().to_owned()),
             notes: self.difference().filter(|difference| difference.offset > 0).map(first).into_iter().collect(),
@@ -241,9 +249,9 @@ impl Fault {
     /// The headline, what the other rank does, and the advice.
     fn words(&self, here: &Side, there: &Side) -> (String, String, &'static str) {
         const SAME_TYPES: &str = "use datatypes with the same sequence of basic types on both sides";
-        let (call, rank, load) = (here.call(), here.rank, &here.load);
-        let (other_rank, other_load) = (there.rank, &there.load);
-        let sends = format!("sends {other_load} with {}", there.call());
+        let (call, rank, payload) = (here.call(), here.rank, &here.payload);
+        let (other_rank, other_payload) = (there.rank, &there.payload);
+        let sends = format!("sends {other_payload} with {}", there.call());
         let calls = format!("calls {}", there.call());
         let differs = |own: &dyn fmt::Display, other: &dyn fmt::Display| {
             format!("{call} has {own} on rank {rank}, but {other} on rank {other_rank}")
@@ -252,23 +260,18 @@ impl Fault {
             Kind::MessageType(Difference { names: [own, other], .. }) => {
                 (format!("{call} receives {other} as {own}"), sends, SAME_TYPES)
             }
-            Kind::Truncated { is_exact } => {
-                let help = "give the receive room for the longest message, or ask MPI_Probe for the length";
-                match is_exact {
-                    true => (format!("{call} has room for {load}, but the message is {other_load}"), sends, help),
-                    false => {
-                        let deed = format!("sends up to {other_load} with {}", there.call());
-                        (format!("{call} has room for {load}, but the message is longer"), deed, help)
-                    }
-                }
-            }
+            Kind::Truncated => (
+                format!("{call} has room for {payload}, but the message is {other_payload}"),
+                sends,
+                "give the receive room for the longest message, or ask MPI_Probe for the length",
+            ),
             Kind::Unreceived { by, tag } => (
                 format!("the message from {call} to rank {by} with tag {tag} is never received"),
                 calls,
                 "receive it before MPI_Finalize; check the receive's source, tag and communicator",
             ),
             Kind::OneSided(_) => (
-                format!("{call} moves {other_load} into {load}"),
+                format!("{call} moves {other_payload} into {payload}"),
                 calls,
                 "give the origin and the target the same sequence of basic types",
             ),
@@ -282,12 +285,12 @@ impl Fault {
                 (differs(&here.operator(), &there.operator()), calls, "use the same operator on all ranks")
             }
             Kind::OtherData(_) if rank == other_rank => (
-                format!("{call} sends {other_load} to its own rank, and expects {load}"),
+                format!("{call} sends {other_payload} to its own rank, and expects {payload}"),
                 calls,
                 "both counts are for one rank, and must describe the same sequence of basic types",
             ),
             Kind::OtherData(_) => (
-                differs(load, other_load),
+                differs(payload, other_payload),
                 calls,
                 "in a collective both sides must describe the same sequence of basic types, to the last element",
             ),

@@ -1,30 +1,33 @@
-//! Do the ranks agree, and can they go on? Safe Rust that does no I/O and calls no MPI.
+//! Do the ranks agree, and can they go on? Safe Rust that calls no MPI and opens no file.
 //!
-//! Each rank keeps [`Books`] of what it has sent, received and called collectively. What it sends is also written into
-//! a letter to the other rank, which pairs it with its own side and yields a [`Fault`] where the two differ. Letters
-//! travel late and in bulk, so nothing here ever makes a call wait. When ranks have stalled, an [`Inquest`] takes a
-//! [`Snapshot`] of each, delivers the letters that are still on their way, and works out who waits for whom.
+//! ```text
+//! log → exchange of batches → matching        while ranks run
+//! log → snapshot → files → analysis           when they have stalled or are dying
+//! ```
 //!
-//! Ranks are always those of `MPI_COMM_WORLD`.
+//! Each rank writes its sends, receives and collectives into a [`CallLog`]. What concerns another rank travels there
+//! in batches, late and in bulk, and is matched with that rank's side, so nothing ever makes a call wait. What has not
+//! been matched yet makes up a [`Snapshot`], and an [`Analysis`] is a pure function of snapshots.
+//!
+//! A [`Rank`] counts in `MPI_COMM_WORLD`, and a [`Position`] in one communicator. No rank keeps a list of members.
 
 #![forbid(unsafe_code)]
 
-mod books;
-mod channels;
-mod claim;
+mod analysis;
+mod descriptor;
 mod fault;
-mod forecast;
-mod inquest;
-mod letters;
+pub mod files;
+mod log;
+mod record;
 mod signature;
+mod snapshot;
 #[cfg(test)]
-mod simulation;
-mod waits;
+mod testing;
 
-pub use books::{Arrival, Books, Pattern};
-pub use claim::{ContextId, Lane, Load, Origin, Rank, Site, Terms};
-pub use fault::{Fault, Side};
-pub use inquest::{Inquest, Standstill};
-pub use letters::Parcel;
+pub use analysis::{Analysis, Standstill};
+pub use descriptor::{Descriptor, Payload, Stack};
+pub use fault::Fault;
+pub use log::{Arrival, CallLog, Packet};
+pub use record::{Context, ContextId, Lane, Pattern, Position, Rank, Terms};
 pub use signature::TypeSignature;
-pub use waits::{Blocked, Members, Need, Snapshot};
+pub use snapshot::{Blocked, Doubt, EpochCounts, Membership, Need, Snapshot};

@@ -237,7 +237,7 @@ pub(crate) mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::simulation::seeded(2000))]
+        #![proptest_config(crate::testing::seeded(2000))]
 
         #[test]
         fn agrees_with_a_comparison_of_each_element(left in shapes(), right in shapes(), count in 0..200usize) {

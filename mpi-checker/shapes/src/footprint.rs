@@ -34,6 +34,17 @@ impl Footprint {
         }
     }
 
+    /// If it is a repetition with gaps: the distance between its copies, and the bytes that one copy spans.
+    pub fn period(&self) -> Option<(i64, i64)> {
+        let Self::Sparse(whole) = self else { return None };
+        let mut run = whole;
+        while let (1, [only]) = (run.count, run.shape.runs()) {
+            run = only;
+        }
+        let (period, width) = (run.stride.saturating_abs(), run.shape.span().length());
+        (run.count > 1 && width < period).then_some((period, width))
+    }
+
     /// Visits stretches of bytes that together make up the footprint.
     pub fn for_each_stretch(&self, visit: &mut impl FnMut(Span) -> ControlFlow<()>) -> ControlFlow<()> {
         match self {

@@ -36,7 +36,7 @@ impl Span {
         Self { start: self.start.max(other.start), end: self.end.min(other.end) }
     }
 
-    fn hull(self, other: Self) -> Self {
+    pub fn hull(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 }

@@ -1,9 +1,10 @@
 //! MPI's procedures as data: the one table behind the checker's interceptors and the Fortran modules.
 //!
-//! `procedures.txt` holds the signatures. [`transfers`] adds what the standard says only in prose: which count and
+//! `procedures.txt` holds the signatures, and the [`roles`] that say what each procedure does. [`transfers`] adds what the standard says only in prose: which count and
 //! datatype describe a buffer, and on which ranks it is significant.
 
 mod parse;
+pub mod roles;
 pub mod transfers;
 
 use std::sync::LazyLock;
@@ -20,6 +21,8 @@ pub fn procedures() -> &'static [Procedure] {
 pub fn find(symbol: &str) -> Option<(&'static Procedure, Form)> {
     let symbol = symbol.to_ascii_lowercase();
     let name = symbol.strip_prefix('p').unwrap_or(&symbol).trim_end_matches('_');
+    // Open MPI 4 has the persistent collectives as extensions.
+    let name = &if name.ends_with("_init") { name.replace("mpix_", "mpi_") } else { name.to_owned() };
     let large = name.strip_suffix("_c").or_else(|| name.strip_suffix("_large"));
     let name = large.unwrap_or(name);
     let name = ["_f08ts", "_f08"].iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name);
@@ -28,6 +31,28 @@ pub fn find(symbol: &str) -> Option<(&'static Procedure, Form)> {
         Some(_) => procedure.has_large_form.then_some((procedure, Form::Large)),
         None => Some((procedure, Form::Plain)),
     }
+}
+
+/// Whether a symbol is an MPI procedure that the table lacks, and that may therefore make or free objects unseen.
+pub fn is_unknown_procedure(symbol: &str) -> bool {
+    const WITHOUT_OBJECTS: [&str; 11] = [
+        "mpi_t_",
+        "_f2c",
+        "_c2f",
+        "_f082c",
+        "_toint",
+        "_fromint",
+        "_pcontrol",
+        "_fn",
+        "query_",
+        "_type_extent",
+        "_sizeof",
+    ];
+    let name = symbol.to_ascii_lowercase();
+    let name = name.strip_prefix('p').unwrap_or(&name);
+    (name.starts_with("mpi_") || name.starts_with("mpix_"))
+        && !WITHOUT_OBJECTS.iter().any(|part| name.contains(part))
+        && find(name).is_none()
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -43,6 +68,7 @@ pub struct Procedure {
     /// In `mpif.h` and the `mpi` module.
     pub in_f90: bool,
     pub in_f08: bool,
+    pub semantics: roles::Semantics,
 }
 
 impl Procedure {
@@ -53,6 +79,11 @@ impl Procedure {
     /// Without `ierror`, which follows them if the procedure returns [`Returns::ErrorCode`].
     pub fn fortran_parameters(&self, form: Form) -> impl Iterator<Item = &Parameter> {
         self.c_parameters(form).filter(|parameter| !parameter.c_only)
+    }
+
+    /// Equal for collectives that ranks may mix. Libraries allow that for file accesses with and without an offset.
+    pub fn collective_kind(&self) -> String {
+        self.name.replace("_at_", "_")
     }
 
     pub fn forms(&self) -> impl Iterator<Item = Form> {
@@ -92,6 +123,16 @@ pub struct Parameter {
     pub without_intent: bool,
     pub c_only: bool,
     pub large_only: bool,
+    /// It is significant only on the root or leader of the call.
+    pub leader_only: bool,
+    /// A handle that C passes by address although it does not change.
+    pub by_address: bool,
+    /// A handle that may be null.
+    pub nullable: bool,
+    /// A datatype that must be committed, although it describes none of the call's buffers.
+    pub committed: bool,
+    /// A handle that is returned, but need not be a new object or the program's to free.
+    pub lent: bool,
 }
 
 impl Parameter {
@@ -232,6 +273,14 @@ mod tests {
         assert_eq!(found("mpi_send_f08ts_large_"), Some(("MPI_Send", Form::Large)));
         assert_eq!(found("MPI_Wait_c"), None);
         assert_eq!(found("printf"), None);
+    }
+
+    #[test]
+    fn only_extensions_that_may_make_objects_are_unknown() {
+        let unknown = ["MPIX_Grequest_start", "PMPIX_Comm_shrink", "mpix_comm_shrink_", "MPI_Newer_call"];
+        assert!(unknown.into_iter().all(is_unknown_procedure));
+        let known = ["MPI_Isend", "MPIX_Bcast_init", "MPI_Comm_f2c", "MPIX_Query_cuda_support", "MPI_T_init", "mpirun"];
+        assert!(!known.into_iter().any(is_unknown_procedure));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Reads `procedures.txt`.
 
+use crate::roles::{Semantics, Timing};
 use crate::{Handle, Integer, Intent, Kind, Parameter, Procedure, Returns, Width};
 
 /// The error is the first line that is not understood.
@@ -19,7 +20,12 @@ fn procedure(line: &'static str) -> Option<Procedure> {
         in_c: true,
         in_f90: true,
         in_f08: true,
+        semantics: Semantics::default(),
     };
+    let makes_request = |last: &Parameter| (last.kind, last.intent) == (Kind::Handle(Handle::Request), Intent::Out);
+    if procedure.parameters.last().is_some_and(makes_request) {
+        procedure.semantics.timing = Timing::NonBlocking;
+    }
     for word in traits.split_ascii_whitespace() {
         match word {
             "large" => procedure.has_large_form = true,
@@ -29,7 +35,7 @@ fn procedure(line: &'static str) -> Option<Procedure> {
             "returns-aint" => procedure.returns = Returns::Address,
             "returns-double" => procedure.returns = Returns::Double,
             "returns-nothing" => procedure.returns = Returns::Nothing,
-            _ => return None,
+            _ => procedure.semantics.add(word)?,
         }
     }
     Some(procedure)
@@ -48,6 +54,11 @@ fn parameter(text: &'static str) -> Option<Parameter> {
         without_intent: false,
         c_only: false,
         large_only: false,
+        leader_only: false,
+        by_address: false,
+        nullable: false,
+        committed: false,
+        lent: false,
     };
     for modifier in words {
         match modifier {
@@ -57,6 +68,11 @@ fn parameter(text: &'static str) -> Option<Parameter> {
             "no-intent" => parameter.without_intent = true,
             "c-only" => parameter.c_only = true,
             "large-only" => parameter.large_only = true,
+            "leader-only" => parameter.leader_only = true,
+            "by-address" => parameter.by_address = true,
+            "nullable" => parameter.nullable = true,
+            "committed" => parameter.committed = true,
+            "lent" => parameter.lent = true,
             _ => return None,
         }
     }

@@ -127,7 +127,7 @@ impl<P> Transfer<P> {
 impl Procedure {
     /// The name of the blocking form, in lower case and without the prefix: `bcast` for `MPI_Ibcast`.
     /// `None` for a procedure without a rule.
-    pub fn family(&self) -> Option<String> {
+    pub(crate) fn family(&self) -> Option<String> {
         let name = self.name.strip_prefix("MPI_")?.to_ascii_lowercase();
         let name = name.strip_suffix("_init").unwrap_or(&name);
         let blocking = name.strip_prefix('i').unwrap_or(name).replace("file_i", "file_");

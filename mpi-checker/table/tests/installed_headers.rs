@@ -36,7 +36,7 @@ fn prototypes(header: &str) -> Vec<Prototype> {
 
 /// The C type without qualifiers, if the kind decides it, and whether it is passed by address.
 fn expected(parameter: &Parameter, form: Form) -> (Option<&'static str>, bool) {
-    let by_address = parameter.intent != Intent::In || !parameter.extents.is_empty();
+    let by_address = parameter.by_address || parameter.intent != Intent::In || !parameter.extents.is_empty();
     match parameter.kind {
         Kind::Integer(integer) => (Some(integer.width(form).c_type()), by_address),
         Kind::Logical => (Some("int"), by_address),
@@ -50,8 +50,7 @@ fn expected(parameter: &Parameter, form: Form) -> (Option<&'static str>, bool) {
 
 fn disagreement(prototype: &Prototype) -> Option<String> {
     let Prototype { name, parameters } = prototype;
-    let standard_name = if name.ends_with("_init") { name.replace("MPIX_", "MPI_") } else { name.clone() };
-    let Some((procedure, form)) = find(&standard_name) else {
+    let Some((procedure, form)) = find(name) else {
         // The tool interface's `void *` are values and handles of the library's own types.
         let has_buffer = parameters.iter().any(|text| text.contains("void *")) && !name.starts_with("MPI_T_");
         let only_passes_state = name.starts_with("MPIX_Grequest_");
@@ -62,8 +61,6 @@ fn disagreement(prototype: &Prototype) -> Option<String> {
     }
     procedure.c_parameters(form).zip(parameters).find_map(|(parameter, text)| {
         let (ty, by_address) = expected(parameter, form);
-        // The one handle that is passed by address although it does not change.
-        let by_address = by_address || name == "MPI_Cancel";
         let declared = text.trim_start_matches("const ").split([' ', '*']).next();
         let agrees = ty.is_none_or(|ty| declared == Some(ty)) && by_address == text.contains(['*', '[']);
         (!agrees).then(|| format!("{name}: `{}` is declared as `{text}`", parameter.name))

@@ -203,7 +203,12 @@ pub fn ended(last_state: LastState) {
     });
 }
 
-/// Brings the counts and totals in the journal up to date, and says that the process ends in good order. This happens
+/// Brings the counts and totals in the journal up to date.
+pub fn update() {
+    process::keeping_errno(|| write_with_news(None));
+}
+
+/// Does an [`update`], and says that the process ends in good order. This happens
 /// by itself at `exit`; call it before ending the process in any other way.
 pub fn flush() {
     ENDED.store(false, Ordering::Relaxed);

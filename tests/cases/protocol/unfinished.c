@@ -13,7 +13,7 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Win window;
   expose_local(&window);
-  MPI_Barrier(MPI_COMM_WORLD); // warn: buffer-lifetime
+  MPI_Barrier(MPI_COMM_WORLD); // Nothing accesses the window, so its memory may be gone.
   MPI_Win_free(&window);
 
   int *exposed = malloc(4 * sizeof(int)), got[4] = {0};

@@ -1,0 +1,93 @@
+//! The checks that a rank makes by itself.
+//!
+//! A check is one file with its state, its wording and its tests, and its line in the list below. It reads the model and the event,
+//! reports, and knows no other check.
+
+mod arguments;
+mod buffers;
+mod context;
+mod epochs;
+mod handles;
+mod landings;
+mod leaks;
+mod lifetime;
+mod modified;
+mod operators;
+mod order;
+mod overlap;
+mod reductions;
+mod window_range;
+
+pub use context::{Context, Task, Unlocked};
+
+use crate::calls::Signature;
+use typeart_report::{Check, Settings};
+
+macro_rules! checks {
+    ($($module:ident::$check:ident,)*) => {
+        /// The state of all checks.
+        #[derive(Default)]
+        pub struct Checks {
+            $($module: $module::$check,)*
+        }
+
+        /// The plans of all checks for one procedure.
+        pub struct Plans {
+            $($module: Option<<$module::$check as CheckModule>::Plan>,)*
+        }
+
+        impl Plans {
+            pub fn new(signature: &Signature, settings: &Settings) -> Self {
+                Self { $($module: plan::<$module::$check>(signature, settings),)* }
+            }
+        }
+
+        impl Checks {
+            #[inline]
+            pub fn before(&mut self, plans: &Plans, context: &Context) {
+                $(plans.$module.iter().for_each(|plan| self.$module.before(plan, context));)*
+            }
+
+            #[inline]
+            pub fn after(&mut self, plans: &Plans, context: &Context) {
+                $(plans.$module.iter().for_each(|plan| self.$module.after(plan, context));)*
+            }
+        }
+    };
+}
+
+checks! {
+    order::Order,
+    handles::Handles,
+    arguments::Arguments,
+    buffers::Buffers,
+    operators::Operators,
+    epochs::Epochs,
+    window_range::WindowRange,
+    lifetime::Lifetime,
+    overlap::Overlap,
+    modified::Modified,
+    landings::Landings,
+    leaks::Leaks,
+    reductions::Reductions,
+}
+
+pub trait CheckModule: Default {
+    /// It does not run unless one of these is selected.
+    const FINDS: &[Check];
+    /// What it works out once for each procedure.
+    type Plan: Send + Sync;
+
+    /// `None` if it has nothing to do in this procedure's calls.
+    fn plan(signature: &Signature, settings: &Settings) -> Option<Self::Plan>;
+
+    /// Runs before MPI sees the call.
+    fn before(&mut self, _plan: &Self::Plan, _context: &Context) {}
+
+    /// Runs when MPI has returned, whether or not the call has succeeded.
+    fn after(&mut self, _plan: &Self::Plan, _context: &Context) {}
+}
+
+fn plan<C: CheckModule>(signature: &Signature, settings: &Settings) -> Option<C::Plan> {
+    C::FINDS.iter().any(|&check| settings.checks.contains(check)).then(|| C::plan(signature, settings))?
+}

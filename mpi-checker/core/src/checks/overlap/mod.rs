@@ -1,0 +1,228 @@
+//! `buffer-overlap`: no byte that MPI may write belongs to any other buffer at that time.
+
+mod index;
+
+use super::context::{Subject, WithHelp};
+use super::{CheckModule, Context};
+use crate::calls::{CallSite, Signature};
+use crate::model::{Change, Operation, OperationId};
+use index::{Entry, Index};
+use typeart_mpi_shapes::explain::Verb;
+use typeart_mpi_shapes::{Footprint, Overlaps, Shared};
+use typeart_mpi_table::roles::{Role, Timing};
+use typeart_report::{Check, Finding, Settings};
+
+#[derive(Default)]
+pub struct Overlap {
+    pending: Index,
+    overlaps: Overlaps,
+}
+
+/// A buffer that is about to be used.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    subject: Subject,
+    verb: Verb,
+    footprint: &'a Footprint,
+}
+
+/// The others touch only a part of their buffers, or have finer rules, which we do not model.
+#[inline]
+fn is_compared(signature: &Signature) -> bool {
+    !matches!(
+        signature.semantics.role,
+        Role::Pack | Role::Attach | Role::Partitioned | Role::Access(_) | Role::NewContext(_)
+    ) && signature.object.is_none_or(|object| object.kind != typeart_mpi_table::Handle::Win)
+}
+
+#[inline]
+fn entries(id: OperationId, operation: &Operation) -> impl Iterator<Item = (Entry, &Footprint)> {
+    let uses = operation.uses.iter().zip(0..).filter(|_| is_compared(operation.site.signature));
+    uses.filter_map(move |(used, position)| {
+        Some((Entry { id, position, writes: used.verb == Verb::Writes }, used.footprint.as_ref()?))
+    })
+}
+
+impl CheckModule for Overlap {
+    const FINDS: &[Check] = &[Check::BufferOverlap];
+    /// Whether the call's own buffers are compared.
+    type Plan = bool;
+
+    fn plan(signature: &Signature, _: &Settings) -> Option<bool> {
+        let has_buffers = !signature.transfers.is_empty() && is_compared(signature);
+        (has_buffers || signature.may_change_operations()).then_some(has_buffers)
+    }
+
+    #[inline]
+    fn before(&mut self, &has_buffers: &bool, context: &Context) {
+        if !has_buffers {
+            return self.follow(context, true);
+        }
+        let candidates = || {
+            context.event.data().filter(|buffer| !buffer.has_error).filter_map(|buffer| {
+                Some(Candidate {
+                    subject: context.subject(buffer.argument.name()),
+                    verb: buffer.verb,
+                    footprint: buffer.footprint.as_ref()?,
+                })
+            })
+        };
+        for candidate in candidates() {
+            if candidate.verb == Verb::Writes
+                && (context.event.buffers.len() > 1 || !candidate.footprint.is_plainly_single())
+            {
+                self.compare_within_call(context, candidate, candidates());
+            }
+            if context.call.signature.semantics.timing != Timing::Persistent {
+                self.compare_with_pending(context, candidate);
+            }
+        }
+    }
+
+    #[inline]
+    fn after(&mut self, _: &bool, context: &Context) {
+        self.follow(context, false);
+    }
+}
+
+impl Overlap {
+    /// The buffers of a call that posts an operation have been compared before it, and those of one that starts it have not.
+    #[inline]
+    fn follow(&mut self, context: &Context, compares: bool) {
+        for (change, id, operation) in context.changes() {
+            match change {
+                Change::Holds => {
+                    for (entry, footprint) in entries(id, operation).filter(|_| compares) {
+                        let used = &operation.uses[usize::from(entry.position)];
+                        let subject = Subject { site: operation.site, argument: used.argument };
+                        (!used.is_dead).then(|| {
+                            self.compare_with_pending(context, Candidate { subject, verb: used.verb, footprint })
+                        });
+                    }
+                    entries(id, operation).for_each(|(entry, footprint)| self.pending.insert(entry, footprint));
+                }
+                Change::Released | Change::Dropped => {
+                    entries(id, operation).for_each(|(entry, it)| self.pending.remove(entry, it))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    #[inline]
+    fn compare_within_call<'a>(
+        &mut self,
+        context: &Context,
+        written: Candidate,
+        all: impl Iterator<Item = Candidate<'a>>,
+    ) {
+        let (call, argument) = (context.call.name(), written.subject.argument);
+        if is_shared(context, self.overlaps.within(written.footprint)) {
+            report(
+                context,
+                written,
+                format!("{call} writes some bytes of `{argument}` twice"),
+                None,
+                "make the blocks of a receive disjoint",
+            );
+        }
+        for other in all.filter(|other| !std::ptr::eq(other.footprint, written.footprint)) {
+            if is_shared(context, self.overlaps.between(written.footprint, other.footprint)) {
+                let message = format!("`{argument}` of {call} overlaps its `{}`", other.subject.argument);
+                report(context, written, message, None, "use separate buffers, MPI_IN_PLACE or MPI_Sendrecv_replace");
+            }
+        }
+    }
+
+    #[inline]
+    fn compare_with_pending(&mut self, context: &Context, candidate: Candidate) {
+        let (model, overlaps) = (context.model, &mut self.overlaps);
+        let clash = self.pending.find(candidate.footprint, candidate.verb == Verb::Writes, &mut |entry| {
+            let used = &model.operations[entry.id].uses[usize::from(entry.position)];
+            // Where the pending buffer has died, this one merely has its address.
+            used.footprint
+                .as_ref()
+                .is_some_and(|pending| is_shared(context, overlaps.between(candidate.footprint, pending)))
+                && !used.is_dead
+                && used.death(model.memory.allocations).is_none()
+        });
+        if let Some(pending) = clash.map(|entry| model.operations[entry.id].site) {
+            let Candidate { subject: Subject { site, argument }, verb, .. } = candidate;
+            let message =
+                format!("{} {} bytes of `{argument}` that a pending {} uses", site.name(), verb.word(), pending.name());
+            report(
+                context,
+                candidate,
+                message,
+                Some(pending),
+                "complete that operation first, or give each its own buffer",
+            );
+        }
+    }
+}
+
+#[inline]
+fn is_shared(context: &Context, shared: Shared) -> bool {
+    if shared.is_err() {
+        context.reporter.stand_down(&[Check::BufferOverlap], "a datatype has too many gaps to compare it with others");
+    }
+    matches!(shared, Ok(Some(_)))
+}
+
+#[cold]
+fn report(
+    context: &Context,
+    Candidate { subject, footprint, .. }: Candidate,
+    message: String,
+    pending: Option<CallSite>,
+    help: &str,
+) {
+    let site = context.event.site;
+    subject.report(context.reporter, subject.key(Check::BufferOverlap, site, None).with(help), site, || {
+        let block = context.model.memory.allocations.lookup(footprint.span().start as usize);
+        Finding {
+            label: block.map(|block| format!("argument `{}`: {}", subject.argument, context.title(&block))),
+            related: pending
+                .map(|pending| pending.related(format!("the {} was posted", pending.name())))
+                .into_iter()
+                .collect(),
+            ..Finding::new(Check::BufferOverlap, message).with_help(help)
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{INT, Rank, WORLD, call};
+
+    #[test]
+    fn sends_may_share_bytes_with_each_other_but_not_with_a_receive() {
+        let (rank, mut requests) = (Rank::new(), [0i64; 2]);
+        let data = rank.ints(4);
+        requests.iter_mut().for_each(|request| call!(rank, MPI_Isend(data, 2, INT, 1, 0, WORLD, request)));
+        call!(rank, MPI_Recv(data + 8, 2, INT, 1, 0, WORLD, 0));
+        rank.expect([]);
+        call!(rank, MPI_Recv(data + 4, 2, INT, 1, 0, WORLD, 0));
+        rank.expect(["buffer-overlap: MPI_Recv writes bytes of `buf` that a pending MPI_Isend uses"]);
+        call!(rank, MPI_Waitall(2, &mut requests, 0));
+        call!(rank, MPI_Recv(data + 4, 2, INT, 1, 0, WORLD, 0));
+        call!(rank, MPI_Sendrecv(data, 2, INT, 1, 0, data + 4, 2, INT, 1, 0, WORLD, 0));
+        rank.expect(["buffer-overlap: `recvbuf` of MPI_Sendrecv overlaps its `sendbuf`"]);
+    }
+
+    #[test]
+    fn many_interleaved_columns_are_told_apart() {
+        const COLUMNS: usize = 100;
+        let (rank, mut column) = (Rank::new(), 0);
+        let matrix = rank.ints(3 * COLUMNS);
+        call!(rank, MPI_Type_vector(3, 1, COLUMNS, INT, &mut column));
+        call!(rank, MPI_Type_commit(&mut column));
+        (1..COLUMNS).for_each(|index| call!(rank, MPI_Irecv(matrix + 4 * index, 1, column, 1, 0, WORLD, &mut 0i64)));
+        call!(rank, MPI_Send(matrix + 4 * COLUMNS, 1, INT, 1, 0, WORLD));
+        call!(rank, MPI_Send(matrix, 1, column, 1, 0, WORLD));
+        rank.expect([]);
+        call!(rank, MPI_Send(matrix + 4 * (COLUMNS + 70), 1, INT, 1, 0, WORLD));
+        call!(rank, MPI_Send(matrix + 4 * 99, 1, column, 1, 0, WORLD));
+        rank.expect(["buffer-overlap: MPI_Send reads", "buffer-overlap: MPI_Send reads"]);
+    }
+}

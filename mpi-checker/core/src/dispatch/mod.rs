@@ -1,0 +1,367 @@
+//! Leads each call through the model, the checks and the log, and does what they need of MPI.
+//!
+//! All state lies behind one lock, which is taken before and after MPI runs the call, and is never held across a call
+//! into MPI: that may run callbacks which call us again, under a lock of its own.
+
+mod ending;
+mod entry;
+mod exchange;
+mod job;
+mod watchdog;
+
+pub use entry::{Binding, Entry, intercept, note_library_thread, starts_library_threads};
+pub use job::on_exit;
+
+use crate::calls::{Argument, Call, CallSite, Signature};
+use crate::checks::{self, Checks, Task, Unlocked};
+use crate::host::lock::{BiasedLock, Guard};
+use crate::host::reporter::Reporter;
+use crate::host::stacks::Stacks;
+use crate::host::{Allocations, BufferCounts, Counter, Sink};
+use crate::model::{Event, Fact, Missing, Model};
+use crate::ranks::{self, CallContext, Outcome, Recorder, Recording, Wishes};
+use job::Job;
+use std::cell::RefCell;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use typeart_mpi_library::{Control, Library};
+use typeart_mpi_table::roles::Role;
+use typeart_mpi_table::{Form, Handle as Kind, procedures};
+
+pub(crate) struct Checker {
+    library: &'static dyn Library,
+    /// The same library. Tests have none.
+    control: Option<&'static dyn Control>,
+    sink: &'static dyn Sink,
+    counts: &'static BufferCounts,
+    /// For each form of each procedure.
+    plans: Vec<OnceLock<Box<Plan>>>,
+    state: BiasedLock<State>,
+    /// There once `MPI_Init` has returned.
+    job: OnceLock<Job>,
+    /// The recorder's progress, for the watchdog.
+    progress: Counter,
+    /// The watchdog sets this each second, so that the next call sends and fetches batches.
+    is_round_due: AtomicBool,
+}
+
+/// What is worked out once for each procedure.
+pub(crate) struct Plan {
+    pub signature: Signature,
+    checks: checks::Plans,
+    recording: Option<ranks::Plan>,
+    /// Whether its calls concern the job as a whole, or its error handlers.
+    concerns_job: bool,
+}
+
+struct State {
+    model: Model,
+    checks: Checks,
+    /// There while the ranks are connected.
+    recorder: Option<Recorder>,
+    reporter: Reporter,
+    tasks: RefCell<Vec<Task>>,
+    stacks: Stacks,
+    threads: Threads,
+}
+
+#[derive(Default)]
+struct Threads(Vec<Thread>);
+
+struct Thread {
+    id: u32,
+    /// The outermost first, which stays when it has ended. A callback's calls follow.
+    calls: Vec<CallState>,
+    /// How many of those are running.
+    running: usize,
+}
+
+struct CallState {
+    event: Event,
+    recording: Recording,
+    /// Whether an error has been reported about it.
+    has_error: bool,
+}
+
+/// What the first half of a call leaves to be done outside the lock. Most calls leave nothing.
+#[derive(Default)]
+pub(crate) struct Errands {
+    wishes: Wishes,
+    replacements: Vec<(Argument, usize)>,
+    outcome: Outcome,
+    fact: Option<Fact>,
+}
+
+impl Threads {
+    #[inline]
+    fn get(&mut self, id: u32) -> &mut Thread {
+        let position = self.0.iter().position(|thread| thread.id == id).unwrap_or_else(|| self.add(id));
+        &mut self.0[position]
+    }
+
+    #[cold]
+    fn add(&mut self, id: u32) -> usize {
+        const MANY: usize = 256;
+        if self.0.len() >= MANY {
+            self.0.retain(|thread| thread.running > 0);
+        }
+        self.0.push(Thread { id, calls: Vec::new(), running: 0 });
+        self.0.len() - 1
+    }
+
+    /// That of a running call.
+    #[inline]
+    fn call(&mut self, id: u32, depth: usize) -> &mut CallState {
+        &mut self.get(id).calls[depth]
+    }
+}
+
+impl Thread {
+    /// An error handler may have left deeper calls by a jump.
+    #[inline]
+    fn begin(&mut self, depth: usize, site: CallSite) {
+        while self.calls.len() <= depth {
+            self.calls.push(CallState { event: Event::new(site), recording: Recording::default(), has_error: false });
+        }
+        self.calls[depth].event.reset(site);
+        self.calls[depth].recording.reset();
+        self.running = depth + 1;
+    }
+
+    fn innermost(&self) -> Option<&CallState> {
+        self.calls.get(self.running.checked_sub(1)?)
+    }
+}
+
+impl Checker {
+    #[allow(unsafe_code, reason = "the lock relies on it")]
+    pub fn new(
+        (library, control): (&'static dyn Library, Option<&'static dyn Control>),
+        allocations: &'static dyn Allocations,
+        sink: &'static dyn Sink,
+    ) -> Self {
+        let counts = Box::leak(Box::default());
+        let (checks, recorder, tasks, stacks, threads) = Default::default();
+        let (model, reporter) = (Model::new(library.constants().clone(), allocations), Reporter::new(sink, counts));
+        // SAFETY: nothing that is taken out of the lock holds an `Rc`: tasks and errands are `Send`.
+        let state = unsafe { BiasedLock::new(State { model, checks, recorder, reporter, tasks, stacks, threads }) };
+        let plans = (0..2 * procedures().len()).map(|_| OnceLock::new()).collect();
+        let (job, progress, is_round_due) = Default::default();
+        Self { library, control, sink, counts, plans, state, job, progress, is_round_due }
+    }
+
+    /// `procedure` is a position in the table.
+    #[inline]
+    pub fn plan(&'static self, procedure: usize, form: Form) -> &'static Plan {
+        self.plans[2 * procedure + usize::from(form == Form::Large)].get_or_init(|| {
+            let (signature, settings) =
+                (Signature::new(&procedures()[procedure], form, self.library.constants()), self.sink.settings());
+            let makes_window = signature.new_object.is_some_and(|object| object.kind == Kind::Win);
+            Box::new(Plan {
+                checks: checks::Plans::new(&signature, settings),
+                recording: ranks::Plan::new(&signature, settings),
+                concerns_job: makes_window
+                    || matches!(signature.semantics.role, Role::Lifecycle(_) | Role::SetHandler | Role::GetHandler),
+                signature,
+            })
+        })
+    }
+
+    /// Asks MPI with the lock free, and has the model learn the answer.
+    #[cold]
+    fn ask<'a>(&'a self, state: Guard<State>, missing: Missing, call: &Call, depth: usize) -> Guard<'a, State> {
+        drop(state);
+        let fact = missing.ask(self.library);
+        let mut state = self.state.lock(call.thread);
+        let State { model, threads, .. } = &mut *state;
+        model.learn(fact, call, &mut threads.call(call.thread, depth).event);
+        state
+    }
+
+    /// The first half of a call. `depth` is the number of calls of this thread that it lies within.
+    #[inline]
+    pub fn before(&'static self, plan: &'static Plan, call: &Call, depth: usize) -> Option<Box<Errands>> {
+        let mut state = self.state.lock(call.thread);
+        let site = CallSite { signature: &plan.signature, stack: call.stack(&mut state.stacks) };
+        state.threads.get(call.thread).begin(depth, site);
+        while let Err(missing) = state.observe(plan, call, depth) {
+            state = self.ask(state, missing, call, depth);
+        }
+        let State { model, checks, recorder, reporter, tasks, threads, .. } = &mut *state;
+        let (CallState { event, recording, has_error }, mut wishes) =
+            (threads.call(call.thread, depth), Wishes::default());
+        model.begin(call, event);
+        checks.before(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
+        let mut has_packets = false;
+        if let Some((recorder, plan)) = recorder.as_mut().zip(plan.recording.as_ref()) {
+            recorder.before(plan, CallContext { call, event, model, reporter }, recording, &mut wishes);
+            has_packets = recorder.log.has_packets();
+            self.progress.set(recorder.progress);
+        }
+        model.clear_changes(event);
+        *has_error = reporter.has_error.take();
+        let has_errands = has_packets
+            || plan.concerns_job
+            || wishes.has_any()
+            || reporter.must_halt.get()
+            || !tasks.get_mut().is_empty();
+        has_errands.then(|| self.run_errands(state, plan, call, depth, wishes))
+    }
+
+    #[inline(never)]
+    fn run_errands(
+        &'static self,
+        mut state: Guard<State>,
+        plan: &Plan,
+        call: &Call,
+        depth: usize,
+        wishes: Wishes,
+    ) -> Box<Errands> {
+        let mut errands = Box::new(Errands { wishes, ..Errands::default() });
+        let State { model, threads, .. } = &mut *state;
+        let CallState { event, recording, .. } = threads.call(call.thread, depth);
+        if let Some(argument) =
+            plan.signature.statuses.filter(|_| errands.wishes.statuses && call.ignores_statuses(&model.constants))
+        {
+            let words = (call.status_count() * usize::from(argument.bytes)).div_ceil(size_of::<u64>()).max(1);
+            recording.statuses.resize(words.max(recording.statuses.len()), 0);
+            errands.replacements.push((argument, recording.statuses.as_mut_ptr().expose_provenance()));
+        }
+        let missing = model.missing_from_others(call, event);
+        // A record leaves ahead of its call, and a collective is in the log before we add one of our own to it.
+        self.send_batches(state, call.thread, errands.wishes.round, depth);
+        self.synchronise(&mut errands);
+        errands.fact = missing.map(|missing| missing.ask(self.library));
+        self.run_tasks(call, depth);
+        if plan.concerns_job {
+            self.before_for_job(call, &mut errands);
+        }
+        errands
+    }
+
+    /// Also ends the job if the user has asked for that.
+    #[inline(never)]
+    fn run_tasks(&self, call: &Call, depth: usize) {
+        let (tasks, must_halt) = {
+            let state = self.state.lock(call.thread);
+            (state.tasks.take(), state.reporter.must_halt.take())
+        };
+        let reporter = Reporter::new(self.sink, self.counts);
+        tasks
+            .into_iter()
+            .take_while(|_| !must_halt)
+            .for_each(|task| task(&Unlocked { call, library: self.library, reporter: &reporter }));
+        if must_halt || reporter.must_halt.get() {
+            self.halt();
+        }
+        if reporter.has_error.get() {
+            self.state.lock(call.thread).threads.call(call.thread, depth).has_error = true;
+        }
+    }
+
+    /// Runs a call that has errands.
+    #[allow(unsafe_code, reason = "it changes the call")]
+    pub fn run(&self, call: &Call, errands: &Errands) -> usize {
+        // SAFETY: the replacements are room for the call's statuses, which stays until it ends, or a valid handle. A
+        // synchronous send is asked for only in the form that the procedure has.
+        unsafe {
+            match self.control.zip(errands.wishes.synchronous_send) {
+                Some((control, form)) => control.send_synchronously(
+                    form,
+                    call.signature.form == Form::Large,
+                    &call.words_with(&errands.replacements),
+                ) as usize,
+                None => call.run_with(&errands.replacements),
+            }
+        }
+    }
+
+    /// The second half of a call, for which MPI has returned `code`.
+    #[inline]
+    pub fn after(
+        &'static self,
+        plan: &'static Plan,
+        call: &Call,
+        depth: usize,
+        errands: Option<Box<Errands>>,
+        code: i32,
+    ) {
+        static NO_OUTCOME: Outcome = Outcome { is_truncated: false, details: Vec::new(), barrier: None };
+        let mut errands =
+            if code == 0 && errands.is_none() { None } else { Some(self.complete_errands(call, depth, errands, code)) };
+        let mut state = self.state.lock(call.thread);
+        let State { model, threads, .. } = &mut *state;
+        let event = &mut threads.call(call.thread, depth).event;
+        (event.has_succeeded, event.fact) = (code == 0, errands.as_mut().and_then(|errands| errands.fact.take()));
+        if let Some(missing) = model.missing_after(call, event) {
+            state = self.ask(state, missing, call, depth);
+        }
+        let State { model, checks, recorder, reporter, tasks, threads, .. } = &mut *state;
+        let thread = threads.get(call.thread);
+        let CallState { event, recording, .. } = &mut thread.calls[depth];
+        model.finish(call, event);
+        checks.after(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
+        let (mut has_round, mut has_packets) = (false, false);
+        if let Some((recorder, plan)) = recorder.as_mut().zip(plan.recording.as_ref()) {
+            let outcome = errands.as_ref().map_or(&NO_OUTCOME, |errands| &errands.outcome);
+            has_round = recorder.after(plan, CallContext { call, event, model, reporter }, recording, outcome)
+                || self.is_round_due.load(Relaxed);
+            has_packets = recorder.log.has_packets();
+            self.progress.set(recorder.progress);
+        }
+        model.clear_changes(event);
+        thread.running = depth;
+        reporter.has_error.set(false);
+        if has_round || has_packets || plan.concerns_job || reporter.must_halt.get() || !tasks.get_mut().is_empty() {
+            self.send_batches(state, call.thread, has_round, depth);
+            self.run_tasks(call, depth);
+            if plan.concerns_job {
+                self.after_for_job(call, code);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn complete_errands(&self, call: &Call, depth: usize, errands: Option<Box<Errands>>, code: i32) -> Box<Errands> {
+        let mut errands = errands.unwrap_or_default();
+        errands.outcome.is_truncated = code > 0 && self.library.error(code).is_truncation;
+        if errands.wishes.details && code == 0 {
+            let count = if call.signature.requests.is_some() { call.completed().count() } else { 1 };
+            let statuses: Vec<_> = {
+                let mut state = self.state.lock(call.thread);
+                let room = &state.threads.call(call.thread, depth).recording.statuses;
+                (0..count).map_while(|position| call.status(position, room, self.library.constants())).collect()
+            };
+            errands.outcome.details = statuses.iter().map(|status| self.library.status_details(&status.0)).collect();
+        }
+        errands
+    }
+
+    /// A Fortran binding has done a call without the C procedure, and so made or freed its objects unseen.
+    #[cold]
+    fn note_unseen(&self, plan: &Plan, thread: u32) {
+        let kinds =
+            plan.signature.changed.iter().map(|it| it.kind).chain(plan.signature.new_request.map(|_| Kind::Request));
+        let mut state = self.state.lock(thread);
+        kinds.for_each(|kind| state.model.objects.doubt(kind));
+    }
+
+    #[cfg(test)]
+    pub fn connect_model(&self, thread: u32, group: typeart_mpi_library::Group) {
+        self.state.lock(thread).model.connect(group);
+    }
+}
+
+impl State {
+    #[inline]
+    fn observe(&mut self, plan: &Plan, call: &Call, depth: usize) -> Result<(), Missing> {
+        let event = &mut self.threads.call(call.thread, depth).event;
+        self.model.observe(call, event)?;
+        plan.recording
+            .as_ref()
+            .filter(|_| self.recorder.is_some())
+            .map_or(Ok(()), |plan| plan.prepare(call, event, &self.model))
+    }
+}
+
+const _: fn(Errands) -> Box<dyn Send> = |errands| Box::new(errands);

@@ -1,0 +1,66 @@
+//! Reads the data in the program's buffers.
+
+use std::ops::ControlFlow::{Break, Continue};
+use typeart_mpi_shapes::{Footprint, Span};
+
+/// False only if an access to the address is sure to fault.
+pub fn is_mapped(address: usize) -> bool {
+    let mut resident = 0;
+    // SAFETY: `mincore` only looks at the page tables, and writes one byte for one page.
+    let result = unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::mincore(std::ptr::without_provenance_mut(address - address % page), 1, &mut resident)
+    };
+    result == 0 || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
+}
+
+/// Bytes that lie inside live allocations of the host.
+#[derive(Clone, Copy)]
+pub struct Readable<'a>(&'a Footprint);
+
+impl<'a> Readable<'a> {
+    /// # Safety
+    /// The footprint must be readable for as long as the result is used.
+    #[inline]
+    pub unsafe fn new(footprint: &'a Footprint) -> Self {
+        Self(footprint)
+    }
+
+    /// For memory that MPI only reads. Of a large buffer only the start and the end of its stretches count, so that
+    /// the cost is bounded.
+    #[inline]
+    pub fn checksum(self) -> u64 {
+        const MOST_BYTES: i64 = 1 << 17;
+        const COST_OF_A_STRETCH: i64 = 32;
+        let hash = |part: Span, seed| {
+            let start = std::ptr::with_exposed_provenance(part.start as usize);
+            // SAFETY: it is part of the footprint, which nobody may write while MPI reads it.
+            xxhash_rust::xxh3::xxh3_64_with_seed(
+                unsafe { std::slice::from_raw_parts(start, part.length() as usize) },
+                seed,
+            )
+        };
+        let (mut sum, mut budget) = (0, MOST_BYTES);
+        let _ = self.0.for_each_stretch(&mut |stretch: Span| {
+            sum = match stretch.length() <= budget {
+                true => hash(stretch, sum),
+                false => hash(
+                    Span::sized(stretch.end - budget / 2, budget / 2),
+                    hash(Span::sized(stretch.start, budget / 2), sum),
+                ),
+            };
+            budget -= stretch.length() + COST_OF_A_STRETCH;
+            if budget > 0 { Continue(()) } else { Break(()) }
+        });
+        sum
+    }
+
+    /// Copies the start of memory without gaps that MPI may be writing, so no reference to it is ever made.
+    pub fn copy_start(self, copy: &mut [u8]) {
+        let Footprint::Dense(span) = self.0 else { return };
+        for (byte, address) in copy.iter_mut().zip(span.start..span.end) {
+            // SAFETY: it is part of the footprint, and either value of a byte that is being written will do.
+            *byte = unsafe { std::ptr::with_exposed_provenance::<u8>(address as usize).read_volatile() };
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The process that the checker lives in: its allocations, stacks, threads, signals and files, and where findings go.
+
+#![allow(unsafe_code, reason = "this layer is the boundary to libc and to the runtime")]
+
+pub(crate) mod folder;
+pub(crate) mod lock;
+pub(crate) mod memory;
+pub(crate) mod reporter;
+pub mod runtime;
+pub(crate) mod signals;
+pub(crate) mod stacks;
+pub(crate) mod threads;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use typeart_layout::Type;
+use typeart_report::journal::Totals;
+use typeart_report::sink::{self, Key, Verdict};
+use typeart_report::{Check, Finding, Settings};
+use typeart_rt_abi::{Block, Death, TypeKey, Watch};
+
+/// What is known about the program's memory.
+pub(crate) trait Allocations: Sync {
+    fn lookup(&self, address: usize) -> Option<Block>;
+    /// For an argument of the call that this thread is making. The answer heeds the pointer that was passed.
+    fn lookup_buffer(&self, address: usize) -> Option<Block>;
+    /// Proof that an address without a record is dead. The program's live frames lie above `frame`.
+    fn lookup_dead(&self, address: usize, frame: usize) -> Option<Death>;
+    fn watch(&self, address: usize) -> Option<Watch>;
+    fn death(&self, watch: &Watch) -> Option<Death>;
+    /// MPI takes back memory that it has allocated.
+    fn untrack(&self, address: usize);
+    fn element_type(&self, key: TypeKey) -> Option<Type>;
+    /// False only if an access to the address is sure to fault.
+    fn is_mapped(&self, address: usize) -> bool;
+}
+
+/// Where findings go.
+pub(crate) trait Sink: Sync {
+    fn settings(&self) -> &Settings;
+    /// `describe` runs only the first time that `key` is seen.
+    fn report(&self, key: Key, describe: &mut dyn FnMut() -> Finding) -> Verdict;
+    fn untracked(&self, site: usize, call: &str);
+    fn stand_down(&self, checks: &[Check], reason: &'static str);
+}
+
+/// The process's journal.
+pub(crate) struct Journal;
+
+impl Sink for Journal {
+    fn settings(&self) -> &Settings {
+        sink::settings()
+    }
+
+    fn report(&self, key: Key, describe: &mut dyn FnMut() -> Finding) -> Verdict {
+        sink::report(key, describe)
+    }
+
+    fn untracked(&self, site: usize, call: &str) {
+        sink::untracked(site, call);
+    }
+
+    fn stand_down(&self, checks: &[Check], reason: &'static str) {
+        sink::stand_down(checks, reason);
+    }
+}
+
+/// A number that one thread at a time raises and any may read.
+///
+/// An atomic addition would wait for MPI's last store to reach the other rank.
+#[derive(Default)]
+pub(crate) struct Counter(AtomicU64);
+
+impl Counter {
+    #[inline]
+    pub fn add(&self, more: u64) {
+        self.0.store(self.get() + more, Relaxed);
+    }
+
+    #[inline]
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
+    #[inline]
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// How many buffers have been looked at.
+#[derive(Default)]
+pub(crate) struct BufferCounts {
+    pub checked: Counter,
+    pub raw: Counter,
+    pub untracked: Counter,
+}
+
+impl BufferCounts {
+    pub fn totals(&self, instrumented: bool) -> Totals {
+        Totals {
+            buffers_checked: self.checked.get(),
+            buffers_raw: self.raw.get(),
+            buffers_untracked: self.untracked.get(),
+            instrumented,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The stack of each call, at the price of a few comparisons.
+//!
+//! A stack is unwound once, and we remember where each return address lay. A later call from the same site with the same
+//! stack pointer only compares those words.
+
+use rustc_hash::FxHashMap;
+use std::ffi::{c_int, c_void};
+use typeart_report::{Place, sink};
+
+const MOST_FRAMES: usize = 32;
+/// Stacks are never freed. Past this many, a new one has only its innermost frame.
+const MOST_STACKS: usize = 1 << 15;
+const MOST_LAYOUTS: usize = 1 << 13;
+const MOST_WITH_ONE_START: usize = 64;
+
+/// Equal stacks are one object.
+#[derive(Debug)]
+pub struct CallStack {
+    /// Innermost first, and at least one.
+    return_addresses: &'static [usize],
+    pub callers: u64,
+}
+
+impl CallStack {
+    /// The return address of the call itself.
+    pub fn site(&self) -> usize {
+        self.return_addresses[0]
+    }
+
+    pub fn place(&self) -> Place {
+        Place::calls(self.return_addresses)
+    }
+}
+
+/// Where a stack's return addresses lay, from the second on.
+struct Layout {
+    slots: Box<[(usize, usize)]>,
+    stack: &'static CallStack,
+}
+
+#[derive(Default)]
+pub struct Stacks {
+    /// By the call's return address and stack pointer, the last used first.
+    layouts: FxHashMap<(usize, usize), Vec<Layout>>,
+    layout_count: usize,
+    all: FxHashMap<&'static [usize], &'static CallStack>,
+}
+
+impl Stacks {
+    /// # Safety
+    /// This thread is inside a call that returns to `site`, and that was entered with the stack pointer `frame`.
+    #[inline]
+    pub unsafe fn current(&mut self, site: usize, frame: usize) -> &'static CallStack {
+        // SAFETY: each slot lay in the frame of the function that the word before it returns into. That word has been
+        // found unchanged, so the frame is there again.
+        let is_current = |layout: &Layout| layout.slots.iter().all(|&(slot, word)| unsafe { read(slot) } == word);
+        if let Some(layouts) = self.layouts.get_mut(&(site, frame))
+            && let Some(index) = layouts.iter().position(is_current)
+        {
+            layouts.swap(index, index.saturating_sub(1));
+            return layouts[index.saturating_sub(1)].stack;
+        }
+        self.learn(site, frame)
+    }
+
+    #[cold]
+    fn learn(&mut self, site: usize, frame: usize) -> &'static CallStack {
+        let frames = unwind_from(site);
+        let slots: Box<[_]> = frames.iter().map_while(|&(slot, word)| Some((slot?, word))).collect();
+        let stack = self.intern(std::iter::once(site).chain(slots.iter().map(|&(_, word)| word)).collect());
+        if self.layout_count >= MOST_LAYOUTS {
+            (self.layouts, self.layout_count) = Default::default();
+        }
+        let layouts = self.layouts.entry((site, frame)).or_default();
+        self.layout_count += usize::from(layouts.len() < MOST_WITH_ONE_START);
+        layouts.truncate(MOST_WITH_ONE_START - 1);
+        layouts.insert(0, Layout { slots, stack });
+        stack
+    }
+
+    pub fn intern(&mut self, mut return_addresses: Vec<usize>) -> &'static CallStack {
+        if self.all.len() >= MOST_STACKS && !self.all.contains_key(&return_addresses[..]) {
+            return_addresses.truncate(1);
+        }
+        self.all.get(&return_addresses[..]).copied().unwrap_or_else(|| {
+            let return_addresses = &*return_addresses.leak();
+            let stack =
+                Box::leak(Box::new(CallStack { return_addresses, callers: sink::callers_digest(return_addresses) }));
+            *self.all.entry(return_addresses).or_insert(stack)
+        })
+    }
+}
+
+/// # Safety
+/// The word lies in a frame of this thread's stack.
+#[inline]
+unsafe fn read(slot: usize) -> usize {
+    // SAFETY: by this function's contract.
+    unsafe { std::ptr::with_exposed_provenance::<usize>(slot).read_volatile() }
+}
+
+unsafe extern "C" {
+    fn _Unwind_Backtrace(visit: unsafe extern "C" fn(*mut c_void, *mut c_void) -> c_int, state: *mut c_void) -> c_int;
+    fn _Unwind_GetIP(context: *mut c_void) -> usize;
+    fn _Unwind_GetCFA(context: *mut c_void) -> usize;
+}
+
+/// The return addresses outside the call that returns to `site`, each with the place where it lies.
+fn unwind_from(site: usize) -> Vec<(Option<usize>, usize)> {
+    /// Room for our own frames too.
+    const MOST: usize = 2 * MOST_FRAMES;
+    unsafe extern "C" fn visit(context: *mut c_void, frames: *mut c_void) -> c_int {
+        // SAFETY: the unwinder passes its context, and our own pointer.
+        let (frames, frame) =
+            unsafe { (&mut *frames.cast::<Vec<(usize, usize)>>(), (_Unwind_GetIP(context), _Unwind_GetCFA(context))) };
+        frames.push(frame);
+        c_int::from(frames.len() == MOST)
+    }
+    // Each has the address that its callee returns to, and its stack pointer at that call.
+    let mut frames: Vec<(usize, usize)> = Vec::with_capacity(MOST);
+    // SAFETY: `visit` expects what is passed here.
+    unsafe { _Unwind_Backtrace(visit, (&raw mut frames).cast()) };
+    let start = frames.iter().position(|&(address, _)| address == site).unwrap_or(frames.len());
+    let locate = |pair: &[(usize, usize)]| {
+        let ((_, low), (address, high)) = (pair[0], pair[1]);
+        // It lies at the top of the callee's frame on x86-64, and anywhere in it on AArch64. A frame that seems huge
+        // is a change of stacks.
+        let slots =
+            (low..high).step_by(size_of::<usize>()).rev().take(if high.wrapping_sub(low) < 1 << 30 { 4096 } else { 0 });
+        // SAFETY: the words lie between two stack pointers of this thread.
+        ({ slots }.find(|&slot| unsafe { read(slot) } == address), address)
+    };
+    frames[start..].windows(2).take(MOST_FRAMES - 1).take_while(|pair| pair[1].0 != 0).map(locate).collect()
+}

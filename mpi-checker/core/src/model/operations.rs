@@ -1,0 +1,273 @@
+//! Operations that outlast their call: requests, one-sided accesses, exposed memory and split collectives.
+//!
+//! An operation holds its buffers from its start until the call that completes it, which verifies that they are still
+//! alive. Where it is unclear whether an operation is still active, its buffers are dropped.
+
+use super::{Buffer, Change, Event, Model};
+use crate::calls::{Call, CallSite};
+use crate::host::Allocations;
+use crate::host::memory::Readable;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::ops::{Index, IndexMut};
+use typeart_mpi_library::Handle;
+use typeart_mpi_shapes::Footprint;
+use typeart_mpi_shapes::explain::Verb;
+use typeart_mpi_table::roles::{NewContext, Role, Timing};
+use typeart_rt_abi::{Death, Watch};
+
+/// Programs that never complete their operations must not make us grow without bound.
+const MOST_OPERATIONS: usize = 1 << 20;
+
+/// Ids are small and used again, so whoever follows operations can keep its own state in an array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct OperationId(u32);
+
+impl OperationId {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Its entry in such an array, which grows as needed.
+    #[inline]
+    pub fn entry<T: Default>(self, array: &mut Vec<T>) -> &mut T {
+        if array.len() <= self.index() {
+            array.resize_with(self.index() + 1, T::default);
+        }
+        &mut array[self.index()]
+    }
+}
+
+pub struct Operation {
+    pub site: CallSite,
+    pub by_program: bool,
+    pub uses: SmallVec<[Use; 1]>,
+    pub holds_buffers: bool,
+    /// Its handle, and the address that this was written to, until the request has ended.
+    pub request: Option<(Handle, usize)>,
+    /// The call that started its persistent request, while that is active.
+    pub started: Option<CallSite>,
+    /// The window and target of a one-sided operation.
+    pub access: Option<(Handle, i64)>,
+    /// Whether a window or a file refers to it.
+    pub(super) is_listed: bool,
+    is_vacant: bool,
+}
+
+/// An operation's use of one buffer.
+pub struct Use {
+    pub argument: &'static str,
+    pub verb: Verb,
+    /// `None` if the buffer has had an error, which would only be repeated.
+    pub footprint: Option<Footprint>,
+    /// The allocations that it lies in.
+    pub watches: SmallVec<[Watch; 1]>,
+    /// Whether the watches cover it. Other memory may be a device's, which we must not read.
+    is_tracked: bool,
+    pub is_dead: bool,
+}
+
+impl Use {
+    #[inline]
+    pub fn new(buffer: &Buffer, allocations: &dyn Allocations) -> Self {
+        let (mut watches, mut is_tracked) = (SmallVec::new(), !buffer.is_untracked);
+        for block in buffer.blocks() {
+            match allocations.watch(block.base) {
+                Some(watch) => watches.push(watch),
+                None => is_tracked = false,
+            }
+        }
+        let footprint = buffer.footprint.clone().filter(|_| !buffer.has_error);
+        Self { argument: buffer.argument.name(), verb: buffer.verb, footprint, watches, is_tracked, is_dead: false }
+    }
+
+    #[inline]
+    pub fn death(&self, allocations: &dyn Allocations) -> Option<Death> {
+        self.watches.iter().find_map(|watch| allocations.death(watch))
+    }
+
+    /// Its bytes, if they are the host's. The model looks for its death at each change of its operation, and whoever
+    /// keeps a use of their own must do so too.
+    #[allow(unsafe_code, reason = "only the model knows that")]
+    #[inline]
+    pub fn readable(&self) -> Option<Readable<'_>> {
+        // SAFETY: without an error, the footprint lies inside the watched allocations.
+        self.footprint.as_ref().filter(|_| self.is_tracked && !self.is_dead).map(|it| unsafe { Readable::new(it) })
+    }
+}
+
+impl Operation {
+    #[inline]
+    pub fn is_persistent(&self) -> bool {
+        self.site.signature.semantics.timing == Timing::Persistent
+    }
+
+    /// Whether its request has been posted or started, and not completed.
+    #[inline]
+    pub fn is_active(&self) -> bool {
+        self.request.is_some() && (self.started.is_some() || !self.is_persistent())
+    }
+
+    pub fn writes(&self) -> bool {
+        self.uses.iter().any(|used| used.verb == Verb::Writes)
+    }
+}
+
+#[derive(Default)]
+pub struct Operations {
+    all: Vec<Operation>,
+    vacant: Vec<OperationId>,
+    /// A file has at most one split collective at a time.
+    split: FxHashMap<Handle, OperationId>,
+    /// Whether some have not been followed.
+    pub has_overflowed: bool,
+}
+
+impl Index<OperationId> for Operations {
+    type Output = Operation;
+
+    #[inline]
+    fn index(&self, id: OperationId) -> &Operation {
+        &self.all[id.index()]
+    }
+}
+
+impl IndexMut<OperationId> for Operations {
+    #[inline]
+    fn index_mut(&mut self, id: OperationId) -> &mut Operation {
+        &mut self.all[id.index()]
+    }
+}
+
+impl Operations {
+    pub fn iter(&self) -> impl Iterator<Item = (OperationId, &Operation)> {
+        (0..).map(OperationId).zip(&self.all).filter(|(_, operation)| !operation.is_vacant)
+    }
+
+    /// The operation of the event's call, with its buffers, which it does not hold yet.
+    #[inline]
+    pub(super) fn add(&mut self, call: &Call, event: &Event, allocations: &dyn Allocations) -> Option<OperationId> {
+        let id = self.vacant.pop().or_else(|| self.grow(event.site))?;
+        let operation = &mut self[id];
+        (operation.site, operation.by_program, operation.access, operation.is_vacant) =
+            (event.site, call.by_program, None, false);
+        event.data().for_each(|buffer| operation.uses.push(Use::new(buffer, allocations)));
+        Some(id)
+    }
+
+    #[cold]
+    fn grow(&mut self, site: CallSite) -> Option<OperationId> {
+        self.has_overflowed |= self.all.len() == MOST_OPERATIONS;
+        (self.all.len() < MOST_OPERATIONS).then_some(())?;
+        let (by_program, uses, holds_buffers, request, started, access, is_listed) = Default::default();
+        self.all.push(Operation {
+            site,
+            by_program,
+            uses,
+            holds_buffers,
+            request,
+            started,
+            access,
+            is_listed,
+            is_vacant: true,
+        });
+        Some(OperationId(self.all.len() as u32 - 1))
+    }
+
+    #[inline]
+    pub(super) fn remove_if_over(&mut self, id: OperationId) {
+        let operation = &mut self[id];
+        if !(operation.holds_buffers || operation.request.is_some() || operation.is_listed || operation.is_vacant) {
+            operation.uses.clear();
+            (operation.is_vacant, operation.started) = (true, None);
+            self.vacant.push(id);
+        }
+    }
+
+    pub(super) fn forget_all(&mut self) {
+        *self = Self::default();
+    }
+
+    #[inline]
+    pub(super) fn hold(&mut self, id: OperationId, event: &mut Event) {
+        self[id].holds_buffers = true;
+        event.changes.push((Change::Holds, id));
+    }
+
+    /// Notes the buffers that have died, each once.
+    #[inline]
+    pub(super) fn verify(&mut self, id: OperationId, allocations: &dyn Allocations, event: &mut Event) {
+        for (position, used) in self[id].uses.iter_mut().enumerate().filter(|(_, used)| !used.is_dead) {
+            if let Some(death) = used.death(allocations) {
+                used.is_dead = true;
+                event.deaths.push((id, position, death));
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn release(&mut self, id: OperationId, allocations: &dyn Allocations, event: &mut Event) {
+        if std::mem::take(&mut self[id].holds_buffers) {
+            self.verify(id, allocations, event);
+            event.changes.push((Change::Released, id));
+        }
+    }
+
+    pub(super) fn drop_buffers(&mut self, id: OperationId, event: &mut Event) {
+        self[id].holds_buffers = false;
+        event.changes.push((Change::Dropped, id));
+    }
+
+    /// A send that is never waited for has usually long been delivered. A receive may still write.
+    pub(super) fn verify_receives(&mut self, allocations: &dyn Allocations, event: &mut Event) {
+        let is_receiving = |(_, operation): &(_, &Operation)| {
+            operation.holds_buffers && operation.request.is_some() && operation.writes()
+        };
+        let receives: Vec<_> = self.iter().filter(is_receiving).map(|(id, _)| id).collect();
+        receives.into_iter().for_each(|id| self.verify(id, allocations, event));
+    }
+}
+
+impl Model {
+    /// The call has succeeded. If it leaves an operation behind, follows that.
+    #[inline]
+    pub(super) fn post(&mut self, call: &Call, event: &mut Event) {
+        let (signature, allocations) = (call.signature, self.memory.allocations);
+        let request = match (signature.semantics.timing, signature.semantics.role) {
+            (Timing::NonBlocking | Timing::Persistent, _) => self.post_request(call, event),
+            (Timing::Begin, _) => return self.begin_split_collective(call, event),
+            (_, Role::Access(_)) => None,
+            (_, Role::NewContext(NewContext::Copy)) => return self.expose(call, event),
+            _ => return,
+        };
+        if let Role::Access(_) = signature.semantics.role {
+            self.windows.add_access(call, event, request, &mut self.operations, allocations);
+        }
+    }
+
+    fn file(call: &Call) -> Option<Handle> {
+        call.first_handle(call.signature.object?.argument)
+    }
+
+    fn begin_split_collective(&mut self, call: &Call, event: &mut Event) {
+        let Some((file, id)) = Self::file(call).zip(self.operations.add(call, event, self.memory.allocations)) else {
+            return;
+        };
+        self.operations.hold(id, event);
+        self.operations
+            .split
+            .insert(file, id)
+            .into_iter()
+            .for_each(|earlier| self.operations.drop_buffers(earlier, event));
+    }
+
+    #[inline]
+    pub(super) fn end_split_collective(&mut self, call: &Call, event: &mut Event) {
+        if call.signature.semantics.timing == Timing::End
+            && let Some(id) = Self::file(call).and_then(|file| self.operations.split.remove(&file))
+        {
+            self.operations.release(id, self.memory.allocations, event);
+        }
+    }
+}

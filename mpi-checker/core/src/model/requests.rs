@@ -1,0 +1,262 @@
+//! The operations behind each request.
+//!
+//! Libraries give all sends that finish at once the same handle. When that handle is completed we cannot be sure which of
+//! them is meant. None of them had been completed before, so the buffers of all are released.
+
+use super::operations::Operations;
+use super::{Change, Event, Misuse, Model, OperationId};
+use crate::calls::{Call, CallSite, Integers};
+use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use typeart_mpi_library::Handle;
+use typeart_mpi_table::roles::{RequestAction, Timing};
+
+/// Polling a long array again and again must stay cheap, so there only what completes is verified.
+const MOST_TO_VERIFY_AHEAD: usize = 16;
+const MOST_WITH_ONE_HANDLE: usize = 1 << 12;
+const MOST_ENDED: usize = 1 << 12;
+
+/// The entry stays when its requests have ended, as MPI will soon use the handle again.
+#[derive(Default)]
+struct Entry {
+    /// Oldest first.
+    operations: VecDeque<OperationId>,
+    /// How many more there are, which are not followed.
+    unlisted: u64,
+    /// The call that ended the last of them, unless the handle has ever been shared.
+    ended: Option<CallSite>,
+    was_shared: bool,
+}
+
+#[derive(Default)]
+pub struct Requests {
+    entries: FxHashMap<Handle, Entry>,
+    /// With this many entries, those that have ended are forgotten.
+    limit: usize,
+}
+
+impl Entry {
+    /// The position of the one whose handle was written to this address, or else of the oldest.
+    #[inline]
+    fn choose(&self, slot: usize, operations: &Operations) -> Option<usize> {
+        const MOST_TO_SEARCH: usize = 32;
+        let last = self.operations.len().checked_sub(1)?;
+        let is_there =
+            |position: &usize| operations[self.operations[*position]].request.is_some_and(|(_, own)| own == slot);
+        if last == 0 || (is_there(&0) && !is_there(&last)) {
+            return Some(0);
+        }
+        (0..=last).rev().take(MOST_TO_SEARCH).find(is_there).or(Some(0))
+    }
+
+    #[inline]
+    fn end(&mut self, position: Option<usize>, by: CallSite, operations: &mut Operations) {
+        match position.and_then(|position| self.operations.remove(position)) {
+            Some(id) => operations[id].request = None,
+            None => self.unlisted = self.unlisted.saturating_sub(1),
+        }
+        self.ended = (!self.was_shared).then_some(by);
+    }
+}
+
+impl Requests {
+    /// The operation that a call with this handle at this address is about.
+    pub fn find(&self, handle: Handle, slot: usize, operations: &Operations) -> Option<OperationId> {
+        let entry = self.entries.get(&handle)?;
+        Some(entry.operations[entry.choose(slot, operations)?])
+    }
+
+    /// The entry, unless the handle is null, unknown or has ended.
+    #[inline]
+    fn open(&mut self, handle: Handle, misuses: &mut Vec<Misuse>, by_program: bool) -> Option<&mut Entry> {
+        let misuse = match self.entries.get_mut(&handle) {
+            Some(entry) if !entry.operations.is_empty() || entry.unlisted > 0 => return Some(entry),
+            Some(entry) => entry.ended.map(Misuse::Ended),
+            None => Some(if handle == Handle(0) { Misuse::Null } else { Misuse::Unknown }),
+        };
+        misuses.extend(misuse.filter(|_| by_program));
+        None
+    }
+
+    #[cold]
+    fn forget_ended(&mut self) {
+        self.entries.retain(|_, entry| entry.ended.is_none());
+        self.limit = 2 * self.entries.len() + MOST_ENDED;
+    }
+}
+
+impl Model {
+    #[inline]
+    pub(super) fn post_request(&mut self, call: &Call, event: &mut Event) -> Option<OperationId> {
+        let argument = call.signature.new_request?;
+        let handle = call.first_handle(argument).filter(|&handle| handle != self.constants.request_null)?;
+        if self.requests.entries.len() >= self.requests.limit {
+            self.requests.forget_ended();
+        }
+        let (entry, operations) = (self.requests.entries.entry(handle).or_default(), &mut self.operations);
+        let is_persistent = call.signature.semantics.timing == Timing::Persistent;
+        if let Some(&last) = entry.operations.back() {
+            entry.was_shared = true;
+            // A persistent request never shares its handle, so the earlier one has ended where we could not see it.
+            for id in entry
+                .operations
+                .drain(..if is_persistent || operations[last].is_persistent() { entry.operations.len() } else { 0 })
+            {
+                operations[id].request = None;
+                operations.drop_buffers(id, event);
+                event.changes.push((Change::Abandoned, id));
+            }
+        }
+        entry.ended = None;
+        let has_room = entry.operations.len() < MOST_WITH_ONE_HANDLE;
+        let Some(id) = has_room.then(|| operations.add(call, event, self.memory.allocations)).flatten() else {
+            (entry.unlisted, entry.was_shared) = (entry.unlisted + 1, true);
+            return None;
+        };
+        operations[id].request = Some((handle, call.address(argument)));
+        entry.operations.push_back(id);
+        event.changes.push((Change::Posted, id));
+        if !is_persistent {
+            operations.hold(id, event);
+        }
+        Some(id)
+    }
+
+    #[inline]
+    pub(super) fn begin_requests(&mut self, call: &Call, event: &mut Event, action: RequestAction) {
+        let Some(argument) = call.signature.requests else { return };
+        let requests = if event.can_read(argument) { call.values(argument) } else { Integers::EMPTY };
+        requests.save(&mut event.handles);
+        let is_polling = matches!(action, RequestAction::Test | RequestAction::Peek) || call.signature.waits_for_any();
+        if is_polling && requests.len() > MOST_TO_VERIFY_AHEAD {
+            return;
+        }
+        let (operations, allocations) = (&mut self.operations, self.memory.allocations);
+        for (index, handle) in requests.iter().map(Handle).enumerate() {
+            if handle == self.constants.request_null {
+                let needs_one = matches!(action, RequestAction::Start | RequestAction::Cancel | RequestAction::Free);
+                event.misuses.extend((needs_one && call.by_program).then_some(Misuse::Null));
+                continue;
+            }
+            let Some(entry) = self.requests.open(handle, &mut event.misuses, call.by_program) else { continue };
+            let mut holding = entry.operations.iter().rev().copied();
+            match action {
+                _ if is_polling => {
+                    let newest = holding.next().filter(|&id| operations[id].holds_buffers);
+                    newest.into_iter().for_each(|id| operations.verify(id, allocations, event));
+                }
+                RequestAction::Wait | RequestAction::Cancel => {
+                    while let Some(id) = holding.next().filter(|&id| operations[id].holds_buffers) {
+                        operations.release(id, allocations, event);
+                    }
+                }
+                _ => {}
+            }
+            if is_polling || action == RequestAction::Wait {
+                continue;
+            }
+            let position = entry.choose(requests.address(index), operations);
+            match (action, position.map(|position| entry.operations[position])) {
+                (RequestAction::Start, Some(id)) => start(id, operations, allocations, event),
+                (RequestAction::Cancel, Some(id)) => event.changes.push((Change::Cancelled, id)),
+                (RequestAction::Free, id) => {
+                    if let Some(id) = id {
+                        let operation = &operations[id];
+                        let is_receiving = operation.holds_buffers && operation.writes() && operation.access.is_none();
+                        event.misuses.extend(
+                            (is_receiving && !entry.was_shared && call.by_program).then_some(Misuse::FreedReceive(id)),
+                        );
+                        event.changes.push((Change::Freed, id));
+                    }
+                    let holding: Vec<_> =
+                        entry.operations.iter().rev().copied().take_while(|&id| operations[id].holds_buffers).collect();
+                    holding.into_iter().for_each(|id| operations.drop_buffers(id, event));
+                    entry.end(position, event.site, operations);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn finish_requests(&mut self, call: &Call, event: &mut Event, action: RequestAction) {
+        let Some(now) = call.signature.requests.map(|argument| call.values(argument)) else { return };
+        if !event.has_succeeded {
+            return self.fail_requests(call, event, action, now);
+        }
+        if matches!(action, RequestAction::Wait | RequestAction::Test | RequestAction::Peek) {
+            for (status, index) in call.completed().enumerate() {
+                let handle =
+                    event.handles.view().get(index).map(Handle).filter(|&handle| handle != self.constants.request_null);
+                if let Some(handle) = handle {
+                    self.complete(
+                        call,
+                        event,
+                        (handle, now.address(index)),
+                        Some(status),
+                        action != RequestAction::Peek,
+                    );
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn complete(
+        &mut self,
+        call: &Call,
+        event: &mut Event,
+        (handle, slot): (Handle, usize),
+        status: Option<usize>,
+        ends: bool,
+    ) {
+        let is_unverified = event.handles.view().len() > MOST_TO_VERIFY_AHEAD && call.signature.waits_for_any();
+        let Some(entry) = self.requests.open(handle, &mut event.misuses, call.by_program && is_unverified) else {
+            return;
+        };
+        let operations = &mut self.operations;
+        let position = entry.choose(slot, operations);
+        // Another thread may have been given the handle again meanwhile, so later operations keep their buffers.
+        for &id in
+            entry.operations.iter().take(position.map_or(0, |position| position + 1)).rev().take(MOST_TO_VERIFY_AHEAD)
+        {
+            operations.release(id, self.memory.allocations, event);
+        }
+        let id = position.map(|position| entry.operations[position]).filter(|_| ends);
+        event.changes.extend(id.filter(|&id| operations[id].is_active()).map(|id| (Change::Completed(status), id)));
+        match id {
+            Some(id) if operations[id].is_persistent() => operations[id].started = None,
+            _ if ends => entry.end(position, event.site, operations),
+            _ => {}
+        }
+    }
+
+    /// After an error, only a handle that has become null shows that its operation is over.
+    #[cold]
+    fn fail_requests(&mut self, call: &Call, event: &mut Event, action: RequestAction, now: Integers) {
+        let handles: Vec<_> = event.handles.view().iter().map(Handle).enumerate().collect();
+        for (index, handle) in handles {
+            let Some(id) = self.requests.find(handle, now.address(index), &self.operations) else { continue };
+            self.operations.drop_buffers(id, event);
+            if now.get(index) == Some(self.constants.request_null.0) {
+                let status = (!call.signature.waits_for_any()).then_some(index);
+                self.complete(call, event, (handle, now.address(index)), status, true);
+            } else if action != RequestAction::Cancel && self.operations[id].started.take().is_some() {
+                event.changes.push((Change::Abandoned, id));
+            }
+        }
+    }
+}
+
+fn start(id: OperationId, operations: &mut Operations, allocations: &dyn crate::host::Allocations, event: &mut Event) {
+    match operations[id].started {
+        Some(started) => event.misuses.push(Misuse::Active(started)),
+        None if !operations[id].is_persistent() => event.misuses.push(Misuse::NotPersistent(operations[id].site)),
+        None => {
+            operations[id].started = Some(event.site);
+            operations.verify(id, allocations, event);
+            event.changes.push((Change::Started, id));
+            operations.hold(id, event);
+        }
+    }
+}

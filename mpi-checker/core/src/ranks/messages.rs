@@ -1,0 +1,165 @@
+//! Sends, receives and probes.
+
+use super::descriptors::Items;
+use super::{CallContext, Pending, Receiving, Recorder, Recording, Waits, Wishes};
+use crate::calls::{Argument, Signature};
+use typeart_mpi_library::SendForm;
+use typeart_mpi_protocol::{Context, Need, Pattern, Payload, Position, Rank};
+use typeart_mpi_table::roles::{SendMode, Timing};
+
+/// A procedure that sends or receives, but not a partitioned one, which matches only its own kind.
+pub struct Transfer {
+    mode: SendMode,
+    /// How `--strict` makes its send synchronous.
+    strict: Option<SendForm>,
+    /// Each is a count and a datatype.
+    sent: (Argument, Argument),
+    received: (Argument, Argument),
+}
+
+/// A send and a receive with their ranks worked out, either of which may be missing. A persistent request keeps one.
+#[derive(Clone)]
+pub(super) struct Prepared {
+    send: Option<(Outgoing, Payload)>,
+    receive: Option<(Pattern, Position, Payload)>,
+    is_new: bool,
+}
+
+impl Prepared {
+    /// For the next start of a persistent request.
+    pub fn restart(&mut self) -> Self {
+        Self { is_new: std::mem::take(&mut self.is_new), ..self.clone() }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Outgoing {
+    to: Rank,
+    context: Context,
+    tag: i32,
+    mode: SendMode,
+}
+
+impl Transfer {
+    pub fn new(signature: &Signature, mode: SendMode, is_strict: bool) -> Option<Self> {
+        let side = |count, datatype| {
+            signature.any_argument(&[count, "count"]).zip(signature.any_argument(&[datatype, "datatype"]))
+        };
+        let (sent, received) = (side("sendcount", "sendtype")?, side("recvcount", "recvtype")?);
+        let strict = match (signature.send.and(Some(signature.receive)), signature.semantics.timing) {
+            _ if !is_strict || mode != SendMode::Standard => None,
+            (Some(None), Timing::Blocking) => Some(SendForm::Blocking),
+            (Some(None), Timing::Persistent) => Some(SendForm::Persistent),
+            (Some(None), _) => Some(SendForm::NonBlocking),
+            (Some(Some(_)), Timing::Blocking) if sent.0 != received.0 => Some(SendForm::WithReceive),
+            _ => None,
+        };
+        Some(Self { mode, strict, sent, received })
+    }
+}
+
+#[inline]
+fn items(context: CallContext, (count, datatype): (Argument, Argument)) -> Items {
+    Items { count: context.call.integer(count), datatype: context.call.handle(datatype) }
+}
+
+/// What the call receives or probes for. `None` for `MPI_PROC_NULL`, and for what MPI will refuse.
+#[inline]
+pub(super) fn pattern(CallContext { call, event, model, .. }: CallContext) -> Option<Pattern> {
+    let (envelope, context) = (call.signature.receive?, event.communicator.as_ref()?.context.as_ref()?);
+    let (source, tag) = (call.integer(envelope.peer), call.integer(envelope.tag));
+    let source = if source == model.constants.any_source { None } else { Some(context.partner(source)?) };
+    let tag = if tag == model.constants.any_tag { None } else { Some((tag >= 0).then_some(tag as i32)?) };
+    Some(Pattern { context: context.id, source, tag })
+}
+
+impl Recorder {
+    /// `None` on a communicator that has no name.
+    #[inline]
+    pub(super) fn prepare_message(&mut self, transfer: &Transfer, context: CallContext) -> Option<Prepared> {
+        let (call, communicator) = (context.call, context.event.communicator.as_ref()?);
+        let own = communicator.context?;
+        let mode = if transfer.strict.is_some() && call.by_program { SendMode::Synchronous } else { transfer.mode };
+        let send = call.signature.send.and_then(|envelope| {
+            let tag = Some(call.integer(envelope.tag) as i32).filter(|&tag| tag >= 0)?;
+            let to = communicator.world_rank(own.partner(call.integer(envelope.peer))?)?;
+            Some((Outgoing { to, context: own, tag, mode }, self.payload(context, items(context, transfer.sent))))
+        });
+        let Some(pattern) = pattern(context) else { return Some(Prepared { send, receive: None, is_new: false }) };
+        let (payload, is_new) = self.describe(context, items(context, transfer.received), None);
+        Some(Prepared { send, receive: Some((pattern, own.partners.0, payload)), is_new })
+    }
+
+    #[inline]
+    pub(super) fn start_message(&mut self, Prepared { send, receive, is_new }: Prepared) -> Pending {
+        let need = send.map_or(Need::Nothing, |(Outgoing { to, context, tag, mode }, payload)| {
+            let number = self.log.send(to, &context, tag, &payload, mode == SendMode::Buffered);
+            let (own, is_synchronous) = (context.own, mode == SendMode::Synchronous);
+            match mode {
+                SendMode::Buffered => Need::Buffered { to, context: context.id, own },
+                _ => Need::Send { to, context: context.id, own, tag, number, is_synchronous },
+            }
+        });
+        let receive = receive.map(|(pattern, first_partner, payload)| Receiving {
+            number: self.log.post(pattern, Some(payload)),
+            first_partner: pattern.has_wildcard().then_some(first_partner),
+            wants_status: self.is_threaded || pattern.has_wildcard(),
+            is_cancelled: false,
+        });
+        Pending { receive, is_new, ..Pending::of(need) }
+    }
+
+    /// A message that a matching probe has set aside gets its receive.
+    fn take_message(&mut self, transfer: &Transfer, context: CallContext, message: Argument) -> Option<Pending> {
+        let number = self.messages.remove(&context.call.first_handle(message)?)?;
+        let (payload, is_new) = self.describe(context, items(context, transfer.received), None);
+        self.log.describe(number, payload);
+        let receive =
+            Some(Receiving { number, first_partner: None, wants_status: self.is_threaded, is_cancelled: false });
+        Some(Pending { receive, is_new, ..Pending::of(Need::Nothing) })
+    }
+
+    #[inline]
+    pub(super) fn begin_message(
+        &mut self,
+        transfer: &Transfer,
+        context: CallContext,
+        recording: &mut Recording,
+        wishes: &mut Wishes,
+    ) {
+        let (call, timing) = (context.call, context.call.signature.semantics.timing);
+        let is_named = context.event.communicator.as_ref().is_some_and(|communicator| communicator.context.is_some());
+        wishes.synchronous_send = transfer.strict.filter(|_| call.by_program && is_named);
+        recording.own = match call.signature.message {
+            _ if timing == Timing::Persistent => return,
+            Some(message) => self.take_message(transfer, context, message),
+            None => self.prepare_message(transfer, context).map(|prepared| self.start_message(prepared)),
+        };
+        if let (Some(pending), Timing::Blocking) = (&recording.own, timing) {
+            recording.waits = Waits::Own;
+            wishes.statuses = pending.receive.is_some_and(|receive| receive.wants_status);
+            wishes.details = wishes.statuses && self.is_threaded;
+        }
+    }
+
+    pub(super) fn begin_probe(&mut self, context: CallContext, recording: &mut Recording, wishes: &mut Wishes) {
+        wishes.statuses = context.call.signature.message.is_some();
+        if let Some(pattern) = pattern(context).filter(|_| context.call.signature.flag.is_none()) {
+            (recording.own, recording.waits) = (Some(Pending::of(Need::Probe(pattern))), Waits::Own);
+        }
+    }
+
+    /// A matching probe takes its message, and so counts as a receive.
+    pub(super) fn end_probe(&mut self, context: CallContext, recording: &Recording) -> bool {
+        let CallContext { call, event, model, .. } = context;
+        self.progress += 1;
+        let mut set_aside = || {
+            let (message, pattern) = (call.first_handle(call.signature.message?)?, pattern(context)?);
+            let (source, tag) = model.constants.envelope(&call.status(0, &recording.statuses, &model.constants)?.0)?;
+            let source = event.communicator.as_ref()?.context?.partner(source.into());
+            self.messages.insert(message, self.log.post(Pattern { source, tag: Some(tag), ..pattern }, None))
+        };
+        event.has_succeeded.then(&mut set_aside);
+        false
+    }
+}

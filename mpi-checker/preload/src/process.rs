@@ -1,0 +1,58 @@
+//! Our part in the start and end of the process and of its threads.
+
+use crate::visibility;
+use std::ffi::{c_int, c_void};
+use std::panic::catch_unwind;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use typeart_mpi_library::loader;
+
+unsafe extern "C" {
+    safe fn on_exit(handler: extern "C" fn(c_int, *mut c_void), argument: *mut c_void) -> c_int;
+}
+
+/// Exit handlers run in reverse order, and a preloaded library is set up before the program and even before the
+/// handler that runs the libraries' destructors. So ours comes after every chance to call `MPI_Finalize`.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static START: extern "C" fn() = {
+    extern "C" fn end(status: c_int, _: *mut c_void) {
+        let _ = catch_unwind(|| typeart_mpi_core::on_exit(status));
+    }
+    extern "C" fn start() {
+        on_exit(end, std::ptr::null_mut());
+        // Launchers and shells are given the checker too, and must not notice it.
+        if loader::next_definition(c"PMPI_Initialized").is_some() {
+            let _ = catch_unwind(visibility::hide_missing_procedures);
+        }
+    }
+    start
+};
+
+/// Only the one who starts a thread knows whether it is MPI's own, which never sends for the program.
+///
+/// # Safety
+/// As for libc's, to which the call is passed on.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn pthread_create(
+    thread: *mut libc::pthread_t,
+    attributes: usize,
+    start: usize,
+    argument: usize,
+) -> c_int {
+    type Create = unsafe extern "C" fn(*mut libc::pthread_t, usize, usize, usize) -> c_int;
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    if NEXT.load(Relaxed) == 0 {
+        let Some(next) = loader::next_definition(c"pthread_create") else { return libc::ENOSYS };
+        NEXT.store(next, Relaxed);
+    }
+    // Once the thread runs it may free the caller's variable, so it is read only where MPI has started the thread.
+    let is_wanted = typeart_mpi_core::starts_library_threads();
+    // SAFETY: by this function's contract.
+    unsafe {
+        let code = std::mem::transmute::<usize, Create>(NEXT.load(Relaxed))(thread, attributes, start, argument);
+        if code == 0 && is_wanted {
+            typeart_mpi_core::note_library_thread(*thread);
+        }
+        code
+    }
+}

@@ -79,6 +79,9 @@ checks! {
     IndexOutOfBounds "index-out-of-bounds" Error "An index lies outside its array or its pointer's allocation",
     MpiError "mpi-error" Error "MPI ends the job over a call, and no other check knows why",
     ArgumentType "argument-type" Error "A Fortran call has the wrong number of arguments, or one of the wrong size",
+    BufferRace "buffer-race" Error "Bytes of a pending operation are touched, and one of the two writes",
+    RmaRace "rma-race" Error "Two accesses to a window's bytes conflict, and nothing orders them",
+    BufferUninitialised "buffer-uninitialised" Warning "A number that was never set is sent",
 }
 
 impl fmt::Display for Check {
@@ -183,7 +186,7 @@ mod tests {
     #[test]
     fn lists_name_checks_and_families() {
         assert_eq!(chosen("deadlock, leak"), "leak,deadlock");
-        assert_eq!(chosen("rma"), "rma-epoch,rma-range");
+        assert_eq!(chosen("rma"), "rma-epoch,rma-range,rma-race");
         assert_eq!(chosen("message-*,no-message-type"), "message-truncated,message-unreceived");
         assert_eq!(chosen("*"), "all");
         assert_eq!(chosen("no-all"), "no-all");

@@ -10,6 +10,7 @@ use typeart_behaviours::{Builder, Entry};
 use typeart_mpi_table::{Form, Integer, Intent, Kind, Parameter, Procedure, Returns, Width};
 
 use crate::api::mpi_procedure;
+use crate::edit::track;
 use crate::manager::Context;
 use crate::{Error, Warning};
 
@@ -79,11 +80,18 @@ enum Verdict {
 
 impl Rewriter for CheckArguments<'_, '_> {
     fn block(&mut self, block: &mut Block) {
+        let mut notes = 0;
         for stmt in std::mem::take(&mut block.statements) {
             match stmt.kind {
                 StmtKind::Hosted(HostedStmt::Calling { callee, arguments }) => {
                     self.builder.location = stmt.location;
                     self.check(callee, &arguments, block);
+                    notes = self.tell_of_buffers(callee, arguments, block);
+                }
+                StmtKind::Evaluate(_) if notes > 0 => {
+                    let count = Expr::integer(std::mem::take(&mut notes), self.builder.size_type(), stmt.location);
+                    let passed = track(Track::Passed { count }, stmt.location);
+                    block.statements.extend([stmt, passed]);
                 }
                 _ => block.statements.push(stmt),
             }
@@ -113,6 +121,21 @@ impl CheckArguments<'_, '_> {
             operands.push(code.text(&text));
             block.statements.push(code.call_runtime(function, operands).into_stmt());
         }
+    }
+
+    /// A dummy array's type and a section's end matter to the checker, and only the call knows them. Returns the number
+    /// of statements.
+    fn tell_of_buffers(&mut self, callee: SymbolId, arguments: Vec<Actual>, block: &mut Block) -> i128 {
+        let Some((procedure, form)) = mpi_procedure(&self.builder.symbols[callee]) else { return 0 };
+        let buffers = procedure.fortran_parameters(form).zip(arguments).filter(|(it, _)| it.kind == Kind::Buffer);
+        let before = block.statements.len();
+        for (_, Actual { address, element, is_dummy, is_array, section, .. }) in buffers {
+            let element = element.filter(|&it| is_dummy && is_array && self.builder.types.size_of(it) > Some(1));
+            let dummy = element.map(|_| Track::Pass { address: address.clone(), element, returned: false });
+            let section = section.map(|bytes| Track::PassSection { address, bytes });
+            block.statements.extend(dummy.into_iter().chain(section).map(|note| track(note, self.builder.location)));
+        }
+        (block.statements.len() - before) as i128
     }
 
     fn misfits(&self, procedure: &Procedure, arguments: &[Actual]) -> Vec<Misfit> {

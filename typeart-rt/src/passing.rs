@@ -7,7 +7,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use typeart_layout::{Shape, Type};
+use typeart_layout::{Language, Shape, Type};
 use typeart_rt_abi::{Origin, TypeKey, View, ViewKind};
 
 use crate::local::{self, Local};
@@ -27,6 +27,8 @@ pub enum Note {
     Pointer(usize, Pointer),
     /// The start and the end of a container's elements.
     End(usize, usize),
+    /// The start and the end of a Fortran array section.
+    Section(usize, usize),
     /// The return address of a call that leads into a library.
     Caller(usize),
 }
@@ -38,6 +40,8 @@ pub enum Pointer {
     /// A raw pointer straight from a call.
     Returned,
     To(TypeKey),
+    /// A Fortran dummy array, whose type matches beside the memory's own.
+    Dummy(TypeKey),
 }
 
 #[derive(Default)]
@@ -69,6 +73,8 @@ impl Entry {
             1 => Note::Pointer(first, Pointer::Kept),
             2 => Note::Pointer(first, Pointer::Returned),
             3 => Note::End(first, second),
+            5 => Note::Pointer(first, Pointer::Dummy(TypeKey(second as u32))),
+            6 => Note::Section(first, second),
             _ => Note::Caller(first),
         }
     }
@@ -97,6 +103,8 @@ impl Notes {
             Note::Pointer(address, Pointer::Returned) => (2, [address, 0]),
             Note::End(begin, end) => (3, [begin, end]),
             Note::Caller(address) => (4, [address, 0]),
+            Note::Pointer(address, Pointer::Dummy(key)) => (5, [address, key.0 as usize]),
+            Note::Section(begin, end) => (6, [begin, end]),
         };
         if let Some(entry) = self.entries.get(depth) {
             // A signal handler must not take the entry for a stale one.
@@ -161,10 +169,16 @@ pub fn caller(local: &Local) -> Option<usize> {
         .find_map(|note| if let Note::Caller(address) = note { Some(address) } else { None })
 }
 
+/// Where the array section ends that this thread's call has been given at `address`.
+pub fn section_end(address: usize) -> Option<usize> {
+    let end = |note| if let Note::Section(begin, end) = note { (begin == address).then_some(end) } else { None };
+    arch::local().notes.get()?.newest_first().find_map(end)
+}
+
 /// The allocation at `address`, as a buffer of the current call.
 #[inline(always)]
 pub fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> {
-    if described.is_declared && !described.has_objects {
+    if described.is_declared && !described.has_objects && described.public.language != Language::Fortran as u8 {
         return Some((record, described));
     }
     let record = if described.public.origin == Origin::Mapping { mappings::whole(record)? } else { record };
@@ -209,6 +223,7 @@ fn step_for(described: &Described, offset: usize, pointer: Pointer) -> Option<St
         ([only], Pointer::To(key)) if starts_element(only, offset, key) => None,
         (_, Pointer::To(key)) => step_for_type(described, offset, key),
         ([], _) => None,
+        (views, Pointer::Dummy(key)) => step_for_dummy(views, offset, key),
         _ if described.is_declared => None,
         (_, Pointer::Returned) if described.site.element.is_some_and(|element| !is_header(element)) => None,
         _ => Some(Step::Keep(0)),
@@ -245,6 +260,13 @@ fn step_for_type(described: &Described, offset: usize, key: TypeKey) -> Option<S
         _ => {}
     }
     Some(new_view(offset, info.element.as_ref()?))
+}
+
+/// Old programs carve arrays of all types out of one. Raw storage stays raw, since others pass anything as `buf(*)`.
+fn step_for_dummy(views: &[View], offset: usize, key: TypeKey) -> Option<Step> {
+    let (dummy, mut covering) = (type_info(key)?, views.iter().filter(|it| (it.offset..end_of(it)).contains(&offset)));
+    let is_other = |view: &View| type_info(view.element).is_some_and(|own| *own.ty.innermost().0 != dummy.ty);
+    covering.any(is_other).then(|| dummy.element.as_ref().map(|element| new_view(offset, element)))?
 }
 
 /// It starts as early as the elements' spacing allows, so that all pointers into one array share a description.

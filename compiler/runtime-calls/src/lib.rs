@@ -58,6 +58,7 @@ impl<'a> RuntimeCall<'a> {
             Track::Pass { address, element, returned } => {
                 (Entry::Pass, vec![address], site(if *returned { Returned } else { Passed }, *element))
             }
+            Track::PassSection { address, bytes } => (Entry::PassSection, vec![address, bytes], None),
             Track::PassEnd { begin, end } => (Entry::PassEnd, vec![begin, end], None),
             Track::Passed { count } => (Entry::Passed, vec![count], None),
             Track::Stack { variable, element, bytes } => {

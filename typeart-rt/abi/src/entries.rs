@@ -76,9 +76,11 @@ macro_rules! with_entries {
             Pass: pass(Address, Site) Notes if Checks;
             /// It gets an address in the container whose elements lie between these two.
             PassEnd: pass_end(Address, Address) Notes if Checks;
+            /// It gets a Fortran array section of so many bytes.
+            PassSection: pass_section(Address, Number) Notes if Checks;
             /// It leads into a library, whose allocations and frees belong to the place of this call.
             PassCaller: pass_caller() Notes if Checks;
-            /// That call has returned, which ends so many of the three above.
+            /// That call has returned, which ends so many of the four above.
             Passed: passed(Number) Notes if Checks;
 
             /// A variable, its size, its site, and where its function's return address is stored.

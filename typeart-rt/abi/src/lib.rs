@@ -45,6 +45,9 @@ pub struct Interface {
     pub lookup_buffer: extern "C" fn(address: usize, block: &mut Block) -> bool,
     /// These bytes are one mapping, whatever parts of them the program is given. It ends like a heap block.
     pub announce_mapping: extern "C" fn(base: usize, bytes: usize),
+    /// If an argument of a call that this thread is making is a Fortran array section that starts at `address`: its end.
+    /// Otherwise 0.
+    pub section_end: extern "C" fn(address: usize) -> usize,
 }
 
 /// Stands for one `typeart_layout::Type` in this process. Keys are small, dense and never reused.

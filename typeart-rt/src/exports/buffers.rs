@@ -1,5 +1,6 @@
 //! The entry points that tell about the arguments of a call.
 
+use typeart_layout::Language;
 use typeart_layout::embedded::SiteKind;
 
 use crate::passing::{self, Note, Pointer};
@@ -20,6 +21,7 @@ fn push(note: Note) {
 pub extern "C" fn pass(address: usize, slot: &Slot, _caller: usize) {
     let site = slot.known_site().or_else(|| super::generated::first_visit(slot));
     let pointer = site.map_or(Pointer::Kept, |site| match site.element {
+        Some(element) if site.facts.language == Language::Fortran as u8 => Pointer::Dummy(element.key),
         Some(element) => Pointer::To(element.key),
         None if site.kind == SiteKind::Returned => Pointer::Returned,
         None => Pointer::Kept,
@@ -29,6 +31,10 @@ pub extern "C" fn pass(address: usize, slot: &Slot, _caller: usize) {
 
 pub extern "C" fn pass_end(begin: usize, end: usize, _caller: usize) {
     push(Note::End(begin, end));
+}
+
+pub extern "C" fn pass_section(begin: usize, bytes: usize, _caller: usize) {
+    push(Note::Section(begin, begin.wrapping_add(bytes)));
 }
 
 pub extern "C" fn pass_caller(caller: usize) {

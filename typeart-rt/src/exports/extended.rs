@@ -18,6 +18,7 @@ static INTERFACE: Interface = Interface {
     track_all_blocks,
     lookup_buffer,
     announce_mapping,
+    section_end,
 };
 
 #[unsafe(no_mangle)]
@@ -99,4 +100,8 @@ extern "C" fn track_all_blocks() {
 
 extern "C" fn announce_mapping(base: usize, bytes: usize) {
     local::enter(|local| mappings::announce(local, base, bytes));
+}
+
+extern "C" fn section_end(address: usize) -> usize {
+    passing::section_end(address).unwrap_or(0)
 }

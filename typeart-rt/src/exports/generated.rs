@@ -83,10 +83,8 @@ pub unsafe extern "C" fn heap_string(text: *const c_char, slot: &Slot, caller: u
 
 pub unsafe extern "C" fn heap_descriptor(descriptor: *const Descriptor, slot: &Slot, caller: usize) {
     // SAFETY: Flang has filled in the descriptor, unless it is an absent argument.
-    let Some(header) = (unsafe { descriptor.as_ref() }) else { return };
-    // SAFETY: its dimensions follow its header.
-    let dimensions = unsafe { slice::from_raw_parts(descriptor.add(1).cast(), header.rank.into()) };
-    after_allocation(slot, caller, |local, site| _ = fortran::track(local, header, dimensions, site));
+    let Some(array) = (unsafe { fortran::Array::at(descriptor) }) else { return };
+    after_allocation(slot, caller, |local, site| fortran::track(local, array, site));
 }
 
 pub extern "C" fn heap_free(address: usize, slot: &Slot, _caller: usize) {

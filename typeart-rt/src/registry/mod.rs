@@ -4,12 +4,14 @@
 //! and a heap block keeps its type after the library that allocated it is closed.
 
 mod callers;
+mod components;
 mod descriptions;
 mod sites;
 mod types;
 mod units;
 
 pub use callers::{recent_site_of_caller, site_of_caller};
+pub use components::site_of_component;
 pub use descriptions::{Described, Step, described, is_heap, successor};
 pub use sites::Site;
 pub use types::{Folded, TypeInfo, type_info};
@@ -23,6 +25,7 @@ pub struct Registry {
     pub descriptions: descriptions::Descriptions,
     pub units: units::Units,
     callers: callers::Callers,
+    components: components::Components,
     pub legacy: crate::legacy::State,
 }
 

@@ -49,4 +49,8 @@ pub struct Actual {
     pub room: Option<u64>,
     /// It is a dummy argument, so the caller's memory may differ from the declaration.
     pub is_dummy: bool,
+    /// It is an array, or a part of one.
+    pub is_array: bool,
+    /// The bytes of a contiguous array section.
+    pub section: Option<Expr>,
 }

@@ -48,8 +48,10 @@ pub enum Track {
     Pass { address: Expr, element: Option<TypeId>, returned: bool },
     /// Until `Passed`, the heap block at `begin` ends at `end`, where the elements of its container end.
     PassEnd { begin: Expr, end: Expr },
-    /// The call has returned, which ends the last `count` of `Pass` and `PassEnd`.
+    /// The call has returned, which ends the last `count` of `Pass`, `PassEnd` and `PassSection`.
     Passed { count: Expr },
+    /// Until `Passed`, this address is an argument that is a Fortran array section of so many bytes.
+    PassSection { address: Expr, bytes: Expr },
 }
 
 /// A static that this unit defines is tracked while the unit is loaded; a thread-local one, for each thread.

@@ -18,7 +18,10 @@ impl Verifier<'_> {
             | HostedStmt::Temporary { address, bytes, element } => (address, Some(bytes), *element),
             HostedStmt::Released { address } => (address, None, None),
             HostedStmt::Calling { callee: _, arguments } => {
-                return arguments.iter().try_for_each(|it| self.operand("an address", &it.address, Class::Pointer));
+                return arguments.iter().try_for_each(|Actual { address, section, .. }| {
+                    self.operand("an address", address, Class::Pointer)?;
+                    section.as_ref().map_or(Ok(()), |bytes| self.operand("a size", bytes, Class::Size))
+                });
             }
         };
         self.operand("an address", address, Class::Pointer)?;

@@ -17,6 +17,7 @@ impl Verifier<'_> {
             | Track::Temporary { address, bytes, element } => self.tracked_memory(address, Some(bytes), *element),
             Track::TemporaryDescriptor { descriptor: address, element, of_section: _ }
             | Track::Pass { address, element, returned: _ } => self.tracked_memory(address, None, *element),
+            Track::PassSection { address, bytes } => self.tracked_memory(address, Some(bytes), None),
             Track::PassEnd { begin, end } => {
                 self.tracked_memory(begin, None, None)?;
                 self.tracked_memory(end, None, None)

@@ -24,7 +24,7 @@ impl<'ctx> Splicer<'_, 'ctx> {
             }
         }
         let outcome = self.emit(track, location)?;
-        if matches!(track, Track::Pass { .. } | Track::PassEnd { .. }) {
+        if matches!(track, Track::Pass { .. } | Track::PassEnd { .. } | Track::PassSection { .. }) {
             self.passes.push(outcome.flatten());
         }
         Ok(outcome.map(drop))

@@ -2,8 +2,7 @@
 
 use typeart_asr::*;
 
-use super::derived::Component;
-use super::descriptor::{Copies, built_around, field_of, is_scalar, stored_in, table_in};
+use super::descriptor::{Copies, built_around, field_of, stored_in, table_in};
 use crate::ir::{Class, Opcode, Value};
 use crate::lift::Lifter;
 
@@ -33,6 +32,7 @@ const ALLOCATING: [&str; 19] = [
 /// Where a descriptor says what it belongs to, and what it says for an allocatable.
 const ATTRIBUTE_OFFSET: u64 = 22;
 const ATTRIBUTE_FIELD: u32 = 5;
+const POINTER: i128 = 1;
 const ALLOCATABLE: i128 = 2;
 
 /// How many instructions apart the calls of one ALLOCATE can be.
@@ -58,6 +58,9 @@ impl<'ctx> Lifter<'_, 'ctx> {
         self.define(call, expr);
         let owner = self.owner(target, Copies::To).or_else(|| self.owner(target, Copies::From));
         let (name, declared) = owner.map_or((None, None), |owner| (Some(owner.name), owner.table));
+        // For an object of a derived type that is no allocatable, Flang builds a descriptor.
+        let built = stored_in(target).and_then(|built| Some((built, table_in(built)?)));
+        let name = name.or_else(|| built.and_then(|(built, table)| self.name_of_object(field_of(built, 0)?, table)));
         // ALLOCATE with a type names it in a call of its own.
         let is_setup = |it: &Value| it.callee_name().contains("Derived") && it.operand(0) == Some(target);
         let setup = call.preceding().take(NEARBY).find(is_setup);
@@ -74,32 +77,18 @@ impl<'ctx> Lifter<'_, 'ctx> {
             self.emit(StmtKind::Hosted(allocated));
             return Some(());
         }
-        // Any other target, such as a section or what a pointer points to, keeps its memory.
+        // Any other target, such as a section or what a pointer points to, keeps its memory. Its components may not.
         let byte = self.unit.types.signed(8);
         let attribute = Box::new(self.read(descriptor.clone(), ATTRIBUTE_OFFSET, byte));
-        let allocatable = Box::new(Expr::integer(ALLOCATABLE, byte, self.body.location));
-        self.emit_if(ExprKind::IntegerCompare(Relation::Equal, attribute, allocatable), allocated);
-        self.copied_components(target, descriptor);
-        Some(())
-    }
-
-    /// Assigning a scalar of a derived type allocates each of its allocatable components.
-    fn copied_components(&mut self, target: Value<'ctx>, descriptor: Expr) -> Option<()> {
-        let built = stored_in(target).filter(|&built| is_scalar(built))?;
-        let table = table_in(built)?;
-        let whole = field_of(built, 0).and_then(|address| self.name_of_object(address, table));
-        let object = self.read(descriptor, 0, self.value_types.address);
-        for (offset, path, table) in Component::allocatables(table) {
-            let descriptor = self.moved(object.clone(), self.size(offset));
-            let name = Some(whole.as_ref().map_or_else(|| path.clone(), |whole| format!("{whole}%{path}")));
-            let element = table.and_then(|table| self.derived_type(table));
-            self.emit(StmtKind::Hosted(HostedStmt::Allocated { descriptor, element, name }));
-        }
+        let is_derived = built.is_some() || declared.is_some() || stored_in(target).is_none();
+        let (relation, code) = if is_derived { (Relation::NotEqual, POINTER) } else { (Relation::Equal, ALLOCATABLE) };
+        let code = Box::new(Expr::integer(code, byte, self.body.location));
+        self.emit_if(ExprKind::IntegerCompare(relation, attribute, code), allocated);
         Some(())
     }
 
     /// A load that the module does not have.
-    fn read(&mut self, address: Expr, offset: u64, ty: TypeId) -> Expr {
+    pub(super) fn read(&mut self, address: Expr, offset: u64, ty: TypeId) -> Expr {
         let (address, pointer) = (self.moved(address, self.size(offset)), self.unit.types.pointer_to(ty));
         Place::deref(self.fit(address, pointer), ty).load(&self.unit.types)
     }

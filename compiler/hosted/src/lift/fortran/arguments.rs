@@ -15,6 +15,7 @@ struct Object {
     element: Option<TypeId>,
     room: Option<u64>,
     is_dummy: bool,
+    is_array: bool,
 }
 
 impl<'ctx> Lifter<'_, 'ctx> {
@@ -24,12 +25,13 @@ impl<'ctx> Lifter<'_, 'ctx> {
         name.strip_prefix('p').unwrap_or(name).strip_prefix("mpi_")?;
         // The lengths of strings follow the arguments, by value.
         let addresses = call.arguments().into_iter().filter(|it| it.ty().class() == Class::Pointer);
-        let describe = |address| {
-            let Object { name, element, room, is_dummy } = self.object_at(address);
-            let address = self.settled(address);
-            Actual { address: self.fit(address, self.value_types.address), name, element, room, is_dummy }
+        let describe = |(position, value)| {
+            let Object { name, element, room, is_dummy, is_array } = self.object_at(value);
+            let (address, section) = (self.settled(value), self.section_at(value, position));
+            let address = self.fit(address, self.value_types.address);
+            Actual { address, name, element, room, is_dummy, is_array, section }
         };
-        let arguments = addresses.map(describe).collect();
+        let arguments = addresses.enumerate().map(describe).collect();
         let callee = self.global(callee);
         self.emit(StmtKind::Hosted(HostedStmt::Calling { callee, arguments }));
         Some(())
@@ -72,7 +74,13 @@ impl<'ctx> Lifter<'_, 'ctx> {
         let ty = self.object_type(variable.base()?)?;
         let room = self.unit.types.size_of(ty).map(|size| size.saturating_sub(offset - start));
         let (name, element) = (Some(variable.name().into_owned()), Some(self.unit.types.flatten(ty).0));
-        (room != Some(0)).then_some(Object { name, element, room, is_dummy: storage.is_argument() })
+        (room != Some(0)).then_some(Object {
+            name,
+            element,
+            room,
+            is_dummy: storage.is_argument(),
+            is_array: element != Some(ty),
+        })
     }
 
     /// A component, or an element whose subscripts are only known at run time.

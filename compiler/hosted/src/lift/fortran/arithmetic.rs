@@ -46,12 +46,17 @@ impl<'ctx> Lifter<'_, 'ctx> {
         if !is_assigned || !narrowing.operand(0).is_some_and(is_users) {
             return false;
         }
+        self.lines_from_here().is_some_and(is_assignment_without_int)
+    }
+
+    /// The source from the current instruction's line on.
+    pub(super) fn lines_from_here(&mut self) -> Option<&[String]> {
         let Location { file, line, .. } = self.body.location;
         let lines = self.source_lines.entry(file).or_insert_with(|| {
             let text = self.unit.files.get(file).and_then(|file| std::fs::read(&file.path).ok()).unwrap_or_default();
             String::from_utf8_lossy(&text).lines().map(str::to_lowercase).collect()
         });
-        line.checked_sub(1).and_then(|first| lines.get(first as usize..)).is_some_and(is_assignment_without_int)
+        lines.get(line.checked_sub(1)? as usize..)
     }
 
     /// Loop counters are phis, extents are selects, and bounds are read from descriptors.

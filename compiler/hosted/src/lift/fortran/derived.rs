@@ -29,7 +29,6 @@ const BOUNDS: &[u32] = &[10, 0];
 
 /// The genre of a component that lies in the object itself; any other is a descriptor there.
 const GENRE_DATA: i64 = 1;
-const GENRE_ALLOCATABLE: i64 = 3;
 /// The genre of a `Value` that is a constant.
 const GENRE_EXPLICIT: i64 = 2;
 
@@ -93,23 +92,6 @@ impl<'ctx> Component<'ctx> {
         let before =
             Self::all(table).filter(|it| !it.is_empty()).filter_map(|it| Some((it, offset.checked_sub(it.offset()?)?)));
         before.min_by_key(|(_, inside)| *inside)
-    }
-
-    /// The offset, path and table of each allocatable in an object of the table's type, but not inside its arrays.
-    pub fn allocatables(table: Value<'ctx>) -> Vec<(u64, String, Option<Value<'ctx>>)> {
-        let mut found = Vec::new();
-        for component in Self::all(table) {
-            let Some((offset, name)) = component.offset().zip(component.name()) else { continue };
-            if component.number(GENRE) == Some(GENRE_ALLOCATABLE) {
-                found.push((offset, name, component.table()));
-            } else if let Some(inner) =
-                component.table().filter(|_| component.is_data() && component.number(RANK) == Some(0))
-            {
-                let inside = Self::allocatables(inner).into_iter();
-                found.extend(inside.map(|(at, path, table)| (offset + at, format!("{name}%{path}"), table)));
-            }
-        }
-        found
     }
 
     /// It takes no room, and its offset means nothing.

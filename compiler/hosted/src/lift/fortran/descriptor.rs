@@ -29,8 +29,8 @@ pub(super) fn field_of(descriptor: Value<'_>, index: u32) -> Option<Value<'_>> {
         .find_map(|step| if step.inserted_field() == Some(index) { step.operand(1) } else { step.element(&[index]) })
 }
 
-pub(super) fn is_scalar(descriptor: Value<'_>) -> bool {
-    field_of(descriptor, RANK).is_some_and(Value::is_zero)
+pub(super) fn rank_of(descriptor: Value<'_>) -> Option<u64> {
+    field_of(descriptor, RANK)?.integer()?.try_into().ok()
 }
 
 /// The table of a descriptor's derived type.

@@ -5,6 +5,7 @@ mod arguments;
 mod arithmetic;
 mod derived;
 mod descriptor;
+mod sections;
 mod storage;
 
 pub(super) use derived::DerivedTypes;

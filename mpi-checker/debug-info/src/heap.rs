@@ -23,7 +23,7 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     statics::add_roots(&mut search, false);
     search.follow(false);
     let is_settled = |claim: &Claim| claim.trail.named_in.is_some() && !claim.trail.is_parameter;
-    let has_type = |claim: &Claim| claim.trail.named_in.is_some() && claim.element.is_some();
+    let has_type = |claim: &Claim| claim.trail.named_in.is_some() && claim.element.is_some() && !claim.trail.is_dummy;
     if !search.claims.iter().any(|claim| is_settled(claim) || has_type(claim)) && info.steps_taken < MOST_STEPS_AT_LARGE
     {
         statics::add_roots(&mut search, true);
@@ -35,7 +35,7 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     let lost_layouts: Vec<&Type> = lost.iter().flatten().filter_map(|ty| ty.layout.as_ref()).collect();
     let is_trusted = |claim: &&Claim| {
         let is_lost_type = claim.element.and_then(|it| it.layout.as_ref()).is_some_and(|it| lost_layouts.contains(&it));
-        claim.trail.owns || claim.trail.named_in.is_some() || is_lost_type
+        !claim.trail.is_dummy && (claim.trail.owns || claim.trail.named_in.is_some() || is_lost_type)
     };
     let trusted = || search.claims.iter().filter(is_trusted);
     let candidates = trusted().filter(|claim| claim.element.is_some() || !claim.trail.is_parameter);

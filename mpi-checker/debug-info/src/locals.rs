@@ -91,7 +91,8 @@ fn is_alive(search: &Search, slot: &Slot, is_named: bool, question: Question) ->
     let Some((frame, scope)) = slot.level.map(|level| search.stack.scopes[level]) else { return false };
     let is_optimised = search.stack.frames[frame].1.is_some_and(|site| site.is_optimised);
     let is_sure = !is_optimised || !scope.has_temporaries;
-    let pointed = search.claims.iter().filter_map(|claim| claim.element?.layout.as_ref());
+    let pointed =
+        search.claims.iter().filter(|claim| !claim.trail.is_dummy).filter_map(|claim| claim.element?.layout.as_ref());
     let is_pointed_at = pointed.into_iter().any(|element| element == slot.layout.innermost().0);
     // Nothing is received into the value of an expression.
     is_sure || is_pointed_at || if scope.statement.is_some() { is_named } else { question.is_written }
@@ -100,7 +101,7 @@ fn is_alive(search: &Search, slot: &Slot, is_named: bool, question: Question) ->
 /// No variable is known, but what the call passes has a type. The frame's end bounds the buffer.
 fn by_pointer(search: &Search, address: usize, end: usize) -> Option<Record> {
     let passed = || search.claims.iter().filter(|claim| claim.start == address && claim.trail.named_in.is_some());
-    let chief = passed().find(|claim| claim.element.is_some())?;
+    let chief = passed().find(|claim| claim.element.is_some() && !claim.trail.is_dummy)?;
     let mut views = Vec::new();
     for element in passed().filter_map(|claim| claim.element?.layout.clone()) {
         let view = View { offset: 0, count: Some(1), element };

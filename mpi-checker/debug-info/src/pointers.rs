@@ -37,6 +37,8 @@ pub struct Trail {
     pub is_indexed: bool,
     /// The object is a parameter itself.
     pub is_parameter: bool,
+    /// It is a Fortran dummy without a descriptor. Old programs pass anything as `buf(*)`, so its type proves nothing.
+    pub is_dummy: bool,
     /// The pointer is an allocatable or a container's own, so it is never stale.
     pub owns: bool,
     /// Fortran's `CLASS`: the object may be longer than its declared type.
@@ -85,7 +87,8 @@ impl<'a> Search<'a> {
                 // A Fortran dummy or automatic array, or a variable that an OpenMP region shares.
                 if !self.stack.frames[frame].0.stack.contains(&address) && !matches!(ty.shape, Shape::Descriptor { .. })
                 {
-                    self.claim(address, Some(ty), None, trail);
+                    let is_dummy = trail.is_parameter && scope.language == Language::Fortran;
+                    self.claim(address, Some(ty), None, Trail { is_dummy, ..trail });
                 }
                 self.add(address, ty, trail);
             }
@@ -95,9 +98,18 @@ impl<'a> Search<'a> {
     pub fn root(&mut self, name: &'static str, owner: Option<usize>, language: Language) -> Trail {
         self.names.push((None, name));
         let named_in = self.stack.naming(name, owner);
-        let (is_parameter, owns, is_polymorphic) = (false, false, false);
+        let (is_parameter, is_dummy, owns, is_polymorphic) = Default::default();
         let is_indexed = self.is_indexed(name, named_in);
-        Trail { name: self.names.len() - 1, language, named_in, is_indexed, is_parameter, owns, is_polymorphic }
+        Trail {
+            name: self.names.len() - 1,
+            language,
+            named_in,
+            is_indexed,
+            is_parameter,
+            is_dummy,
+            owns,
+            is_polymorphic,
+        }
     }
 
     pub fn add(&mut self, address: usize, ty: &'static Type, trail: Trail) {

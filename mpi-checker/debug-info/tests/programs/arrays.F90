@@ -2,6 +2,7 @@ subroutine temporary(x, y)
   real(8) :: x, y
   integer :: later(4)
   call mpi_probe([x, y], __LINE__) ! is: unknown
+  call as_integers([x, y], __LINE__) ! is: unknown
   call mpi_probe(later, __LINE__) ! has: stack later, 16 bytes, integer(4), dimension(4)
 end subroutine
 

@@ -32,7 +32,7 @@ struct answer {
 #define QUERY(address, answer) (typeart_get_type(address, &(answer).id, &(answer).count) == TYPEART_OK)
 #endif
 
-enum { LENGTH = 4, BATCH = 10000 };
+enum { LENGTH = 4, LARGE_LENGTH = 12500, BATCH = 10000 };
 static const double SECONDS = 0.2;
 
 struct state {
@@ -57,6 +57,13 @@ static void require(int condition, const char *complaint) {
 static void same_block(struct state *state) {
   (void)state;
   double *block = malloc(LENGTH * sizeof(double));
+  ESCAPE(block);
+  free(block);
+}
+
+static void large_block(struct state *state) {
+  (void)state;
+  double *block = malloc(LARGE_LENGTH * sizeof(double));
   ESCAPE(block);
   free(block);
 }
@@ -89,6 +96,7 @@ static const struct work {
   void (*step)(struct state *);
   int operations;
 } WORKS[] = {{"same-block", same_block, 1},
+             {"large-block", large_block, 1},
              {"random-blocks", random_blocks, 2},
              {"stack-array", stack_array, 1},
              {"random-query", random_query, 1},

@@ -22,7 +22,7 @@ pub fn add(reader: Reader) {
 pub fn find_in_new_modules() {
     static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
     const QUERIES: [&str; 3] = ["typeart_get_", "typeart_resolve_", "typeart_extended_"];
-    const CHECKS: [Entry; 3] = [Entry::Expect, Entry::IndexFault, Entry::IndexFaultRecover];
+    const CHECKS: [Entry; 4] = [Entry::Expect, Entry::ExpectHdf5, Entry::IndexFault, Entry::IndexFaultRecover];
     let loads = imports::loads();
     if LOADS_SEEN.swap(loads, Relaxed) != loads {
         imports::each_import(|name| {

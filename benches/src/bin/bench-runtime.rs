@@ -12,8 +12,9 @@ use typeart_benches::{Result, exit_code};
 const MILLION: u32 = 1_000_000;
 
 /// The label, the workload's name for the work, and the number of live blocks.
-const ROWS: [(&str, &str, u32); 6] = [
+const ROWS: [(&str, &str, u32); 7] = [
     ("`malloc` + `free`, same block", "same-block", 1000),
+    ("the same, 100,000 bytes", "large-block", 1000),
     ("the same, random among 10^6 live blocks", "random-blocks", MILLION),
     ("call with one tracked stack array", "stack-array", 1000),
     ("query, random among 10^3", "random-query", 1000),

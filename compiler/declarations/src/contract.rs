@@ -45,6 +45,9 @@ pub enum Element {
         by: Formula,
         cases: Vec<(i64, ElementType)>,
     },
+    /// The ids of an HDF5 datatype, of the dataspace in memory, and of the one in the file or else the whole object.
+    /// These give the count too.
+    Hdf5([Formula; 3]),
     /// The argument is the address of a pointer to the type.
     Witnessed {
         argument: usize,
@@ -105,7 +108,11 @@ impl ElementType {
 impl Buffer {
     /// The arguments whose values it needs.
     pub fn operands(&self) -> Vec<usize> {
-        let by = if let Element::Chosen { by, .. } = &self.element { Some(by) } else { None };
+        let by = match &self.element {
+            Element::Chosen { by, .. } => std::slice::from_ref(by),
+            Element::Hdf5(ids) => ids,
+            Element::Fixed(_) | Element::Witnessed { .. } => &[],
+        };
         [&self.condition, &self.count, &self.run, &self.stride]
             .into_iter()
             .chain(by)

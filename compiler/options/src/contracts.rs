@@ -8,8 +8,11 @@ use crate::file::{self, check_keys, scalar};
 use crate::value::{Value, choose};
 use crate::{Options, unknown};
 
-const SETS: [(&str, &str); 2] =
-    [("libc", include_str!("../contracts/libc.yaml")), ("blas", include_str!("../contracts/blas.yaml"))];
+const SETS: [(&str, &str); 3] = [
+    ("libc", include_str!("../contracts/libc.yaml")),
+    ("blas", include_str!("../contracts/blas.yaml")),
+    ("hdf5", include_str!("../contracts/hdf5.yaml")),
+];
 
 /// The contracts of the sets that an option names.
 pub(crate) fn shipped(value: &Value) -> Result<Vec<Contract>, String> {
@@ -170,6 +173,11 @@ impl Names {
 
     fn element(&self, ty: &Yaml) -> Result<Element, String> {
         let Yaml::Mapping(choice) = ty else { return element_type(ty).map(Element::Fixed) };
+        if choice.contains_key("hdf5") {
+            check_keys(choice, &["hdf5", "memory", "file"])?;
+            let id = |key| self.optional(choice, key)?.ok_or(format!("`{key}` is missing"));
+            return Ok(Element::Hdf5([id("hdf5")?, id("memory")?, id("file")?]));
+        }
         let by = self.optional(choice, "by")?.ok_or("`by` is missing")?;
         let case = |(value, ty): (&Yaml, &Yaml)| {
             let text = scalar(value)?;

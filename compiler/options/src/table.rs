@@ -69,7 +69,7 @@ pub const TABLE: &[Declaration] = &[
     option("bounds", SWITCH, "check indices against the array's or the tracked block's length",
         store!(bounds, Value::boolean)),
     option("bounds-recover", SWITCH, "report an index and go on", store!(bounds_recover, Value::boolean)),
-    option("contracts", "[=SETS]", "check the buffers of these libraries' calls: libc, blas (the default is both)",
+    option("contracts", "[=SETS]", "check the buffers of these libraries' calls: libc, blas, hdf5 (the default is all)",
         store!(shipped_contracts, contracts::shipped)),
     option("optimise", SWITCH, "run the optimising passes on C before tracking", store!(optimise, Value::boolean))
         .also(&["optimize"]),

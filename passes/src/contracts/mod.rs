@@ -142,14 +142,18 @@ impl CheckCalls<'_, '_> {
         let (builder, zeros, parameters) = (&mut self.builder, &mut self.zeros, &contract.parameters);
         let mut numbers = Numbers { builder, block, parameters, arguments, referenced: FxHashMap::default(), zeros };
         for (buffer, cases) in buffers.into_iter().zip(cases) {
-            let sizes = [&buffer.count, &buffer.run, &buffer.stride].map(|formula| numbers.kept(formula));
+            let (entry, sizes) = match &buffer.element {
+                Element::Hdf5(ids) => (Entry::ExpectHdf5, ids.each_ref()),
+                _ => (Entry::Expect, [&buffer.count, &buffer.run, &buffer.stride]),
+            };
+            let sizes = sizes.map(|formula| numbers.kept(formula));
             let condition = (buffer.condition != Formula::Number(1)).then(|| numbers.holds(&buffer.condition));
             let by = if let Element::Chosen { by, .. } = &buffer.element { Some(numbers.kept(by)) } else { None };
             let code = &mut *numbers.builder;
             let checks = cases.into_iter().map(|(value, expectation)| {
                 let mut operands = vec![code.untyped(arguments[buffer.argument].clone())];
                 operands.extend(sizes.iter().cloned().chain([code.start_of(expectation)]));
-                let check = code.call_runtime(Entry::Expect, operands).into_stmt();
+                let check = code.call_runtime(entry, operands).into_stmt();
                 match by.clone() {
                     Some(by) => code.only_if(code.compare(by, Relation::Equal, code.long(value)), vec![check]),
                     None => check,
@@ -170,6 +174,7 @@ impl CheckCalls<'_, '_> {
         };
         let elements: Vec<(i64, Option<layout::Type>)> = match &buffer.element {
             Element::Fixed(ty) => vec![(0, layout(ty))],
+            Element::Hdf5(_) => vec![(0, None)],
             Element::Chosen { by: _, cases } => cases.iter().map(|(value, ty)| (*value, layout(ty))).collect(),
             Element::Witnessed { argument } => {
                 let witness = types.pointee(source_conversion(types, without_holds(&arguments[*argument])).0);

@@ -105,6 +105,8 @@ macro_rules! with_entries {
             IndexFaultRecover: index_fault_recover(Address, Number, Number, Number) Reports;
             /// A buffer, its count, run and stride, and an encoded expectation.
             Expect: expect(Address, Number, Number, Number, Address) Checks;
+            /// A buffer, its HDF5 datatype, its dataspaces in memory and in the file, and an encoded expectation.
+            ExpectHdf5: expect_hdf5(Address, Number, Number, Number, Address) Checks;
             /// Whether it is an error, and the finding's text.
             ArgumentFault: argument_fault(Number, Address) Checks;
             ArgumentWide: argument_wide(Address, Address) Checks;

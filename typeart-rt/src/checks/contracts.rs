@@ -31,7 +31,14 @@ pub struct Buffer {
 
 impl Expected {
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let facts = Expectation::decode(bytes)?;
+        Self::new(Expectation::decode(bytes)?)
+    }
+
+    pub fn with_element(&self, element: Type) -> Option<Self> {
+        Self::new(Expectation { element, ..self.facts.clone() })
+    }
+
+    fn new(facts: Expectation) -> Option<Self> {
         let is_bytes = facts.element == Type::scalar(Scalar::Raw);
         Some(Self { shape: shape_of(&facts.element, facts.language)?, is_bytes, facts })
     }

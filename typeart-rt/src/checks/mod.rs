@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod bounds;
 pub mod contracts;
+pub mod hdf5;
 pub mod indexed;
 mod shapes;
 

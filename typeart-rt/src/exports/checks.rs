@@ -12,7 +12,7 @@ use typeart_report::Severity;
 use crate::checks::arguments::Misfit;
 use crate::checks::bounds::{self, Access};
 use crate::checks::contracts::{Buffer, Expected};
-use crate::checks::{indexed, stop};
+use crate::checks::{hdf5, indexed, stop};
 use crate::local::contain;
 use crate::sys::keeping_errno;
 
@@ -97,6 +97,19 @@ pub unsafe extern "C" fn expect(
         let expected = contain(|| unsafe { decoded(header) }).flatten();
         contain(|| expected.map(|it| it.check(Buffer { address, count, run, stride, return_address: caller })));
     }
+}
+
+pub unsafe extern "C" fn expect_hdf5(
+    address: usize,
+    datatype: i64,
+    memory: i64,
+    file: i64,
+    header: *const Header,
+    caller: usize,
+) {
+    // SAFETY: the compiler passes an expectation.
+    let call = contain(|| unsafe { decoded(header) }).flatten();
+    contain(|| keeping_errno(|| hdf5::check(call?, address, hdf5::Transfer { datatype, memory, file }, caller)));
 }
 
 /// # Safety

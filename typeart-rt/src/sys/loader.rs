@@ -16,8 +16,24 @@ pub fn first_definition(name: &CStr) -> usize {
     definition(libc::RTLD_DEFAULT, name)
 }
 
+/// The definition that the code at `caller` sees, whose module may have been loaded with `RTLD_LOCAL`, or 0.
+pub fn definition_for(caller: usize, name: &CStr) -> usize {
+    let mut info = MaybeUninit::<libc::Dl_info>::uninit();
+    match first_definition(name) {
+        // SAFETY: `dladdr` fills `info` when it succeeds. The module is loaded already, and its handle is closed once.
+        0 => unsafe {
+            if libc::dladdr(caller as *const c_void, info.as_mut_ptr()) == 0 {
+                return 0;
+            }
+            let module = libc::dlopen(info.assume_init().dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+            if module.is_null() { 0 } else { (definition(module, name), libc::dlclose(module)).0 }
+        },
+        address => address,
+    }
+}
+
 fn definition(scope: *mut c_void, name: &CStr) -> usize {
-    // SAFETY: `scope` is one of the loader's pseudo-handles, and `name` is a C string.
+    // SAFETY: `scope` is a handle of the loader's, and `name` is a C string.
     keeping_errno(|| unsafe {
         let address = libc::dlsym(scope, name.as_ptr());
         if address.is_null() {

@@ -3,6 +3,7 @@
 pub mod allocator;
 pub mod arch;
 pub mod barrier;
+pub mod hdf5;
 pub mod imports;
 pub mod loader;
 mod spinlock;

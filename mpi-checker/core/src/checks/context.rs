@@ -41,7 +41,9 @@ impl Subject {
 
     /// For a finding that stands at `place`. Faults with different allocations are told apart.
     pub fn key(self, check: Check, place: CallSite, block: Option<&Block>) -> Key {
-        let origin = block.map(|block| (block.description.name.get(), block.description.place.line));
+        let origin = block.map(|block| {
+            (block.description.name.get(), block.description.place.line, block.description.return_address)
+        });
         place.key(check).with((self.site.name(), self.argument, origin))
     }
 

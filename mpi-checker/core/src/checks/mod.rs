@@ -16,6 +16,7 @@ mod operators;
 mod order;
 mod overlap;
 mod reductions;
+mod shared_windows;
 mod window_range;
 
 pub use context::{Context, Task, Unlocked};
@@ -65,6 +66,7 @@ checks! {
     epochs::Epochs,
     window_range::WindowRange,
     lifetime::Lifetime,
+    shared_windows::SharedWindows,
     overlap::Overlap,
     modified::Modified,
     landings::Landings,

@@ -29,6 +29,8 @@ pub(crate) trait Allocations: Sync {
     fn death(&self, watch: &Watch) -> Option<Death>;
     /// MPI takes back memory that it has allocated.
     fn untrack(&self, address: usize);
+    /// These bytes are one allocation, whatever parts of them the program is given.
+    fn announce_mapping(&self, bytes: std::ops::Range<usize>);
     fn element_type(&self, key: TypeKey) -> Option<Type>;
     /// False only if an access to the address is sure to fault.
     fn is_mapped(&self, address: usize) -> bool;

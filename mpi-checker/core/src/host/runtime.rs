@@ -73,6 +73,10 @@ impl Allocations for Runtime {
         self.untrack.into_iter().for_each(|untrack| untrack(address));
     }
 
+    fn announce_mapping(&self, bytes: std::ops::Range<usize>) {
+        self.interface.into_iter().for_each(|interface| (interface.announce_mapping)(bytes.start, bytes.len()));
+    }
+
     fn element_type(&self, key: TypeKey) -> Option<Type> {
         embedded::decode_type((self.interface?.encoded_type)(key).get()).ok()
     }

@@ -2,11 +2,11 @@
 //!
 //! Usually all of it belongs to the allocation that its address points into, its home, and whatever leaves that is an
 //! overflow, even if it lands on another variable. The exceptions are datatypes that are built from addresses, and
-//! pointers that were moved out of their allocation to make up for a datatype's lower bound.
+//! pointers that were moved out of their allocation to make up for a datatype's lower bound or for displacements.
 
 use std::rc::Rc;
 use typeart_mpi_shapes::{Clash, Fit, Memory, Run};
-use typeart_rt_abi::{Block, ViewKind};
+use typeart_rt_abi::{Block, Origin, ViewKind};
 
 /// The process's memory.
 pub trait Map {
@@ -42,6 +42,22 @@ impl Outcome {
     fn leaves_at_once(&self) -> bool {
         self.error().is_some_and(|clash| clash.fit == Fit::Outside && clash.item == 0)
     }
+}
+
+/// So far outside an allocation, an address is still more likely a wrong displacement than another allocation's.
+const NEAR: usize = 4096;
+
+fn is_near(block: &Block, address: usize) -> bool {
+    (block.base.saturating_sub(NEAR)..block.base + block.bytes + NEAR).contains(&address)
+}
+
+/// The allocation of the first byte that the blocks of a v- or w-collective touch, which lies at the offset `first`.
+pub fn home_of_shares(map: &impl Map, address: usize, first: i64) -> Option<Block> {
+    let start = address.wrapping_add_signed(first as isize);
+    let is_astray = |home: &Block| {
+        home.description.origin != Origin::Uninstrumented && is_near(home, start) || !map.is_mapped(start)
+    };
+    map.lookup(start).or_else(|| map.lookup(address).filter(is_astray))
 }
 
 pub struct Locator<'a, M> {
@@ -101,8 +117,10 @@ impl<M: Map> Locator<'_, M> {
     /// The address is a block's start less the datatype's lower bound, or its end, and so only seems to have a home.
     fn moved_pointer(&self, run: &Run) -> Option<Outcome> {
         let start = Some(self.start(run)).filter(|&start| start != self.address)?;
-        let block =
-            self.map.lookup(start).filter(|block| block.base == start || block.base + block.bytes == self.address)?;
+        let is_far =
+            self.home.is_some_and(|home| home.description.origin == Origin::Uninstrumented || !is_near(&home, start));
+        let is_meant = |block: &Block| is_far || block.base == start || block.base + block.bytes == self.address;
+        let block = self.map.lookup(start).filter(is_meant)?;
         Some(self.against(block, run)).filter(|outcome| outcome.error().is_none())
     }
 
@@ -124,9 +142,8 @@ impl<M: Map> Locator<'_, M> {
 
     /// A block just outside its home is more likely a wrong displacement than another variable.
     fn is_plausible(&self, run: &Run, outcome: &Outcome) -> bool {
-        const NEAR: usize = 4096;
         let (Some(home), start) = (self.home, self.start(run)) else { return true };
-        let is_near = (home.base.saturating_sub(NEAR)..home.base + home.bytes + NEAR).contains(&start);
+        let is_near = is_near(&home, start);
         match outcome {
             Outcome::Found { block, .. } if block.base == home.base => true,
             Outcome::Found { .. } => self.takes_addresses || (!is_near && outcome.error().is_none()),
@@ -209,6 +226,13 @@ mod tests {
         );
         assert_eq!(located(0, blocks([UNTRACKED, INTS]), Reach::Whole, false), [None, first]);
         assert_eq!(located(INTS, blocks([0, UNTRACKED - INTS]), Reach::Whole, false), [first, None]);
+    }
+
+    #[test]
+    fn displacements_lead_to_the_allocation_of_the_first_byte() {
+        let home = |first: usize| home_of_shares(&Variables, INTS, (first - INTS) as i64).map(|block| block.base);
+        assert_eq!([INTS + 4, FAR_FLOATS + 4].map(home), [Some(INTS), Some(FAR_FLOATS)]);
+        assert_eq!([INTS + 64, UNMAPPED, UNTRACKED].map(home), [Some(INTS), Some(INTS), None]);
     }
 
     #[test]

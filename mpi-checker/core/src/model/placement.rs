@@ -1,6 +1,6 @@
 //! Where a buffer's data lies, and how it fits there.
 
-use super::locate::{Locator, Map, Outcome, Reach};
+use super::locate::{Locator, Map, Outcome, Reach, home_of_shares};
 use super::memory::Question;
 use super::{Buffer, Datatype, MemoryModel, Problem};
 use std::rc::Rc;
@@ -19,7 +19,7 @@ pub(super) struct Share<'a> {
 struct Placement<'a> {
     memory: &'a MemoryModel,
     buffer: &'a mut Buffer,
-    /// The allocation that the buffer's address points into.
+    /// The allocation that the buffer belongs to. Its address lies outside if it is a shifted base pointer.
     home: Option<Block>,
     /// The program's live stack frames lie above this address.
     frame: usize,
@@ -54,9 +54,11 @@ impl MemoryModel {
         let all = Shape::sequence(blocks.iter().map(|(_, run)| run.clone()));
         let Some(all) = all.and_then(|all| all.repeated(1, 0)) else { return };
         buffer.footprint = Some(all.clone().shifted(buffer.address as i64).into());
-        let home = self.allocations.lookup_buffer(buffer.address);
+        let home = home_of_shares(self, buffer.address, all.span().start);
         // One match of all blocks settles the usual case. Otherwise each is placed and explained by itself.
-        let fits = |home: Block| self.memory(&home).clash(&all.shifted((buffer.address - home.base) as i64)).is_none();
+        let fits = |home: Block| {
+            self.memory(&home).clash(&all.shifted(buffer.address.wrapping_sub(home.base) as i64)).is_none()
+        };
         blocks.truncate(if home.is_some_and(fits) { 1 } else { blocks.len() });
         let mut placement = Placement { memory: self, buffer, home, frame };
         for (&Share { datatype, peer, displacement, .. }, run) in blocks {

@@ -140,5 +140,9 @@ impl Library for FakeLibrary {
         true
     }
 
+    fn shared_part(&self, _: Handle, _: u32) -> Option<std::ops::Range<usize>> {
+        None
+    }
+
     fn free_request(&self, _: Handle) {}
 }

@@ -65,6 +65,8 @@ impl Allocations for FakeAllocations {
         self.free(address);
     }
 
+    fn announce_mapping(&self, _: std::ops::Range<usize>) {}
+
     fn element_type(&self, _: TypeKey) -> Option<Type> {
         Some(Scalar::Signed(4).into())
     }

@@ -54,6 +54,13 @@ impl Library for Linked {
         }
     }
 
+    fn shared_part(&self, window: Handle, rank: u32) -> Option<std::ops::Range<usize>> {
+        let (mut bytes, mut unit, mut base): (usize, c_int, usize) = (0, 0, 0);
+        // SAFETY: the window is a shared one that has this rank, and the results have their types.
+        unsafe { pmpi!(self, Win_shared_query(window, rank as c_int, &mut bytes, &mut unit, &mut base))? };
+        Some(base..base.checked_add(bytes)?)
+    }
+
     fn topology(&self, comm: Handle) -> Option<Topology> {
         let (constants, room) = (&self.constants, |count: c_int| vec![0 as c_int; count as usize]);
         // SAFETY: the handle is valid, each query is one for its kind of topology, and the arrays are as long as said.

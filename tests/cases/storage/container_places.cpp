@@ -1,0 +1,23 @@
+// The blocks of containers are allocated and freed at the user's lines.
+// ranks: 1
+// allow: buffer-modified
+#include <mpi.h>
+#include <string>
+#include <vector>
+
+int main(int argc, char **argv) {
+  MPI_Init(&argc, &argv);
+  std::string name(40, ' ');
+  MPI_Bcast(name.data(), 400, MPI_CHAR, 0, MPI_COMM_SELF); // expect: buffer-overflow
+  // CHECK-DAG: allocated at {{.*}}container_places.cpp:10
+
+  MPI_Request request;
+  std::vector<float> weights(4);
+  MPI_Isend(weights.data(), 4, MPI_FLOAT, 0, 0, MPI_COMM_SELF, &request);
+  weights.resize(4000);
+  MPI_Recv(weights.data(), 4, MPI_FLOAT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+  MPI_Wait(&request, MPI_STATUS_IGNORE); // somewhere: buffer-lifetime
+  // CHECK-DAG: allocated at {{.*}}container_places.cpp:15
+  // CHECK-DAG: freed at {{.*}}container_places.cpp:17
+  return MPI_Finalize();
+}

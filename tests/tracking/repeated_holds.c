@@ -1,9 +1,9 @@
 // A conversion that repeats another costs no second call, unless the memory may have been used anew in between.
-// RUN: typeart-clang -O2 %route -S -emit-llvm %s -o - | grep -E '^define|call.*@__typeart_converted' | FileCheck %s
+// RUN: typeart-clang -O2 %route -S -emit-llvm %s -o - | grep -E '^define|call.*@typeart[.]converted' | FileCheck %s
 void other(void);
 
 // CHECK-LABEL: @repeated(
-// CHECK-NEXT: @__typeart_converted(
+// CHECK-NEXT: @typeart.converted(
 // CHECK-NEXT: define
 void repeated(void *data, int more) {
   ((double *)data)[0] = 1;
@@ -12,8 +12,8 @@ void repeated(void *data, int more) {
 }
 
 // CHECK-SAME: @after_a_call(
-// CHECK-NEXT: @__typeart_converted(
-// CHECK-NEXT: @__typeart_converted(
+// CHECK-NEXT: @typeart.converted(
+// CHECK-NEXT: @typeart.converted(
 void after_a_call(void *data, int more) {
   ((double *)data)[0] = 1;
   if (more) other();
@@ -21,16 +21,16 @@ void after_a_call(void *data, int more) {
 }
 
 // CHECK-LABEL: @on_one_path(
-// CHECK-NEXT: @__typeart_converted(
-// CHECK-NEXT: @__typeart_converted(
+// CHECK-NEXT: @typeart.converted(
+// CHECK-NEXT: @typeart.converted(
 void on_one_path(void *data, int first) {
   if (first) ((double *)data)[0] = 1;
   ((double *)data)[1] = 2;
 }
 
 // CHECK-LABEL: @another_type(
-// CHECK-NEXT: @__typeart_converted(
-// CHECK-NEXT: @__typeart_converted(
+// CHECK-NEXT: @typeart.converted(
+// CHECK-NEXT: @typeart.converted(
 void another_type(void *data) {
   ((double *)data)[0] = 1;
   ((int *)data)[2] = 2;

@@ -47,6 +47,19 @@ pub fn track_quickly(local: &Local, record: Record) -> bool {
     RECORDS.insert_again(record)
 }
 
+/// Like [`track_quickly`], for a block above the smallest tier.
+#[inline(always)]
+pub fn track_large_quickly(local: &Local, record: Record) -> bool {
+    local.just_ended.update(|ended| Record { base: 0, ..ended });
+    RECORDS.insert_large_again(record, &local.clear).is_some()
+}
+
+/// Like [`free_quickly`], for the block that [`track_large_quickly`] has tracked last.
+#[inline(always)]
+pub fn free_large_quickly(local: &Local) -> Option<Record> {
+    RECORDS.remove_large_recent(&local.clear, |record| is_heap(record) && !record.watched && !stack::any_elsewhere())
+}
+
 /// Like [`track`], for a block that instrumented code has got at `caller`. Our `malloc` may have recorded it already.
 #[inline(always)]
 pub fn track_announced(local: &Local, record: Record, caller: usize) {

@@ -12,7 +12,7 @@ use crate::deaths::EndOfLife;
 use crate::hint_cache::HintCache;
 use crate::lockfree::VariableStack;
 use crate::lookup::Recent;
-use crate::map::Record;
+use crate::map::{ClearRange, Record};
 use crate::passing::Notes;
 use crate::quarantine::Quarantine;
 use crate::registry::Site;
@@ -48,6 +48,7 @@ pub struct Local {
 
     pub notes: Cell<Option<&'static Notes>>,
     pub recent: Recent,
+    pub clear: ClearRange,
     pub hint_cache: Cell<Option<&'static HintCache>>,
     /// The block that our `malloc` has recorded last, which instrumented code may be about to announce.
     pub just_allocated: Cell<(usize, Option<&'static Site>)>,

@@ -4,8 +4,8 @@
 //! the last word: a typed one picks its type among the block's, and a raw one makes the block a workspace. Nothing of
 //! that stays with the block.
 
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use typeart_layout::{Language, Shape, Type};
 use typeart_rt_abi::{Origin, TypeKey, View, ViewKind};
@@ -63,6 +63,9 @@ pub struct Notes {
 unsafe impl Zeroed for Notes {}
 
 static OF_THREADS: SparseTable<Notes, { 1 << 14 }, { 1 << 8 }> = SparseTable::new();
+
+/// Fortran's calls leave no note of a pointer's type, so its hints must count without one.
+pub static HAS_FORTRAN_HINTS: AtomicBool = AtomicBool::new(false);
 
 impl Entry {
     #[inline(always)]
@@ -182,11 +185,11 @@ pub fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> 
         return Some((record, described));
     }
     let record = if described.public.origin == Origin::Mapping { mappings::whole(record)? } else { record };
-    let Some(notes) = arch::local().notes.get() else { return Some((record, described)) };
+    let notes = arch::local().notes.get();
     let (mut pointer, mut bytes) = (None, None);
     // The very address counts first. Failing that, a callee has moved the pointer.
     let is_nearer = |at, known| known != address && (at == address || known > address && at < address);
-    for note in notes.newest_first() {
+    for note in notes.into_iter().flat_map(Notes::newest_first) {
         match note {
             Note::Pointer(at, kind)
                 if record.span().contains(&at) && pointer.is_none_or(|(known, _)| is_nearer(at, known)) =>
@@ -199,7 +202,11 @@ pub fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> 
             _ => {}
         }
     }
-    if notes.depth.load(Relaxed) > CAPACITY {
+    // A library may pass its own block, which it has put to another use since the program held it.
+    if pointer.is_none() && described.public.origin == Origin::Uninstrumented && !HAS_FORTRAN_HINTS.load(Relaxed) {
+        pointer = Some((address, Pointer::Kept));
+    }
+    if notes.is_some_and(|notes| notes.depth.load(Relaxed) > CAPACITY) {
         (pointer, bytes) = (Some((address, Pointer::Kept)), None);
     }
     let step = pointer.and_then(|(at, element)| step_for(described, at - record.base, element));

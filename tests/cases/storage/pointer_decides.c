@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 double *lib_alloc_real(size_t count);
+void *lib_work_array(void), lib_share_work_array(void);
 
 static void *workspace(void) {
   static void *block;
@@ -47,5 +48,10 @@ int main(int argc, char **argv) {
   double *first_member = lib_alloc_real(4);
   MPI_Bcast(first_member, 2, both, 0, MPI_COMM_SELF);
   MPI_Type_free(&both);
+
+  // A library lends its workspace, and then uses it for something else.
+  double *lent = lib_work_array();
+  MPI_Bcast(lent, 4, MPI_DOUBLE, 0, MPI_COMM_SELF);
+  lib_share_work_array();
   return MPI_Finalize();
 }

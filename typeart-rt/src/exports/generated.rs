@@ -52,11 +52,24 @@ fn after_allocation(slot: &Slot, caller: usize, work: impl FnOnce(&'static Local
 }
 
 pub extern "C" fn heap(address: usize, bytes: usize, slot: &Slot, caller: usize) {
-    let record = |site: &Site| Record::new(address, bytes, site.description);
-    local::enter_quickly(
-        |local| slot.known_site().is_some_and(|site| is_final(local, site) && heap::track_quickly(local, record(site))),
-        || allocated_anywhere(address, bytes, slot, caller),
-    );
+    if Record::new(address, bytes, 0).may_have_pieces() {
+        return allocated_large(address, bytes, slot, caller);
+    }
+    allocated_by(heap::track_quickly, address, bytes, slot, caller);
+}
+
+#[inline(never)]
+extern "C" fn allocated_large(address: usize, bytes: usize, slot: &Slot, caller: usize) {
+    allocated_by(heap::track_large_quickly, address, bytes, slot, caller);
+}
+
+#[inline(always)]
+fn allocated_by(track: impl Fn(&Local, Record) -> bool, address: usize, bytes: usize, slot: &Slot, caller: usize) {
+    let attempt = |local: &Local| {
+        let site = slot.known_site().filter(|site| is_final(local, site));
+        site.is_some_and(|site| track(local, Record::new(address, bytes, site.description)))
+    };
+    local::enter_quickly(attempt, || allocated_anywhere(address, bytes, slot, caller));
 }
 
 #[inline(never)]
@@ -88,10 +101,23 @@ pub unsafe extern "C" fn heap_descriptor(descriptor: *const Descriptor, slot: &S
 }
 
 pub extern "C" fn heap_free(address: usize, slot: &Slot, _caller: usize) {
+    if arch::local().clear.starts_at(address) {
+        return free_large(address, slot);
+    }
+    freed_by(|_| heap::free_quickly(address), address, slot);
+}
+
+#[inline(never)]
+extern "C" fn free_large(address: usize, slot: &Slot) {
+    freed_by(heap::free_large_quickly, address, slot);
+}
+
+#[inline(always)]
+fn freed_by(free: impl Fn(&Local) -> Option<Record>, address: usize, slot: &Slot) {
     let attempt = |local: &Local| {
         let Some(site) = slot.known_site().filter(|site| is_final(local, site)) else { return false };
         local.freed_at.set((Some(site), 0));
-        heap::free_quickly(address)
+        free(local)
             .inspect(|&record| passing::forget(local, record))
             .map(|record| local.just_ended.set(record))
             .is_some()
@@ -126,8 +152,11 @@ pub extern "C" fn heap_unmap(address: usize, bytes: usize, slot: &Slot, _caller:
 }
 
 pub extern "C" fn before_reallocate(old: usize, _caller: usize) {
+    if old == 0 {
+        return;
+    }
     let done = local::enter(|local| {
-        local.reallocating.set(if old == 0 { Record::default() } else { heap::take(old).unwrap_or_default() });
+        local.reallocating.set(heap::take(old).unwrap_or_default());
     });
     if done.is_none() {
         heap::defer_free(old..old.saturating_add(1));

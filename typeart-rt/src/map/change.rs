@@ -28,10 +28,10 @@ impl AddressMap {
     #[inline(always)]
     pub fn insert_again(&'static self, record: Record) -> bool {
         let locked = self.shard_of(TIERS[0], record.base).and_then(Shard::write_as_owner);
-        locked.is_some_and(|(_guard, tree)| refill(tree, record))
+        locked.is_some_and(|(_guard, tree)| refill(TIERS[0], tree, record))
     }
 
-    /// Puts a small record in the place of the one that this thread has just inserted at the same base, if that is no
+    /// Puts a record in the place of the one that this thread has just inserted at the same base, if that is no
     /// smaller and `accept` agrees to it.
     #[inline(always)]
     pub fn replace_recent(&'static self, record: Record, accept: impl Fn(&Record) -> bool) -> Option<Record> {
@@ -54,7 +54,7 @@ impl AddressMap {
         }
         let Some(shard) = self.used_shard(tier, record.base) else { return false };
         let (_guard, tree) = shard.write();
-        if tier.number == 0 && refill(tree, record) {
+        if refill(tier, tree, record) {
             return true;
         }
         let cursor = tree.seek_to_write(key + (length - 1) as u32);
@@ -74,10 +74,10 @@ impl AddressMap {
         }
         self.drain_tiers(&TIERS[..tier.number], record.span(), drop);
         let is_inserted =
-            tier.number > 0 && self.insert_in_gap(tier, record) || self.evict_and_insert(tier, record, keeps);
-        let shows_in_its_leaf =
-            tier.number == 0 && tier.shard_index(record.base) == tier.shard_index(record.span().end - 1);
-        if tier.number == 0 && !shows_in_its_leaf {
+            tier.number == 1 && self.insert_in_gap(TIERS[1], record) || self.evict_and_insert(tier, record, keeps);
+        let is_in_one_stretch = tier.shard_index(record.base) == tier.shard_index(record.span().end - 1);
+        let shows_in_its_leaf = tier.number == 0 && is_in_one_stretch;
+        if !is_in_one_stretch {
             // A vacancy promises that nothing lies in its place.
             let next = self.used_shard(tier, record.span().end - 1).map(Shard::write);
             next.into_iter().for_each(|(_guard, tree)| tree.close_vacancy());
@@ -168,7 +168,7 @@ impl AddressMap {
 
     #[inline(always)]
     fn drain_tiers(&'static self, tiers: &[Tier], range: Range<usize>, mut each: impl FnMut(Record)) {
-        for &tier in tiers.iter().filter(|&&tier| self.reach(tier) > 0) {
+        for &tier in TIERS.iter().filter(|&&tier| tier.number < tiers.len() && self.reach(tier) > 0) {
             let mut end = range.end;
             while let Some((record, _)) = self.last_starting_in(tier, range.start..end) {
                 if let Some(value) = self.remove_from(tier, record.base, |_| true) {
@@ -195,8 +195,8 @@ impl AddressMap {
 
 /// Puts a small record in the tree's vacancy, if that has its base and room for it.
 #[inline(always)]
-fn refill(tree: &Tree, record: Record) -> bool {
-    let (tier, key) = (TIERS[0], TIERS[0].key(record.base));
+pub(super) fn refill(tier: Tier, tree: &Tree, record: Record) -> bool {
+    let key = tier.key(record.base);
     let fits = |cursor: &Cursor| {
         tier.record_at(Some(*cursor), record.base).is_some_and(|old| record.bytes <= old.bytes)
             && key as usize + record.bytes <= 1 << tier.shift
@@ -206,12 +206,18 @@ fn refill(tree: &Tree, record: Record) -> bool {
 
 /// Returns the record's value.
 #[inline(always)]
-fn remove_at(tier: Tier, tree: &Tree, cursor: Cursor, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
+pub(super) fn remove_at(
+    tier: Tier,
+    tree: &Tree,
+    cursor: Cursor,
+    base: usize,
+    accept: impl Fn(&Record) -> bool,
+) -> Option<u64> {
     let (key, value) = cursor.floor()?;
     if key != tier.key(base) || !accept(&Record::from_value(base, value)) {
         return None;
     }
-    if tier.number == 0 {
+    if tier.number < 2 {
         tree.vacate(cursor, key)
     } else {
         tree.remove_at(cursor)

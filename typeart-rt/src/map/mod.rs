@@ -8,6 +8,7 @@
 //! that start inside it, but it may itself lie inside one of a coarser tier, as a pool's block does, and then hides it.
 
 mod change;
+mod large;
 mod node;
 mod occupancy;
 mod root_copy;
@@ -22,6 +23,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+pub use large::ClearRange;
 use occupancy::Occupancy;
 use shard::Shard;
 pub use shard::{resume_owners, shard_list_lock, suspend_owners};

@@ -105,6 +105,18 @@ impl Shard {
         Some((self.lock.lock_as_owner(this_thread())?, &self.tree))
     }
 
+    /// It grows with every write.
+    #[inline(always)]
+    pub fn version(&self) -> &std::sync::atomic::AtomicU64 {
+        self.lock.sequence.version()
+    }
+
+    /// Without the lock, this is only a guess.
+    #[inline(always)]
+    pub fn has_vacancy_at(&self, key: u32) -> bool {
+        self.tree.is_vacant(key)
+    }
+
     /// Stays true until the first write.
     #[inline(always)]
     pub fn never_written(&'static self) -> CounterValue {

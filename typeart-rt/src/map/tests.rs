@@ -6,7 +6,7 @@ use std::thread;
 
 use fastrand::Rng;
 
-use super::{ADDRESS_LIMIT, AddressMap, CachedVersion, DESCRIPTION_LIMIT, Record, TIERS};
+use super::{ADDRESS_LIMIT, AddressMap, CachedVersion, ClearRange, DESCRIPTION_LIMIT, Record, TIERS};
 
 /// The rules of the module's documentation, on plain maps.
 #[derive(Default)]
@@ -52,6 +52,7 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
     let (mut random, mut model, mut bases) = (Rng::with_seed(seed), Model::default(), vec![window.start]);
     let (mut kept, mut reused) = (<[(usize, Option<Record>, CachedVersion); 16]>::default(), 0);
     let (mut gone, mut refilled) = ([None::<Record>; 4], 0);
+    let clear = ClearRange::default();
     for step in 0..STEPS {
         let address = random.usize(window.clone());
         let known = random.usize(..bases.len());
@@ -64,7 +65,9 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
                     None => (address, random.usize(..=1 << bits)),
                 };
                 let record = Record::new(base, bytes, random.u32(..DESCRIPTION_LIMIT));
-                let is_quick = random.bool() && map.insert_again(record);
+                let is_quick = random.bool()
+                    && (map.insert_large_again(record, &clear).is_some()
+                        || !record.may_have_pieces() && map.insert_again(record));
                 refilled += usize::from(is_quick);
                 assert!(is_quick || map.insert(record));
                 model.insert(record);
@@ -72,7 +75,9 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
             }
             ..90 => {
                 let base = if bases.len() > 1 { bases.swap_remove(known) } else { address };
-                let removed = map.remove_recent(base, |_| true).or_else(|| map.remove(base, |_| true));
+                let large = clear.starts_at(base).then(|| map.remove_large_recent(&clear, |_| true)).flatten();
+                let removed =
+                    large.or_else(|| map.remove_recent(base, |_| true)).or_else(|| map.remove(base, |_| true));
                 assert_eq!(removed, model.remove(base), "seed {seed}, step {step}");
                 gone[step % gone.len()] = removed;
             }
@@ -228,4 +233,20 @@ fn readers_never_see_a_change_in_progress() {
         is_done.store(true, Ordering::Relaxed);
         assert_eq!(wrong, 0);
     });
+}
+
+#[test]
+fn a_small_record_ends_the_quick_ways_of_the_large_one_around_it() {
+    static MAP: AddressMap = AddressMap::new();
+    crate::sys::barrier::prepare();
+    let (large, piece, clear) =
+        (Record::new(0x10_0100, 100_000, 1), Record::new(0x10_9000, 8, 2), ClearRange::default());
+    assert!(MAP.insert(piece) && MAP.insert(large) && MAP.remove(large.base, |_| true) == Some(large));
+    assert_eq!(MAP.insert_large_again(large, &clear), Some(()));
+    assert_eq!(MAP.remove_large_recent(&clear, |_| true), Some(large));
+    assert!(MAP.insert(piece));
+    assert_eq!(MAP.insert_large_again(large, &clear), None);
+    assert!(MAP.remove(piece.base, |_| true).is_some() && MAP.insert_large_again(large, &clear).is_some());
+    assert!(MAP.insert(piece));
+    assert_eq!(MAP.remove_large_recent(&clear, |_| true), None);
 }

@@ -45,6 +45,9 @@ impl Site {
             Some(ty) if storage != Storage::Heap => ty.element.as_ref(),
             ty => ty.filter(|ty| !ty.is_bytes).and_then(|ty| ty.whole_element.as_ref().or(ty.element.as_ref())),
         };
+        if kind == SiteKind::Use && element.is_some() && facts.language == Language::Fortran as u8 {
+            crate::passing::HAS_FORTRAN_HINTS.store(true, Ordering::Relaxed);
+        }
         // In C, a variable without a name is a compound literal.
         let is_unnamed = element.is_some() && facts.name.get().is_empty() && facts.language != Language::C as u8;
         let origin = match kind {

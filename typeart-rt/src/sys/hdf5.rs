@@ -45,7 +45,6 @@ macro_rules! functions {
 
 functions! {
     H5get_libversion(*mut c_uint, *mut c_uint, *mut c_uint) -> c_int;
-    H5Iis_valid(Id) -> c_int;
     H5Iget_type(Id) -> c_int;
     H5Aget_space(Id) -> Id;
     H5Dget_space(Id) -> Id;
@@ -95,8 +94,8 @@ impl Hdf5 {
     }
 
     fn kind(&self, id: Id) -> Option<c_int> {
-        // SAFETY: both take any number.
-        unsafe { (id > 0 && (self.H5Iis_valid)(id) > 0).then(|| (self.H5Iget_type)(id)) }
+        // SAFETY: it takes any number, and answers -1 for an invalid id.
+        unsafe { (id > 0).then(|| (self.H5Iget_type)(id)) }
     }
 
     pub fn datatype(&self, id: Id) -> Option<Datatype> {

@@ -25,6 +25,15 @@ impl<T: Zeroed, const PARTS: usize, const PART_LENGTH: usize> SparseTable<T, PAR
         unsafe { part.as_ref() }.map(|part| &part[index % PART_LENGTH])
     }
 
+    /// `None` unless all lie in one part that has been created.
+    #[inline(always)]
+    pub fn get_all(&self, indices: std::ops::RangeInclusive<usize>) -> Option<&[T]> {
+        let (number, first) = (indices.start() / PART_LENGTH, indices.start() % PART_LENGTH);
+        let part = self.parts.get(number)?.load(Ordering::Acquire);
+        // SAFETY: as in `get`.
+        unsafe { part.as_ref() }?.get(first..=indices.end() - number * PART_LENGTH)
+    }
+
     /// `None` if memory has run out or the index is too large.
     #[inline(always)]
     pub fn get_or_create(&self, index: usize) -> Option<&T> {

@@ -137,7 +137,9 @@ impl Context<'_> {
             Origin::Temporary => format!("a temporary, {},", self.title(&death.block)),
             _ => self.title(&death.block),
         };
+        let is_the_compilers = matches!(death.block.description.origin, Origin::SectionCopy | Origin::Temporary);
         let died = place(death.place, death.return_address)
+            .filter(|_| !is_the_compilers)
             .map(|place| Related::new(happened.trim_start_matches("was "), place));
         Finding {
             related: died.into_iter().chain(origin(&death.block)).collect(),

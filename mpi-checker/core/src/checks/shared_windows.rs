@@ -6,7 +6,8 @@ use crate::host::Allocations;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use typeart_mpi_library::Handle;
-use typeart_mpi_table::{Kind, Role, Synchronisation};
+use typeart_mpi_table::Handle as Kind;
+use typeart_mpi_table::roles::{Role, Synchronisation};
 use typeart_report::{Check, Settings};
 
 /// The number of ranks in each shared window.

@@ -12,3 +12,4 @@ mod malloc;
 mod process;
 mod queries;
 mod redirection;
+mod version2;

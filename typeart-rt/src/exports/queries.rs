@@ -9,15 +9,15 @@ use typeart_rt_abi::Origin;
 use typeart_rt_abi::entries::Reader;
 
 use crate::legacy::resolve::{self, Members, Position, Status};
-use crate::legacy::{self, source};
+use crate::legacy::{Version, Version1, source};
 use crate::lookup::Answer;
 use crate::sys::arch::export_with_caller;
 use crate::{local, lookup, readers, sys};
 
-type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
+pub(super) type Out<'a, T> = Option<&'a mut MaybeUninit<T>>;
 
 #[inline(always)]
-fn set<T>(place: Out<'_, T>, value: T) {
+pub(super) fn set<T>(place: Out<'_, T>, value: T) {
     if let Some(place) = place {
         place.write(value);
     }
@@ -25,7 +25,7 @@ fn set<T>(place: Out<'_, T>, value: T) {
 
 /// `has_outputs` is false if the caller has passed a null pointer for a result.
 #[inline(always)]
-fn answer(has_outputs: bool, query: impl FnOnce() -> Result<(), Status>) -> Status {
+pub(super) fn answer(has_outputs: bool, query: impl FnOnce() -> Result<(), Status>) -> Status {
     match has_outputs.then(|| local::contain(query)).flatten() {
         Some(Ok(())) => Status::Ok,
         Some(Err(status)) => status,
@@ -34,16 +34,16 @@ fn answer(has_outputs: bool, query: impl FnOnce() -> Result<(), Status>) -> Stat
 }
 
 #[inline(always)]
-fn position_in(found: Option<Answer>, address: usize) -> Result<Position, Status> {
+fn position_in<V: Version>(found: Option<Answer>, address: usize) -> Result<Position, Status> {
     // A client would take a library's block for one of bytes.
     let is_typed = |(_, it): &Answer| it.public.origin != Origin::Uninstrumented || !it.views().is_empty();
     let (record, described) = found.filter(is_typed).ok_or(Status::UnknownAddress)?;
-    resolve::containing(record, described, address)
+    resolve::containing::<V>(record, described, address)
 }
 
-fn containing(address: usize) -> Result<Position, Status> {
+pub(super) fn containing<V: Version>(address: usize) -> Result<Position, Status> {
     readers::add(Reader::Client);
-    lookup::query(address, |found| position_in(found, address))
+    lookup::query(address, |found| position_in::<V>(found, address))
 }
 
 #[unsafe(no_mangle)]
@@ -68,8 +68,8 @@ extern "C" fn type_anywhere(address: usize, id: &mut MaybeUninit<c_int>, count: 
     answer(true, || {
         readers::add(Reader::Client);
         let found = lookup::recall(address).or_else(|| lookup::find_distant(address));
-        let position =
-            in_plain_array(found, address).map_or_else(|| resolve::exact(position_in(found, address)?), Ok)?;
+        let position = in_plain_array(found, address)
+            .map_or_else(|| resolve::exact::<Version1>(position_in::<Version1>(found, address)?), Ok)?;
         fill(position, id, count);
         Ok(())
     })
@@ -128,12 +128,12 @@ extern "C" fn typeart_get_containing_type<'a>(
     start: Out<'a, usize>,
     offset: Out<'a, usize>,
 ) -> Status {
-    PositionOut { id, start, count, offset }.answer(|| containing(address))
+    PositionOut { id, start, count, offset }.answer(|| containing::<Version1>(address))
 }
 
 /// `typeart_struct_layout`.
 #[repr(C)]
-struct StructLayout {
+pub(super) struct StructLayout {
     id: c_int,
     name: *const c_char,
     extent: usize,
@@ -156,7 +156,7 @@ impl StructLayout {
 
     /// # Safety
     /// Each list is null or has `member_count` items.
-    unsafe fn members(&self) -> Option<Members<'_>> {
+    pub(super) unsafe fn members(&self) -> Option<Members<'_>> {
         let Self { id, extent, member_count, offsets, types, counts, .. } = *self;
         if id >= 0 && member_count == 0 {
             return Some(Members { extent, offsets: &[], types: &[], counts: &[] });
@@ -188,15 +188,19 @@ unsafe extern "C" fn typeart_get_subtype<'a>(
     PositionOut { id, start, count, offset }.answer(|| {
         // SAFETY: the header asks for a layout that one of our queries has filled in.
         let members = container.and_then(|layout| unsafe { layout.members() }).ok_or(Status::Error)?;
-        let member = members.subtype(offset_in_container)?;
+        let member = members.subtype::<Version1>(offset_in_container)?;
         Ok(Position { start: base.wrapping_add(member.start), ..member })
     })
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_resolve_type_id(id: c_int, result: Out<StructLayout>) -> Status {
+    resolve_id::<Version1>(id, result)
+}
+
+pub(super) fn resolve_id<V: Version>(id: c_int, result: Out<StructLayout>) -> Status {
     answer(result.is_some(), || {
-        let Some(layout) = legacy::layout(id) else {
+        let Some(layout) = V::layout(id) else {
             set(result, StructLayout::INVALID);
             return Err(if typeart_is_struct_type(id) { Status::InvalidId } else { Status::WrongKind });
         };
@@ -216,9 +220,11 @@ extern "C" fn typeart_resolve_type_id(id: c_int, result: Out<StructLayout>) -> S
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_resolve_type_addr(address: usize, result: Out<StructLayout>) -> Status {
-    answer(result.is_some(), || match typeart_resolve_type_id(resolve::exact(containing(address)?)?.id, result) {
-        Status::Ok => Ok(()),
-        failure => Err(failure),
+    answer(result.is_some(), || {
+        match typeart_resolve_type_id(resolve::exact::<Version1>(containing::<Version1>(address)?)?.id, result) {
+            Status::Ok => Ok(()),
+            failure => Err(failure),
+        }
     })
 }
 
@@ -226,18 +232,19 @@ extern "C" fn typeart_resolve_type_addr(address: usize, result: Out<StructLayout
 extern "C" fn typeart_get_return_address(address: usize, result: Out<usize>) -> Status {
     answer(result.is_some(), || {
         let site = lookup::query(address, |found| found.map(|(_, described)| described.site));
+        site.inspect(|site| source::remember_declaration(site));
         set(result, site.map_or(0, |site| site.return_address()));
         site.map(drop).ok_or(Status::UnknownAddress)
     })
 }
 
 export_with_caller! {
-    typeart_get_source_location / 4 => source_location;
+    typeart_get_source_location / 4 => source_location::<Version1>;
 }
 
 type TextOut<'a> = Out<'a, *mut c_char>;
 
-extern "C" fn source_location<'a>(
+pub(super) extern "C" fn source_location<'a, V: Version>(
     address: usize,
     file: TextOut<'a>,
     function: TextOut<'a>,
@@ -252,7 +259,7 @@ extern "C" fn source_location<'a>(
             .each_ref()
             .map(|text| sys::keeping_errno(|| unsafe { libc::strndup(text.as_ptr().cast(), text.len()) }));
         for ((place, copy), text) in places.into_iter().zip(copies).zip(&texts) {
-            super::callbacks::allocated(copy as usize, ids::INT8, text.len() + 1, caller);
+            super::callbacks::allocated::<V>(copy as usize, V::BYTE, text.len() + 1, caller);
             set(place, copy);
         }
         if copies.contains(&ptr::null_mut()) { Err(Status::Error) } else { Ok(()) }
@@ -261,18 +268,17 @@ extern "C" fn source_location<'a>(
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_get_type_name(id: c_int) -> *const c_char {
-    let name = ids::builtin(id).map(|(name, _)| name).or_else(|| Some(legacy::layout(id)?.name.as_c_str()));
-    name.unwrap_or(c"typeart_unknown_struct").as_ptr()
+    Version1::name_of(id).as_ptr()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_get_type_size(id: c_int) -> usize {
-    legacy::size_of(id)
+    Version1::size_of(id)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_is_valid_type(id: c_int) -> bool {
-    typeart_is_builtin_type(id) || legacy::layout(id).is_some()
+    typeart_is_builtin_type(id) || Version1::layout(id).is_some()
 }
 
 #[unsafe(no_mangle)]
@@ -292,12 +298,12 @@ extern "C" fn typeart_is_struct_type(id: c_int) -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_is_userdefined_type(id: c_int) -> bool {
-    legacy::layout(id).is_some_and(|layout| layout.flags == ids::USER_DEFINED)
+    Version1::layout(id).is_some_and(|layout| layout.flags == ids::USER_DEFINED)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_is_vector_type(id: c_int) -> bool {
-    legacy::layout(id).is_some_and(|layout| layout.flags == ids::VECTOR)
+    Version1::layout(id).is_some_and(|layout| layout.flags == ids::VECTOR)
 }
 
 const fn c_text(text: &'static str) -> &'static CStr {

@@ -1,4 +1,4 @@
-//! Makes up sites for the 1.x callbacks, which pass only a type id.
+//! Makes up sites for TypeART's callbacks, which pass only a type id.
 
 use std::hash::BuildHasher;
 
@@ -8,6 +8,7 @@ use typeart_layout::ids::{self, Catalog};
 use typeart_layout::{Member, RecordKind, Type};
 use typeart_rt_abi::{Description, Storage};
 
+use super::{Version, Version1};
 use crate::lockfree::Published;
 use crate::registry::{self, Folded, Registry, Site, TypeInfo};
 use crate::trace::{self, Level};
@@ -16,8 +17,8 @@ use crate::trace::{self, Level};
 const MAX_DEPTH: u32 = 64;
 const RECENT_CALLS: usize = 256;
 
-/// The return address, the type id and the kind of storage.
-type Call = (usize, i32, Storage);
+/// The return address, the type id, the kind of storage and the interface's version.
+type Call = (usize, i32, Storage, u8);
 
 pub struct CallbackSite {
     call: Call,
@@ -36,20 +37,20 @@ pub struct Known {
 static RECENT: [Published<CallbackSite>; RECENT_CALLS] = [const { Published::new() }; RECENT_CALLS];
 
 /// Only inside `local::enter`.
-pub fn callback_site(return_address: usize, id: i32, storage: Storage) -> Option<&'static CallbackSite> {
-    let call = (return_address, id, storage);
+pub fn callback_site<V: Version>(return_address: usize, id: i32, storage: Storage) -> Option<&'static CallbackSite> {
+    let call = (return_address, id, storage, V::NUMBER);
     let recent = &RECENT[FxBuildHasher.hash_one(call) as usize % RECENT_CALLS];
     let known = recent.get().filter(|known| known.call == call);
-    known.or_else(|| registry::with(|registry| registry.callback_site(call)).inspect(|site| recent.set(site)))
+    known.or_else(|| registry::with(|registry| registry.callback_site::<V>(call)).inspect(|site| recent.set(site)))
 }
 
 impl Registry {
-    fn callback_site(&mut self, call: Call) -> Option<&'static CallbackSite> {
-        let (return_address, id, storage) = call;
+    fn callback_site<V: Version>(&mut self, call: Call) -> Option<&'static CallbackSite> {
+        let (return_address, id, storage, _) = call;
         if let Some(known) = self.legacy.callbacks.sites.get(&call) {
             return Some(known);
         }
-        let ty = self.type_with_id(id);
+        let ty = V::type_with_id(self, id);
         // Calls with ever new unknown ids must not use up memory.
         if ty.is_none() && self.legacy.callbacks.sites.len() >= 1 << 16 {
             return None;
@@ -71,7 +72,7 @@ impl Registry {
         Some(known)
     }
 
-    fn type_with_id(&mut self, id: i32) -> Option<&'static TypeInfo> {
+    pub(super) fn type_with_id(&mut self, id: i32) -> Option<&'static TypeInfo> {
         if id < ids::FIRST_RECORD_ID {
             return self.types.intern(&ids::builtin(id)?.1.into());
         }
@@ -82,7 +83,7 @@ impl Registry {
         if let Some(known) = self.legacy.callbacks.file_types.get(&id) {
             return Some(known);
         }
-        let ty = rebuild(self.legacy.catalog.as_ref()?, id, 0, &mut FxHashMap::default())?;
+        let ty = rebuild::<Version1>(self.legacy.catalog.as_ref()?, id, 0, &mut FxHashMap::default())?;
         let info = self.types.add_distinct(&ty)?;
         info.folded.set(Box::leak(Box::new(Folded { id, size: ty.size() as usize })));
         self.legacy.callbacks.file_types.insert(id, info);
@@ -91,13 +92,18 @@ impl Registry {
 }
 
 /// As much of a type as its entry in the file tells.
-fn rebuild(catalog: &Catalog, id: i32, depth: u32, done: &mut FxHashMap<i32, Type>) -> Option<Type> {
-    if let Some(ty) = done.get(&id).cloned().or_else(|| Some(ids::builtin(id)?.1.into())) {
+pub(super) fn rebuild<V: Version>(
+    catalog: &Catalog,
+    id: i32,
+    depth: u32,
+    done: &mut FxHashMap<i32, Type>,
+) -> Option<Type> {
+    if let Some(ty) = done.get(&id).cloned().or_else(|| Some(V::builtin(id)?.1.into())) {
         return Some(ty);
     }
-    let entry = catalog.get(id).filter(|_| depth < MAX_DEPTH)?;
+    let entry = catalog.get(id).filter(|entry| depth < MAX_DEPTH && (V::NUMBER == 1 || entry.hash.is_none()))?;
     let members = entry.offsets.iter().enumerate().map(|(index, &offset)| {
-        let ty = match (rebuild(catalog, entry.types[index], depth + 1, done), entry.sizes[index]) {
+        let ty = match (rebuild::<V>(catalog, entry.types[index], depth + 1, done), entry.sizes[index]) {
             (Some(element), 1) => element,
             (Some(element), length) => Type::array(element, length),
             (None, _) => Type::raw(entry.offsets.get(index + 1).unwrap_or(&entry.extent).saturating_sub(offset)),

@@ -1,24 +1,80 @@
-//! Types as TypeART 1.x's interface shows them: `int` ids and flat lists of members.
+//! Types as TypeART's interfaces show them: `int` ids and flat lists of members.
 //!
 //! None of this is set up, and `types.yaml` is not read, until a client asks about a record type.
 
 mod callback_sites;
 pub mod resolve;
 pub mod source;
+mod version2;
 
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::path::PathBuf;
 
 pub use callback_sites::callback_site;
 use rustc_hash::FxHashMap;
 use typeart_layout::ids::{self, Catalog, Entry, Numbering};
-use typeart_layout::{Shape, Type, types_file};
+use typeart_layout::{Scalar, Shape, Type, types_file};
 use typeart_report::sink;
+use typeart_rt_abi::Place;
+pub use version2::{UNION, Version2};
 
 use crate::lockfree::Published;
 use crate::registry::{self, Folded, Registry, TypeInfo, loaded_units};
 use crate::trace::{self, Level};
 use crate::{local, sys};
+
+/// How one version of TypeART numbers types.
+pub trait Version {
+    const NUMBER: u8;
+    /// The id for raw storage.
+    const BYTE: i32;
+    /// Which member of a union a query tries first.
+    const PREFERS_LAST_MEMBER: bool;
+
+    fn builtin(id: i32) -> Option<(&'static CStr, Scalar)>;
+    fn layout(id: i32) -> Option<&'static Layout>;
+    fn folded(info: &'static TypeInfo) -> Option<Folded>;
+    /// What a callback means by `id`.
+    fn type_with_id(registry: &mut Registry, id: i32) -> Option<&'static TypeInfo>;
+
+    /// 0 for an unknown id.
+    fn size_of(id: i32) -> usize {
+        Self::builtin(id)
+            .map(|(_, scalar)| scalar.size() as usize)
+            .or_else(|| Some(Self::layout(id)?.extent))
+            .unwrap_or(0)
+    }
+
+    fn name_of(id: i32) -> &'static CStr {
+        let name = Self::builtin(id).map(|(name, _)| name).or_else(|| Some(Self::layout(id)?.name.as_c_str()));
+        name.unwrap_or(c"typeart_unknown_struct")
+    }
+}
+
+pub struct Version1;
+
+impl Version for Version1 {
+    const NUMBER: u8 = 1;
+    const BYTE: i32 = ids::INT8;
+    const PREFERS_LAST_MEMBER: bool = false;
+
+    fn builtin(id: i32) -> Option<(&'static CStr, Scalar)> {
+        ids::builtin(id)
+    }
+
+    fn layout(id: i32) -> Option<&'static Layout> {
+        layout(id)
+    }
+
+    #[inline(always)]
+    fn folded(info: &'static TypeInfo) -> Option<Folded> {
+        folded(info)
+    }
+
+    fn type_with_id(registry: &mut Registry, id: i32) -> Option<&'static TypeInfo> {
+        registry.type_with_id(id)
+    }
+}
 
 /// A record or a vector, in the form that C clients get pointers into.
 pub struct Layout {
@@ -54,7 +110,12 @@ pub struct State {
     /// The types that objects carry, by id.
     carried: FxHashMap<i32, Type>,
     callbacks: callback_sites::Known,
+    version_2: version2::State,
+    /// The local variables that clients were given these return addresses for.
+    pub declarations: FxHashMap<usize, Place>,
 }
+
+const FILE_VARIABLES: [&str; 3] = ["TYPEART_TYPE_FILE", "TYPEART_TYPES", "TA_TYPE_FILE"];
 
 type Layouts = FxHashMap<i32, &'static Layout>;
 
@@ -66,7 +127,7 @@ struct Snapshot {
 
 static SNAPSHOT: Published<Snapshot> = Published::new();
 
-pub fn layout(id: i32) -> Option<&'static Layout> {
+fn layout(id: i32) -> Option<&'static Layout> {
     if id < ids::FIRST_RECORD_ID {
         return None;
     }
@@ -74,11 +135,6 @@ pub fn layout(id: i32) -> Option<&'static Layout> {
         local::enter(|_| registry::with(|registry| registry.catalog().map(drop)));
     }
     SNAPSHOT.get()?.layouts.get(&id).copied()
-}
-
-/// 0 for an unknown id.
-pub fn size_of(id: i32) -> usize {
-    ids::builtin(id).map(|(_, scalar)| scalar.size() as usize).or_else(|| Some(layout(id)?.extent)).unwrap_or(0)
 }
 
 #[inline(always)]
@@ -104,7 +160,8 @@ impl Registry {
             let types = self.units.types_from(state.tables_seen);
             state.tables_seen = self.units.table_count();
             let numbering = if state.catalog.is_none() { Numbering::Canonical } else { Numbering::KeepIds };
-            let catalog = state.catalog.get_or_insert_with(|| sys::keeping_errno(read_file));
+            let catalog =
+                state.catalog.get_or_insert_with(|| sys::keeping_errno(|| read_file(&FILE_VARIABLES, "types.yaml")));
             let displaced = catalog.add(&types, numbering);
             let records = types.into_iter().filter(|ty| matches!(ty.shape(), Shape::Record(_) | Shape::Vector { .. }));
             let mut layouts = SNAPSHOT.get().map(|old| old.layouts.clone()).unwrap_or_default();
@@ -121,10 +178,9 @@ impl Registry {
     }
 }
 
-fn read_file() -> Catalog {
-    let variables = ["TYPEART_TYPE_FILE", "TYPEART_TYPES", "TA_TYPE_FILE"];
+fn read_file(variables: &[&str], usual_name: &str) -> Catalog {
     let named = variables.iter().find_map(|name| std::env::var_os(name).filter(|path| !path.is_empty()));
-    let path = named.map_or(PathBuf::from("types.yaml"), PathBuf::from);
+    let path = named.map_or(PathBuf::from(usual_name), PathBuf::from);
     match types_file::read(&path) {
         Ok(catalog) => {
             trace::log(Level::Info, format_args!("read {} types from {}", catalog.entries().len(), path.display()));

@@ -1,8 +1,13 @@
 //! Finds the source line of a return address, with the tools that TypeART asks for too.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use typeart_report::Place;
+use typeart_rt_abi::Storage;
+
+use crate::local;
+use crate::registry::{self, Site};
 
 /// Each prints the function on one line and `file:line` on the next.
 const SYMBOLIZERS: [(&str, &[&str]); 3] = [
@@ -11,8 +16,27 @@ const SYMBOLIZERS: [(&str, &[&str]); 3] = [
     ("addr2line", &["-f", "-C"]),
 ];
 
+/// A local variable is announced wherever the optimiser has left its start, but its place is its declaration.
+pub fn remember_declaration(site: &Site) {
+    if site.facts.storage == Storage::Stack && site.facts.place.line > 0 {
+        let (address, place) = (site.return_address(), site.facts.place);
+        local::enter(|_| registry::with(|registry| registry.legacy.declarations.insert(address, place)));
+    }
+}
+
 /// The file, the function and the line.
 pub fn locate(return_address: usize) -> Option<[String; 3]> {
+    let [file, function, line] = symbolize(return_address)?;
+    let declared =
+        local::enter(|_| registry::with(|registry| registry.legacy.declarations.get(&return_address).copied()));
+    Some(match declared.flatten() {
+        Some(place) if Path::new(&file).ends_with(place.file.text()) => [file, function, place.line.to_string()],
+        Some(place) => [place.file.text().to_owned(), function, place.line.to_string()],
+        None => [file, function, line],
+    })
+}
+
+fn symbolize(return_address: usize) -> Option<[String; 3]> {
     let frame = Place::call(return_address).stack.pop()?;
     SYMBOLIZERS.iter().find_map(|(program, options)| {
         let mut command = Command::new(program);

@@ -19,6 +19,8 @@ pub struct TypeInfo {
     pub is_bytes: bool,
     /// For records and vectors, set only when the 1.x interface first needs it.
     pub folded: Published<Folded>,
+    /// The same for TypeART 2's, set when that first needs it.
+    pub folded_2: Published<Folded>,
     encoded: OnceLock<Vec<u8>>,
 }
 
@@ -80,6 +82,7 @@ impl Types {
             whole_element,
             is_bytes: is_bytes(ty),
             folded: Published::new(),
+            folded_2: Published::new(),
             encoded: OnceLock::new(),
         });
         if let Shape::Scalar(scalar) = *ty.innermost().0.shape() {

@@ -20,7 +20,7 @@ TREE = $(OUT)/tree
 
 PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p typeart-rt -p typeart-mpi-checker -p typeart-demo-plugin
 # One checker serves every MPI. These are its other names.
-MPIS = openmpi mpich intelmpi
+MPIS = openmpi mpich intelmpi abi
 WRAPPERS = clang++ flang mpicc mpic++ mpicxx mpifort
 VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DEMO_FILES = $(addprefix demo/,Makefile CMakeLists.txt halo.c tool.c)
@@ -75,6 +75,7 @@ demo:
 test: PROFILE = dev
 test:
 	@scripts/packages install build test
+	-scripts/with-mpi openmpi5 true && scripts/with-mpi abi true
 	$(MAKE) PROFILE=$(PROFILE) PACKAGES="--workspace --all-targets"
 	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE) --workspace --no-fail-fast
 

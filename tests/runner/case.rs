@@ -1,15 +1,16 @@
 //! MPI programs that carry the findings they must give, and may give no others.
 
 use crate::shell::{Outcome, Shell};
-use crate::{TestFile, lit};
+use crate::{TestFile, lit, matrix::Variant};
 use libtest_mimic::Completion;
 use regex::Regex;
 use serde::Deserialize;
+use serde_json::Value;
 use std::{collections::BTreeSet, fs, path::Path, sync::LazyLock};
 
 const ERRORS_FOUND: i32 = 66;
 /// The checks that `expect:` takes for warnings.
-const WARNINGS: [&str; 2] = ["leak", "buffer-signedness"];
+const WARNINGS: [&str; 5] = ["leak", "buffer-signedness", "buffer-uninitialised", "deadlock-possible", "message-race"];
 
 // The runner reads `report.json` as any user's script would, not through the product's own types.
 #[derive(Deserialize)]
@@ -23,6 +24,9 @@ struct Finding {
     check: String,
     severity: String,
     location: Option<Location>,
+    /// Its stack and its other places.
+    #[serde(flatten)]
+    rest: Value,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +55,13 @@ fn words<'a>(test: &'a TestFile, name: &str) -> Vec<&'a str> {
     markers(test, name).flat_map(|(_, text)| text.split_whitespace()).collect()
 }
 
+/// The standard ABI has no Fortran binding.
+pub fn runs_on(test: &TestFile, variant: &Variant) -> bool {
+    let is_fortran = |name: &&str| [".f", ".f90", ".F90"].iter().any(|extension| name.ends_with(extension));
+    let (only, has_fortran) = (words(test, "only"), words(test, "with").iter().chain([&&*test.name]).any(is_fortran));
+    (only.is_empty() || only.contains(&variant.mpi())) && !(has_fortran && variant.mpi() == "abi")
+}
+
 /// The commands that build and run the program.
 pub fn script(test: &TestFile) -> Result<String, String> {
     let joined = |name| words(test, name).join(" ");
@@ -65,7 +76,7 @@ pub fn script(test: &TestFile) -> Result<String, String> {
     let route = if has_two_routes { "%route" } else { "" };
     let (build_plain, plain) = match files("plain").as_str() {
         "" => (String::new(), ""),
-        source => (format!("mpicc.%mpi -O0 -c{source} -o plain.o\n"), "plain.o"),
+        source => (format!("$TYPEART_MPICC -O0 -c{source} -o plain.o\n"), "plain.o"),
     };
     Ok(format!(
         "{build_plain}typeart-{wrapper} %opt {route} %filter {flags} %s{} {plain} -o case\n\
@@ -81,6 +92,7 @@ pub fn run(test: &TestFile, shell: &Shell, script: &str) -> Result<Completion, S
     let report = report.and_then(|json| serde_json::from_slice(&json).map_err(|error| error.to_string()));
     let verdict = report.map_err(|error| format!("no usable report.json: {error}")).and_then(|report: Report| {
         judge_findings(test, &report.findings)?;
+        judge_places(test, &report.findings)?;
         judge_run(test, &report, &outcome)
     });
     verdict.map_err(|reason| format!("{reason}\n{}", outcome.describe()))?;
@@ -120,6 +132,25 @@ fn judge_findings(test: &TestFile, findings: &[Finding]) -> Result<(), String> {
         Some(extra) => Err(format!("false alarm {extra:?}")),
         None => Ok(()),
     }
+}
+
+fn judge_places(test: &TestFile, findings: &[Finding]) -> Result<(), String> {
+    let findings: Vec<_> = findings.iter().filter(|finding| finding.severity != "note").collect();
+    if let Some(count) = words(test, "findings").first().filter(|count| **count != findings.len().to_string()) {
+        return Err(format!("{} findings, not {count}", findings.len()));
+    }
+    let is_shown = |line: usize| findings.iter().any(|finding| names_line(&finding.rest, test, line));
+    match markers(test, "shown").find(|&(line, _)| !is_shown(line)) {
+        Some((line, what)) => Err(format!("the report does not lead to the {what} in line {line}")),
+        None => Ok(()),
+    }
+}
+
+fn names_line(value: &Value, test: &TestFile, line: usize) -> bool {
+    let is_here = value["file"].as_str().is_some_and(|file| Path::new(file).file_name() == test.path.file_name());
+    let mut parts =
+        value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|it| it.values()));
+    (is_here && value["line"] == line) || parts.any(|part| names_line(part, test, line))
 }
 
 fn judge_run(test: &TestFile, report: &Report, outcome: &Outcome) -> Result<(), String> {

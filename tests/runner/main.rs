@@ -46,7 +46,12 @@ fn find_tests(root: &Path) -> Vec<TestFile> {
 fn run(test: &TestFile) -> Result<Completion, Failed> {
     let is_case = test.name.starts_with("cases/");
     let script = if is_case { case::script(test)? } else { lit::script(test)? };
-    for variant in Variant::chosen_for(&test.name, &script)? {
+    let mut variants = Variant::chosen_for(&test.name, &script)?;
+    variants.retain(|variant| if is_case { case::runs_on(test, variant) } else { variant.other_mpi().is_none() });
+    if variants.is_empty() {
+        return Ok(Completion::ignored_with("it is not for this MPI"));
+    }
+    for variant in variants {
         let shell = Shell::new(test, &variant)?;
         let result = if is_case { case::run(test, &shell, &script) } else { lit::run(&shell, &script) };
         match result {

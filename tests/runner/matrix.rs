@@ -2,7 +2,7 @@
 //!
 //! Each axis has two values, and a test has the axes that its script mentions. All combinations would take too long
 //! for CI, so a test runs twice, with opposite values on every axis. Which values meet depends on the test's name, so
-//! the suite as a whole covers every combination.
+//! the suite as a whole covers every combination. Cases also run under the MPIs of `scripts/with-mpi`.
 
 use std::{env, fmt};
 
@@ -21,6 +21,10 @@ const AXES: [Axis; 4] = [
     Axis { name: "route", flag: "--typeart-route=", values: ["source", "hosted"] },
     Axis { name: "filter", flag: "--typeart-call-filter=", values: ["true", "false"] },
 ];
+
+/// Further values of the axis `mpi`, for cases alone. The first three take turns in the cases of [`ON_EVERY_MPI`].
+const OTHER_MPIS: [&str; 6] = ["openmpi5", "abi", "openmpi4", "mpich5", "mvapich", "intel"];
+const ON_EVERY_MPI: [&str; 2] = ["cases/basics/", "cases/harmless/"];
 
 /// A value for each axis.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +47,12 @@ impl Variant {
         };
         let mut variants: Vec<_> =
             choices.into_iter().map(|choice| Self(std::array::from_fn(|index| value(choice, index)))).collect();
+        if pins.iter().all(|(axis, _)| *axis != "mpi") && ON_EVERY_MPI.iter().any(|folder| name.starts_with(folder)) {
+            let turns = if is_full { &OTHER_MPIS[..] } else { &OTHER_MPIS[seed % 3..][..1] };
+            let first = variants[0].0;
+            variants
+                .extend(turns.iter().map(|&mpi| Self(std::array::from_fn(|at| if at == 0 { mpi } else { first[at] }))));
+        }
         variants.sort();
         variants.dedup();
         Ok(variants)
@@ -57,10 +67,16 @@ impl Variant {
     pub fn mpi(&self) -> &str {
         self.0[0]
     }
+
+    /// Its MPI, if `scripts/with-mpi` must choose that.
+    pub fn other_mpi(&self) -> Option<&str> {
+        OTHER_MPIS.into_iter().find(|&mpi| mpi == self.mpi())
+    }
 }
 
 fn parse_pin(item: &str) -> Result<(&'static str, &'static str), String> {
-    let mut pins = AXES.iter().flat_map(|axis| axis.values.map(|value| (axis.name, value)));
+    let pins = AXES.iter().flat_map(|axis| axis.values.map(|value| (axis.name, value)));
+    let mut pins = pins.chain(OTHER_MPIS.map(|mpi| ("mpi", mpi)));
     let pin = pins.find(|(name, value)| item == format!("{name}={value}"));
     pin.ok_or_else(|| format!("{VARIABLE}: `{item}` is neither `full` nor a value of an axis, like `mpi=mpich`"))
 }

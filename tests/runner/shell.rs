@@ -12,7 +12,7 @@ const TIME_LIMIT_SECONDS: &str = "300";
 const TIMED_OUT: i32 = 124;
 
 /// Any user, any number of cores, no network.
-const ONE_MACHINE: [(&str, &str); 11] = [
+const ONE_MACHINE: [(&str, &str); 10] = [
     ("OMPI_ALLOW_RUN_AS_ROOT", "1"),
     ("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"),
     ("OMPI_MCA_rmaps_base_oversubscribe", "1"),
@@ -20,7 +20,6 @@ const ONE_MACHINE: [(&str, &str); 11] = [
     ("OMPI_MCA_mpi_yield_when_idle", "1"),
     ("OMPI_MCA_pml", "ob1"),
     ("OMPI_MCA_btl", "self,vader"),
-    ("OMPI_MCA_osc", "^ucx"),
     ("OMPI_MCA_oob_tcp_if_include", "lo"),
     ("UCX_TLS", "self,sm"),
     ("HYDRA_IFACE", "lo"),
@@ -75,7 +74,11 @@ impl<'a> Shell<'a> {
     /// Runs `script` with Bash, which stops at the first command that fails.
     pub fn run(&self, script: &str, input: &str) -> Result<Outcome, String> {
         let mut command = Command::new("timeout");
-        command.args(["--kill-after=10", TIME_LIMIT_SECONDS, "bash", "-e", "-o", "pipefail", "-c"]);
+        command.args(["--kill-after=10", TIME_LIMIT_SECONDS]);
+        if let Some(mpi) = self.variant.other_mpi() {
+            command.arg(project().join("scripts/with-mpi")).arg(mpi);
+        }
+        command.args(["bash", "-e", "-o", "pipefail", "-c"]);
         command.arg(self.substitute(script)).current_dir(self.folder()).write_stdin(input);
         self.set_environment(&mut command);
         let output = command.output().map_err(|error| format!("cannot run bash: {error}"))?;
@@ -89,7 +92,9 @@ impl<'a> Shell<'a> {
 
     fn set_environment(&self, command: &mut Command) {
         for (name, _) in env::vars_os() {
-            if ["TYPEART_", "MAKE", "MFLAGS"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            if ["TYPEART_", "MAKE", "MFLAGS"].iter().any(|start| name.to_string_lossy().starts_with(start))
+                && name != "TYPEART_TEST_MPIS"
+            {
                 command.env_remove(name);
             }
         }
@@ -123,6 +128,7 @@ impl<'a> Shell<'a> {
             "runner" => quoted(&env::current_exe().ok()?),
             "clang" => quoted(&llvm().join("bin/clang")),
             "flang" => quoted(&llvm().join("bin/flang")),
+            "mpirun" if self.variant.other_mpi().is_some() => "mpirun".to_owned(),
             "mpirun" => format!("mpirun.{}", self.variant.mpi()),
             _ => self.variant.substitute(name)?,
         })

@@ -47,8 +47,8 @@ impl Tree {
         self.lib().join("libtypeartRuntime.so")
     }
 
-    /// The checker for one MPI: `openmpi`, `mpich` or `intelmpi`.
-    pub fn checker(&self, vendor: &str) -> PathBuf {
-        self.lib().join(format!("libtypeart_mpi_{vendor}.so"))
+    /// The checker, which serves every MPI.
+    pub fn checker(&self) -> PathBuf {
+        self.lib().join("libtypeart_mpi.so")
     }
 }

@@ -189,7 +189,9 @@ impl Run {
                 || is_journal(path)
                 || (has_extension(path, journal::EXTENSION) && is_empty())
         };
-        entries(&self.path).filter(|path| is_spent(path)).for_each(|path| drop(fs::remove_file(path)));
+        // The checker keeps a folder of state for each launch.
+        let remove = |path: PathBuf| drop(fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)));
+        entries(&self.path).filter(|path| is_spent(path)).for_each(remove);
         let _ = fs::remove_file(self.path.join(MARKER));
         let _ = fs::remove_dir(&self.path);
     }

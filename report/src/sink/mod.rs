@@ -171,6 +171,10 @@ pub fn start_rank(rank: u32, size: u32, totals: fn() -> Totals) {
 
 /// Announces a process with instrumented code. If it has no MPI, its run is whole without any rank.
 pub fn start_instrumented() {
+    static IS_ANNOUNCED: AtomicBool = AtomicBool::new(false);
+    if IS_ANNOUNCED.swap(true, Ordering::Relaxed) {
+        return;
+    }
     process::keeping_errno(|| {
         let is_serial = || !process::has_mpi() && Launched::from_environment().is_none();
         if env::var_os(crate::variable::REPORT_DIR).is_some() && is_serial() {

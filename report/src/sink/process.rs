@@ -117,11 +117,8 @@ fn build_id(mut notes: &[u8]) -> Option<String> {
     }
 }
 
-/// Whether one of the loaded libraries is an MPI, other than one that the checker has brought along.
+/// Whether one of the loaded libraries is an MPI.
 pub fn has_mpi() -> bool {
-    if env::var("LD_PRELOAD").is_ok_and(|list| list.contains("libtypeart_mpi")) {
-        return false;
-    }
     unsafe extern "C" fn is_mpi(info: *mut libc::dl_phdr_info, _size: usize, _: *mut c_void) -> c_int {
         // SAFETY: the loader passes a valid description of a module, whose name is a C string.
         let path = unsafe { CStr::from_ptr((*info).dlpi_name) }.to_bytes();

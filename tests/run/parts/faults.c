@@ -30,6 +30,14 @@ static void act(const char *what) {
   } else if (!strcmp(what, "die")) {
     MPI_Barrier(MPI_COMM_WORLD);
     raise(SIGKILL);
+  } else if (!strcmp(what, "crash")) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    raise(SIGSEGV);
+  } else if (!strcmp(what, "post")) {
+    static MPI_Request request;
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Irecv(values, 4, MPI_FLOAT, rank, 0, MPI_COMM_WORLD, &request);
   } else if (!strcmp(what, "hang")) {
     MPI_Barrier(MPI_COMM_WORLD);
     fclose(fopen("hanging", "w"));

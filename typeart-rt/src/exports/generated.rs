@@ -317,6 +317,7 @@ pub extern "C" fn unit_load(unit: &RawUnit, caller: usize) {
         unit.thread_locals.map(statics::add_registrar)
     });
     local::contain(|| {
+        typeart_report::sink::start_instrumented();
         readers::find_in_new_modules();
         thread::attach(arch::local());
         statics::record_thread_locals()

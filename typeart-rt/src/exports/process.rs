@@ -19,7 +19,6 @@ extern "C" fn on_load() {
         super::interposed::prepare();
         super::allocator::prepare();
         super::redirection::prepare();
-        typeart_report::sink::start_instrumented();
         // SAFETY: the handlers stay loaded.
         unsafe { libc::pthread_atfork(Some(before_fork), Some(in_parent), Some(in_child)) };
     });

@@ -3,14 +3,16 @@
 mod mpis;
 mod trial;
 
-use super::{print, run::vendor::Vendor};
+use super::print;
 use crate::compiler::language::{C, FORTRAN, Language};
 use crate::{llvm::Llvm, tree::Tree};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use mpis::Mpi;
 use std::process::Command;
 
 const REINSTALL: &str = "install typeart again; this tree is not complete";
+const LOAD_AN_MPI: &str =
+    "install libopenmpi-dev or libmpich-dev, load your site's MPI, or set TYPEART_MPICC to its mpicc";
 
 pub fn doctor() -> Result<u8> {
     let mut doctor = Doctor { tree: Tree::locate()?, faults: 0 };
@@ -18,7 +20,9 @@ pub fn doctor() -> Result<u8> {
     let can_compile = doctor.examine_toolchain()?;
     let has_flang = doctor.examine_flang()?;
     for mpi in doctor.find_mpis()? {
-        if doctor.examine_mpi(&mpi)? && can_compile {
+        let launcher = mpi.launcher().map_or("no launcher beside it".to_owned(), |path| path.display().to_string());
+        line("ok", mpi.title, &format!("version {}, {}, {launcher}", mpi.version, mpi.mpicc.display()))?;
+        if can_compile {
             doctor.try_programs(&mpi, has_flang)?;
         }
     }
@@ -55,7 +59,9 @@ impl Doctor {
             "only compiling needs it; the line above says how to get it",
         )?;
         let mut is_complete = true;
-        for (subject, path) in [("compiler", self.tree.compiler()), ("runtime", self.tree.runtime())] {
+        let tree = &self.tree;
+        for (subject, path) in [("compiler", tree.compiler()), ("runtime", tree.runtime()), ("checker", tree.checker())]
+        {
             let remedy = if path.exists() { "install the packages libclang-cpp22 and libllvm22" } else { REINSTALL };
             is_complete &= self.record(subject, loadable(&path), remedy)?;
         }
@@ -70,54 +76,37 @@ impl Doctor {
         self.record("Flang", version(&FORTRAN), &remedy)
     }
 
-    /// One of each vendor.
+    /// The one that the wrappers would use comes first.
     fn find_mpis(&mut self) -> Result<Vec<Mpi>> {
-        let remedy = "install libopenmpi-dev or libmpich-dev, load your site's MPI, or set TYPEART_MPICC to its mpicc";
+        let candidates =
+            mpis::candidates().or_else(|error| self.record("MPI", Err(error), LOAD_AN_MPI).map(|_| Vec::new()))?;
         let mut mpis = Vec::<Mpi>::new();
-        if mpis::candidates().next().is_none() {
-            self.record("MPI", Err(anyhow!("there is no mpicc on PATH")), remedy)?;
-        }
-        for name in mpis::candidates() {
-            match Mpi::behind(&name) {
-                Ok(mpi) if mpis.iter().all(|known| known.vendor != mpi.vendor) => mpis.push(mpi),
-                Ok(_) => {}
-                Err(error) => drop(self.record(&name.to_string_lossy(), Err(error), remedy)?),
+        for mpicc in candidates {
+            match Mpi::behind(&mpicc) {
+                Ok(mpi) => match mpis.iter_mut().find(|known| known.title == mpi.title) {
+                    // By the name that has its own launcher beside it.
+                    Some(known) if known.mpicc.ends_with("mpicc") => *known = mpi,
+                    Some(_) => {}
+                    None => mpis.push(mpi),
+                },
+                Err(error) => drop(self.record(&mpicc.to_string_lossy(), Err(error), LOAD_AN_MPI)?),
             }
         }
         Ok(mpis)
     }
 
-    fn examine_mpi(&mut self, mpi: &Mpi) -> Result<bool> {
-        let launcher = mpi.launcher().map_or("no launcher beside it".to_owned(), |path| path.display().to_string());
-        line("ok", mpi.vendor.title(), &format!("version {}, {}, {launcher}", mpi.version, mpi.mpicc.display()))?;
-        let checker = mpi
-            .vendor
-            .installed_checker(&self.tree)
-            .map_or_else(|| self.tree.checker(mpi.vendor.name()), |found| found.path);
-        let remedy = format!("build typeart for this MPI: make install MPICCS={}", mpi.mpicc.display());
-        self.record(&format!("{} checker", mpi.vendor.title()), loadable(&checker), &remedy)
-    }
-
     fn try_programs(&mut self, mpi: &Mpi, has_flang: bool) -> Result<()> {
         for probe in trial::PROBES.iter().filter(|probe| has_flang || *probe.language != FORTRAN) {
-            let subject = format!("{} with {}", probe.title, mpi.vendor.title());
+            let subject = format!("{} with {}", probe.title, mpi.title);
             let Some(wrapper) = mpi.wrapper(probe.language) else {
                 line("absent", &subject, &format!("this MPI has no {}", probe.language.mpi_wrappers[0]))?;
                 continue;
             };
             let outcome =
                 probe.run(&self.tree, mpi, &wrapper).map(|()| "a planted fault is caught at its line".to_owned());
-            self.record(&subject, outcome, trial_remedy(mpi.vendor))?;
+            self.record(&subject, outcome, "see that a plain MPI program builds and runs here")?;
         }
         Ok(())
-    }
-}
-
-fn trial_remedy(vendor: Vendor) -> &'static str {
-    match vendor {
-        Vendor::Openmpi => "see that a plain MPI program builds and runs here (packages libopenmpi-dev, openmpi-bin)",
-        Vendor::Mpich => "see that a plain MPI program builds and runs here (packages libmpich-dev, mpich)",
-        Vendor::Intelmpi => "see that a plain MPI program builds and runs here",
     }
 }
 

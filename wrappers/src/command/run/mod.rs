@@ -5,19 +5,17 @@ mod conclude;
 mod job;
 pub(super) mod launcher;
 mod preload;
-pub(super) mod vendor;
 mod watch;
 
 use super::{complain, policy, report::DEFAULT_DIR};
 use crate::tree::Tree;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueHint, builder::FalseyValueParser};
 use launcher::Launcher;
 use std::time::SystemTime;
 use std::{env, ffi::OsString, fs, path, path::PathBuf};
 use typeart_report::merge::{Policy, ReportDir, RunInfo};
 use typeart_report::{Check, CheckSet, Launched, Settings, journal, variable};
-use vendor::Vendor;
 
 #[derive(Args)]
 #[command(after_long_help = list_of_checks())]
@@ -45,9 +43,9 @@ pub struct Options {
     /// Print nothing until the command has ended
     #[arg(long, env = "TYPEART_NO_LIVE", value_parser = FalseyValueParser::new())]
     no_live: bool,
-    /// The program's MPI, if the command does not give it away
-    #[arg(long)]
-    mpi: Option<Vendor>,
+    /// Has no effect, since the checker recognises the program's MPI
+    #[arg(long = "mpi", hide = true)]
+    _mpi: Option<String>,
     /// A launcher with its arguments, a script that calls one, or the program itself
     #[arg(required = true, trailing_var_arg = true, value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
@@ -85,7 +83,8 @@ pub fn run(options: Options) -> Result<u8> {
     let inherited = Settings::from_environment();
     let policy = options.policy.policy(&inherited)?;
     let (settings, judge) = (options.settings(id, &policy, &inherited)?, policy.load()?);
-    let choice = vendor::choose(&Tree::locate()?, options.mpi, &options.command, launcher)?;
+    let checker = Tree::locate()?.checker();
+    ensure!(checker.exists(), "{} is missing: install typeart again", checker.display());
 
     let folder = ReportDir::new(settings.report_dir.clone().unwrap_or_default());
     let words = options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
@@ -96,13 +95,7 @@ pub fn run(options: Options) -> Result<u8> {
     };
 
     let may_hide_launcher = task.is_none().then_some(&run);
-    let command = preload::command(
-        &options.command,
-        launcher,
-        choice.checker.as_ref().map(|it| &*it.path),
-        &settings,
-        may_hide_launcher,
-    )?;
+    let command = preload::command(&options.command, launcher, &checker, &settings, may_hide_launcher)?;
     let mut news = task.as_ref().is_none_or(|task| task.rank == 0).then(|| run.watch());
     let live_judge = (!options.no_live).then_some(&judge);
     let watch = |end| news.iter_mut().for_each(|news| watch::until(&end, &run, news, live_judge));

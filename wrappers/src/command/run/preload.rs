@@ -4,7 +4,7 @@
 //! where the user may have told it to pass on nothing. Open MPI needs an [`agent`].
 
 use super::agent;
-use super::launcher::{Kind, Launcher};
+use super::launcher::Launcher;
 use anyhow::{Result, bail};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -22,28 +22,28 @@ pub type Variables = Vec<(&'static str, OsString)>;
 pub fn command(
     words: &[OsString],
     launcher: Option<Launcher>,
-    checker: Option<&Path>,
+    checker: &Path,
     settings: &Settings,
     run: Option<&Run>,
 ) -> Result<Command> {
     let mut words = words.to_vec();
     let mut variables = settings.to_environment();
-    for (name, ours) in checker.map(loader_variables).transpose()?.unwrap_or_default() {
+    for (name, ours) in loader_variables(checker)? {
         let before_launcher = &words[..launcher.map_or(0, |launcher| launcher.index)];
         let users = before_launcher.iter().rev().find_map(|word| assigned(word, name)).map(OsStr::to_owned);
         let all = combine(&ours, &users.or_else(|| env::var_os(name)).unwrap_or_default());
         extend_assignments(&mut words, name, &ours);
         variables.push((name, all));
     }
-    if let Some(Launcher { index, kind: Kind::Hydra }) = launcher {
+    if let Some(Launcher { index, is_hydra: true }) = launcher {
         tell_hydra(&mut words, index, &variables);
     }
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).envs(variables.clone());
-    if let Some(run) = run.filter(|_| launcher.is_none_or(|launcher| launcher.kind != Kind::Hydra)) {
+    if let Some(run) = run.filter(|_| launcher.is_none_or(|launcher| !launcher.is_hydra)) {
         // The agent adds only what is ours, since the user's own libraries may not be meant for other hosts.
         let mut ours = settings.to_environment();
-        ours.extend(checker.map(loader_variables).transpose()?.unwrap_or_default());
+        ours.extend(loader_variables(checker)?);
         command.envs(agent::environment(&ours, run));
     }
     Ok(command)

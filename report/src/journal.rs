@@ -65,12 +65,18 @@ pub struct Totals {
     pub buffers_untracked: u64,
     /// Those of them that were raw storage under a datatype other than bytes, so that only their end was checked.
     pub buffers_raw: u64,
+    /// Those of them that debug information has described.
+    pub buffers_from_debug_info: u64,
+    /// Those of them in a heap block that nothing has described.
+    pub buffers_size_only: u64,
+    /// Those of the untracked and the undescribed that code without debug information has passed.
+    pub buffers_without_debug_info: u64,
     /// Whether any code in the process was built by our compilers.
     pub instrumented: bool,
 }
 
-pub const NOT_INSTRUMENTED: &str = "the program is not instrumented, so no buffer's type or size was checked; \
-    build it with typeart-mpicc, typeart-mpic++ or typeart-mpifort";
+pub const NOT_INSTRUMENTED: &str = "the program is not instrumented, and no debug information gave a buffer's type; \
+    build it with -g, or with typeart-mpicc, typeart-mpic++ or typeart-mpifort";
 
 /// Makes a name fit to be part of a file name.
 pub fn run_id(name: Option<String>) -> String {

@@ -74,12 +74,16 @@ pub fn script(test: &TestFile) -> Result<String, String> {
         _ => return Err("a case must be a C, C++ or Fortran source".to_owned()),
     };
     let route = if has_two_routes { "%route" } else { "" };
+    let compiler = match joined("built").as_str() {
+        "plain" => format!("{}.%mpi -g %opt", wrapper.replace("++", "xx")),
+        _ => format!("typeart-{wrapper} %opt {route} %filter"),
+    };
     let (build_plain, plain) = match files("plain").as_str() {
         "" => (String::new(), ""),
         source => (format!("$TYPEART_MPICC -O0 -c{source} -o plain.o\n"), "plain.o"),
     };
     Ok(format!(
-        "{build_plain}typeart-{wrapper} %opt {route} %filter {flags} %s{} {plain} -o case\n\
+        "{build_plain}{compiler} {flags} %s{} {plain} -o case\n\
          typeart run --report-dir report {} -- %mpirun -np {ranks} ./case",
         files("with"),
         joined("run"),

@@ -59,6 +59,9 @@ impl Collector {
         add(&mut summary.buffers_checked, totals.buffers_checked);
         add(&mut summary.buffers_untracked, totals.buffers_untracked);
         add(&mut summary.buffers_raw, totals.buffers_raw);
+        add(&mut summary.buffers_from_debug_info, totals.buffers_from_debug_info);
+        add(&mut summary.buffers_size_only, totals.buffers_size_only);
+        add(&mut summary.buffers_without_debug_info, totals.buffers_without_debug_info);
         add(&mut summary.findings_omitted, process.omitted.0);
         summary.omitted_checks.extend(process.omitted.1);
         if let Some(state) = process.last_state {
@@ -114,6 +117,7 @@ impl Collector {
         let Summary { ranks, ranks_not_instrumented, ranks_cut_off, findings_omitted, .. } = *summary;
         match ranks_not_instrumented {
             0 => {}
+            _ if summary.buffers_from_debug_info > 0 => {}
             all if all == ranks => summary.caveats.push(journal::NOT_INSTRUMENTED.to_owned()),
             some => summary.caveats.push(format!("on {some} of {ranks} ranks {}", journal::NOT_INSTRUMENTED)),
         }

@@ -50,6 +50,11 @@ pub struct Summary {
     /// Those of the untracked that a library passed to MPI.
     pub buffers_untracked_in_libraries: u64,
     pub buffers_raw: u64,
+    pub buffers_from_debug_info: u64,
+    /// Those in a heap block that nothing has described.
+    pub buffers_size_only: u64,
+    /// Those of the untracked and the undescribed that code without debug information has passed.
+    pub buffers_without_debug_info: u64,
     /// Processes that ran under the checker.
     pub ranks: u32,
     /// Those of them that hold no code from our compilers.
@@ -124,6 +129,9 @@ impl Summary {
         add(&mut self.buffers_untracked, later.buffers_untracked);
         add(&mut self.buffers_untracked_in_libraries, later.buffers_untracked_in_libraries);
         add(&mut self.buffers_raw, later.buffers_raw);
+        add(&mut self.buffers_from_debug_info, later.buffers_from_debug_info);
+        add(&mut self.buffers_size_only, later.buffers_size_only);
+        add(&mut self.buffers_without_debug_info, later.buffers_without_debug_info);
         add(&mut self.findings_suppressed, later.findings_suppressed);
         add(&mut self.findings_omitted, later.findings_omitted);
         self.ranks = self.ranks.saturating_add(later.ranks);

@@ -53,6 +53,7 @@ fn header(report: &Report) -> Markup {
         (summary.ranks.into(), "ranks"),
         (summary.buffers_checked, "buffers checked"),
         (summary.buffers_untracked, "untracked"),
+        (summary.buffers_from_debug_info, "typed by debug information"),
         (summary.buffers_raw, "raw storage"),
     ];
     html! {

@@ -38,6 +38,7 @@ pub fn report_after(report: &Report, page: Option<&Path>, was_shown: impl Fn(&Fi
     for caution in words::cautions(report) {
         text += &format!("typeart: {}: {}\n", paint(style(Severity::Warning), "warning"), printable(&caution));
     }
+    text.extend(sources_of_types(&report.summary));
     let mut parts = vec![words::verdict(report), coverage(&report.summary)];
     if let (Some(job), steps @ 2..) = (&report.job, report.steps.len()) {
         parts.insert(1, format!("{steps} steps of job {job}"));
@@ -149,6 +150,24 @@ fn snippet(place: &Place, label: Option<String>, colour: Style, sources: &mut So
     let pointer = paint(colour, format!("{carets} {}", label.unwrap_or_default()).trim_end());
     lines.push(format!("{} {indent}{pointer}", paint(MARGIN, &format!("{gap} |"))));
     lines
+}
+
+/// Who has described the buffers, if not the wrappers alone.
+fn sources_of_types(summary: &Summary) -> Option<String> {
+    let &Summary { buffers_from_debug_info: described, buffers_size_only: size_only, .. } = summary;
+    let lacking = size_only.saturating_add(summary.buffers_untracked);
+    let wrappers = summary.buffers_checked.saturating_sub(described).saturating_sub(lacking);
+    let help = match (summary.buffers_without_debug_info, lacking) {
+        (_, 0) => String::new(),
+        (0, _) => format!("; the wrappers would type most of the other {lacking}"),
+        (bare, _) => {
+            format!("; of the other {lacking}, {bare} come from code that needs -g, and the wrappers would type more")
+        }
+    };
+    (described > 0).then(|| {
+        let described = words::counted(described, "buffer");
+        format!("typeart: {described} typed by debug information, {wrappers} by the wrappers, {size_only} with a size alone{help}\n")
+    })
 }
 
 /// `120 buffers checked on 4 ranks, 2 untracked (at halo.c:41)`.

@@ -335,7 +335,11 @@ extern "C" fn flush_at_exit() {
     flush();
     // Without a report folder there is no summary, which would otherwise say this.
     let speaks_for_job = settings().report_dir.is_none() && !FORKED.load(Ordering::Relaxed);
-    if speaks_for_job && RANK.get().is_some_and(|(rank, totals)| *rank == 0 && !totals().instrumented) {
+    if speaks_for_job
+        && RANK
+            .get()
+            .is_some_and(|(rank, totals)| *rank == 0 && !totals().instrumented && totals().buffers_from_debug_info == 0)
+    {
         warn(format_args!("{}", journal::NOT_INSTRUMENTED));
     }
 }

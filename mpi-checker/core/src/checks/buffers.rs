@@ -3,9 +3,9 @@
 use super::context::{self, WithHelp};
 use super::{CheckModule, Context};
 use crate::calls::Signature;
-use crate::model::{Buffer, Problem};
+use crate::model::{Buffer, Problem, Source};
 use typeart_mpi_shapes::explain::{self, Access, Verb};
-use typeart_report::{Check, Finding, Settings};
+use typeart_report::{Check, Finding, Settings, Severity};
 use typeart_rt_abi::Block;
 
 #[derive(Default)]
@@ -30,6 +30,15 @@ impl CheckModule for Buffers {
                 context.reporter.sink.untracked(context.event.site.stack.site(), context.call.name());
             } else if buffer.is_raw {
                 counts.raw.add(1);
+            }
+            match buffer.source {
+                Source::Wrappers => {}
+                Source::DebugInfo => counts.from_debug_info.add((!buffer.is_untracked).into()),
+                Source::Nobody { has_debug_info } => {
+                    let is_size_only = buffer.home.is_some() && !buffer.is_untracked;
+                    counts.size_only.add(is_size_only.into());
+                    counts.without_debug_info.add((!has_debug_info && (is_size_only || buffer.is_untracked)).into());
+                }
             }
             if buffer.verb == Verb::Writes {
                 buffer
@@ -64,6 +73,17 @@ fn report(context: &Context, buffer: &Buffer, problem: &Problem) {
         Problem::Dead(death) => context.report(Check::BufferLifetime, subject, Some(&death.block), || {
             let headline = |what: &str, happened: &str| format!("{call} {} {what} after it {happened}", verb.word());
             Finding { label: Some(format!("argument `{argument}`")), ..context.death_finding(death, headline) }
+        }),
+        Problem::PastSection(bytes) => context.fault(Check::BufferOverflow, argument, || {
+            let array = buffer.home.map(|home| format!(" of {}", context.title(&home))).unwrap_or_default();
+            let message = format!("{call} {} past the end of the array section `{argument}`", verb.word());
+            Finding {
+                severity: Severity::Warning,
+                label: Some(format!("argument `{argument}`: {bytes} bytes{array}")),
+                ..Finding::new(Check::BufferOverflow, message).with_help(
+                    "check the count; to go on through the array, pass the first element instead of a section",
+                )
+            }
         }),
         Problem::Clash { block, clash, run, datatype, extent } => {
             let key = subject.key(clash.check(), subject.site, Some(block)).with((clash.fit as u8, clash.element.name));

@@ -23,6 +23,10 @@ pub(crate) trait Allocations: Sync {
     fn lookup(&self, address: usize) -> Option<Block>;
     /// For an argument of the call that this thread is making. The answer heeds the pointer that was passed.
     fn lookup_buffer(&self, address: usize) -> Option<Block>;
+    /// The end of the Fortran array section that this thread's call has been given at `address`.
+    fn section_end(&self, _address: usize) -> Option<usize> {
+        None
+    }
     /// Proof that an address without a record is dead. The program's live frames lie above `frame`.
     fn lookup_dead(&self, address: usize, frame: usize) -> Option<Death>;
     fn watch(&self, address: usize) -> Option<Watch>;
@@ -95,6 +99,9 @@ pub(crate) struct BufferCounts {
     pub checked: Counter,
     pub raw: Counter,
     pub untracked: Counter,
+    pub from_debug_info: Counter,
+    pub size_only: Counter,
+    pub without_debug_info: Counter,
 }
 
 impl BufferCounts {
@@ -103,6 +110,9 @@ impl BufferCounts {
             buffers_checked: self.checked.get(),
             buffers_raw: self.raw.get(),
             buffers_untracked: self.untracked.get(),
+            buffers_from_debug_info: self.from_debug_info.get(),
+            buffers_size_only: self.size_only.get(),
+            buffers_without_debug_info: self.without_debug_info.get(),
             instrumented,
         }
     }

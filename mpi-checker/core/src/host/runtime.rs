@@ -57,6 +57,10 @@ impl Allocations for Runtime {
         self.interface.and_then(|interface| ask(|block| (interface.lookup_buffer)(address, block)))
     }
 
+    fn section_end(&self, address: usize) -> Option<usize> {
+        self.interface.map(|interface| (interface.section_end)(address)).filter(|&end| end != 0)
+    }
+
     fn lookup_dead(&self, address: usize, frame: usize) -> Option<Death> {
         self.interface.and_then(|interface| ask(|death| (interface.lookup_dead)(address, frame, death)))
     }

@@ -1,6 +1,6 @@
 //! Which of a call's buffers are significant on this rank, and how much of each the call touches.
 
-use super::placement::Share;
+use super::placement::{Caller, Share};
 use super::{Communicator, Datatype, Event, Missing, Model, Stop};
 use crate::calls::{Argument, Call, Need, PeerCount};
 use std::rc::Rc;
@@ -30,6 +30,18 @@ pub struct Buffer {
     pub is_untracked: bool,
     /// It lies in raw storage, under a datatype other than bytes.
     pub is_raw: bool,
+    pub source: Source,
+}
+
+/// Who has described a buffer's memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Wrappers,
+    DebugInfo,
+    /// At most the end of a heap block is known.
+    Nobody {
+        has_debug_info: bool,
+    },
 }
 
 pub enum Problem {
@@ -37,6 +49,8 @@ pub enum Problem {
     UnknownDatatype,
     Null,
     Dead(Death),
+    /// It stays in its Fortran array, but leaves the section of so many bytes that was passed.
+    PastSection(usize),
     /// The run's offset counts from the start of the block.
     Clash {
         block: Block,
@@ -62,6 +76,7 @@ impl Buffer {
             has_error: false,
             is_untracked: false,
             is_raw: false,
+            source: Source::Wrappers,
         }
     }
 
@@ -154,7 +169,10 @@ impl Model {
             _ => Some(&self.memory.entries[0]),
         };
         match datatype {
-            Some(datatype) if call.by_program => self.memory.place_whole(buffer, datatype, count, extent, call.frame()),
+            Some(datatype) if call.by_program => {
+                self.memory.place_whole(buffer, datatype, count, extent, Caller::of(call, event.site));
+                self.memory.place_in_section(buffer, call);
+            }
             Some(_) => {}
             None => buffer.problems.push(Problem::UnknownDatatype),
         }
@@ -245,7 +263,8 @@ impl Model {
             }
         }
         if call.by_program {
-            self.memory.place_shares(&mut buffer, shares, datatypes.is_array(), call.frame());
+            self.memory.place_shares(&mut buffer, shares, datatypes.is_array(), Caller::of(call, event.site));
+            self.memory.place_in_section(&mut buffer, call);
         }
         event.buffers.push(buffer);
         Ok(())
@@ -266,7 +285,7 @@ impl Model {
         let buffer = event.buffers.push_mut(Buffer::new(array, fortran.unwrap_or(call.address(array)), verb));
         if entries > 0 {
             let count = entries.saturating_mul(per_entry.into());
-            self.memory.place_whole(buffer, datatype, count, Extent::Entries(entries), call.frame());
+            self.memory.place_whole(buffer, datatype, count, Extent::Entries(entries), Caller::of(call, event.site));
         }
     }
 }

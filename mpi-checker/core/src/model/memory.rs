@@ -1,6 +1,7 @@
 //! The program's allocations with their types, and the matches that have been found in them.
 
 use super::Datatype;
+use super::debug_records::DebugRecords;
 use super::locate::Map;
 use crate::host::Allocations;
 use rustc_hash::FxHashMap;
@@ -19,6 +20,7 @@ pub struct MemoryModel {
     pub(super) takes_addresses: bool,
     /// What the entries of arrays are matched as: bytes, and integers of four and of eight bytes.
     pub(super) entries: [Rc<Datatype>; 3],
+    pub(super) debug_records: RefCell<DebugRecords>,
     types: RefCell<FxHashMap<TypeKey, Option<Type>>>,
     /// By the address of the description and the size.
     memories: RefCell<FxHashMap<(usize, usize), Rc<Memory>>>,
@@ -66,6 +68,7 @@ impl MemoryModel {
             allocations,
             takes_addresses: false,
             entries: [("MPI_BYTE", 1), ("MPI_INT", 4), ("MPI_AINT", 8)].map(entry),
+            debug_records: RefCell::default(),
             types: RefCell::default(),
             memories: RefCell::default(),
             matches: Box::new(std::array::from_fn(|_| Cell::default())),
@@ -107,7 +110,9 @@ impl Map for MemoryModel {
         if memories.len() > MOST_MEMORIES {
             memories.clear();
         }
-        let mut type_of = |key| types.entry(key).or_insert_with(|| self.allocations.element_type(key)).clone();
+        let decode =
+            |&key: &_| self.debug_records.borrow().element_type(key).or_else(|| self.allocations.element_type(key));
+        let mut type_of = |key| types.entry(key).or_insert_with_key(decode).clone();
         let convert = || Rc::new(Memory::of_block(block, &mut type_of));
         memories.entry((identity(block), block.bytes)).or_insert_with(convert).clone()
     }
@@ -119,6 +124,6 @@ impl Map for MemoryModel {
 
 /// Equal for blocks with the same types, name and place, for as long as the process lives.
 #[inline]
-fn identity(block: &Block) -> usize {
+pub(super) fn identity(block: &Block) -> usize {
     std::ptr::from_ref(block.description).addr()
 }

@@ -10,6 +10,7 @@
 mod buffers;
 mod communicators;
 mod datatypes;
+mod debug_records;
 mod event;
 mod facts;
 mod lifecycle;
@@ -21,7 +22,7 @@ mod placement;
 mod requests;
 mod windows;
 
-pub use buffers::{Buffer, Problem};
+pub use buffers::{Buffer, Problem, Source};
 pub use communicators::Communicator;
 pub use datatypes::Datatype;
 pub use event::{Change, Event, HandleFault, InvalidHandle, Misuse};

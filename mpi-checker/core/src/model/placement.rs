@@ -1,12 +1,15 @@
 //! Where a buffer's data lies, and how it fits there.
 
+use super::debug_records::Request;
 use super::locate::{Locator, Map, Outcome, Reach, home_of_shares};
 use super::memory::Question;
-use super::{Buffer, Datatype, MemoryModel, Problem};
+use super::{Buffer, Datatype, MemoryModel, Problem, Source};
+use crate::calls::{Call, CallSite};
 use std::rc::Rc;
-use typeart_mpi_shapes::explain::Extent;
+use typeart_debug_info::Unknown;
+use typeart_mpi_shapes::explain::{Extent, Verb};
 use typeart_mpi_shapes::{Clash, Element, Fit, Run, Shape};
-use typeart_rt_abi::Block;
+use typeart_rt_abi::{Block, Origin};
 
 /// The block of a v- or w-collective for one peer.
 pub(super) struct Share<'a> {
@@ -14,6 +17,20 @@ pub(super) struct Share<'a> {
     pub count: i64,
     pub peer: usize,
     pub displacement: i64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Caller {
+    site: CallSite,
+    /// The program's live stack frames lie above this address.
+    frame: usize,
+}
+
+impl Caller {
+    #[inline]
+    pub fn of(call: &Call, site: CallSite) -> Self {
+        Self { site, frame: call.frame() }
+    }
 }
 
 struct Placement<'a> {
@@ -34,10 +51,13 @@ impl MemoryModel {
         datatype: &Rc<Datatype>,
         count: i64,
         extent: Extent,
-        frame: usize,
+        Caller { site, frame }: Caller,
     ) {
         buffer.footprint = datatype.footprint(buffer.address, count);
-        let home = self.allocations.lookup_buffer(buffer.address);
+        let address = buffer.address;
+        let is_known = |home: &Block| self.recall(Question::new(home, address, datatype), count).is_some();
+        let home =
+            self.home_of(buffer, site, self.allocations.lookup_buffer(address), is_known, || datatype.map.times(count));
         match home.and_then(|home| self.recall(Question::new(&home, buffer.address, datatype), count)) {
             Some(is_raw) => (buffer.home, buffer.is_raw) = (home, is_raw),
             None => Placement { memory: self, buffer, home, frame }.match_whole(datatype, count, extent),
@@ -45,7 +65,13 @@ impl MemoryModel {
     }
 
     /// The buffer has a block for each peer. Displacements count items, or bytes.
-    pub(super) fn place_shares(&self, buffer: &mut Buffer, shares: Vec<Share>, in_bytes: bool, frame: usize) {
+    pub(super) fn place_shares(
+        &self,
+        buffer: &mut Buffer,
+        shares: Vec<Share>,
+        in_bytes: bool,
+        Caller { site, frame }: Caller,
+    ) {
         let with_run = |share: &Share| {
             let unit = if in_bytes { 1 } else { share.datatype.map.extent };
             Some(share.datatype.map.times(share.count)?.shifted(share.displacement.saturating_mul(unit)))
@@ -54,7 +80,10 @@ impl MemoryModel {
         let all = Shape::sequence(blocks.iter().map(|(_, run)| run.clone()));
         let Some(all) = all.and_then(|all| all.repeated(1, 0)) else { return };
         buffer.footprint = Some(all.clone().shifted(buffer.address as i64).into());
-        let home = home_of_shares(self, buffer.address, all.span().start);
+        let record = home_of_shares(self, buffer.address, all.span().start);
+        let addressed = || Shape::addressed(blocks.iter().map(|(_, run)| run.clone()))?.repeated(1, 0);
+        let home =
+            self.home_of(buffer, site, record, |_| false, || if in_bytes { addressed() } else { Some(all.clone()) });
         // One match of all blocks settles the usual case. Otherwise each is placed and explained by itself.
         let fits = |home: Block| {
             self.memory(&home).clash(&all.shifted(buffer.address.wrapping_sub(home.base) as i64)).is_none()
@@ -65,6 +94,78 @@ impl MemoryModel {
             let reach = if in_bytes { Reach::BytesAway } else { Reach::ItemsAway };
             placement.place(datatype, run, Extent::Block { peer, displacement }, reach);
         }
+    }
+
+    /// Fortran may have passed a section of an array.
+    #[inline]
+    pub(super) fn place_in_section(&self, buffer: &mut Buffer, call: &Call) {
+        if call.fortran_address(buffer.argument).is_some()
+            && !buffer.has_error
+            && let Some(end) = self.allocations.section_end(buffer.address)
+            && buffer.others.is_empty()
+            && buffer.footprint.as_ref().is_some_and(|footprint| footprint.span().end > end as i64)
+        {
+            buffer.problems.push(Problem::PastSection(end - buffer.address));
+        }
+    }
+
+    /// The runtime's `record`, or a better one from debug information. `is_known` tells quickly that the data fits one.
+    #[inline]
+    fn home_of(
+        &self,
+        buffer: &mut Buffer,
+        site: CallSite,
+        record: Option<Block>,
+        is_known: impl Fn(&Block) -> bool,
+        data: impl Fn() -> Option<Run>,
+    ) -> Option<Block> {
+        let is_untyped =
+            |it: Block| it.description.origin == Origin::Uninstrumented && it.description.views.get().is_empty();
+        if record.is_some_and(|record| !is_untyped(record) || buffer.address.wrapping_sub(record.base) >= record.bytes)
+        {
+            return record;
+        }
+        let (argument, address, is_written) = (buffer.argument.index(), buffer.address, buffer.verb == Verb::Writes);
+        let request =
+            Request { site, argument, address, is_written, heap_block: record, allocations: self.allocations };
+        let described = self.described_home(&request, &is_known, &data);
+        let nobody = |unknown| Source::Nobody { has_debug_info: unknown != Unknown::NoDebugInfo };
+        buffer.source = described.map_or_else(nobody, |_| Source::DebugInfo);
+        described.ok().or(record)
+    }
+
+    #[inline(never)]
+    fn described_home(
+        &self,
+        request: &Request,
+        is_known: &dyn Fn(&Block) -> bool,
+        data: &dyn Fn() -> Option<Run>,
+    ) -> Result<Block, Unknown> {
+        let placed = |home: &Block| Some(data()?.shifted(request.address.wrapping_sub(home.base) as i64));
+        let fits =
+            |home: &Block| is_known(home) || placed(home).is_none_or(|run| self.memory(home).clash(&run).is_none());
+        let recalled = self.debug_records.borrow().recall(request);
+        let home = match recalled {
+            Some((record, _)) if record.ok().is_none_or(|home| fits(&home)) => return record,
+            Some((record, true)) => record?,
+            _ => {
+                let home = self.debug_records.borrow_mut().search(request)?;
+                if fits(&home) {
+                    return Ok(home);
+                }
+                self.debug_records.borrow_mut().confirm(request);
+                home
+            }
+        };
+        // A shifted pointer, or a datatype made of addresses, leads to other variables, which nothing here describes.
+        let may_be_elsewhere = |run: Run| {
+            let (first, room) = (run.first().0, 0..home.bytes as i64);
+            let leaves = run.shape.span().shifted(run.offset).end > room.end || run.span().start < 0;
+            let is_shifted = !room.contains(&first) && first != request.address.wrapping_sub(home.base) as i64;
+            is_shifted || leaves && self.takes_addresses && run.shape.is_addressed()
+        };
+        let is_doubtful = request.heap_block.is_none() && placed(&home).is_some_and(may_be_elsewhere);
+        if is_doubtful { Err(Unknown::NotDescribed) } else { Ok(home) }
     }
 }
 

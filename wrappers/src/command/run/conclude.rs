@@ -46,7 +46,7 @@ fn with_other_steps(folder: &ReportDir, run: &Run, own: &Report) -> Report {
 /// No rank knows when the others are done, so none merges, and each says one line at most.
 pub fn task(mut report: Report, rank: u32, run: &Run, judge: Judge, folder: &Path) -> u8 {
     judge.without_untracked_limit().apply(&mut report);
-    if rank == 0 && report.summary.ranks_not_instrumented > 0 {
+    if rank == 0 && report.summary.ranks_not_instrumented > 0 && report.summary.buffers_from_debug_info == 0 {
         sink::warn(format_args!("{}", journal::NOT_INSTRUMENTED));
     }
     let has_crashed = report.endings.iter().any(|ending| !matches!(ending.cause, Cause::Stopped(_)));

@@ -9,6 +9,8 @@ use typeart_layout::Language;
 
 use crate::Heap;
 use crate::containers::{self, Container};
+use crate::dwarf::Expression;
+use crate::site::Variable;
 use crate::stack::Stack;
 use crate::types::{Shape, Type, Types};
 
@@ -79,7 +81,8 @@ impl<'a> Search<'a> {
     pub fn add_frames(&mut self) {
         for (level, (frame, scope)) in self.stack.scopes.clone().into_iter().enumerate() {
             for variable in &scope.variables {
-                let Some(location) = variable.location else { continue };
+                let location = variable.location.or_else(|| self.spilled_workspace(variable, level));
+                let Some(location) = location else { continue };
                 let Some(address) = self.stack.address_of(&variable.entry, location, frame) else { continue };
                 let ty = self.types.of(&variable.entry, scope.language);
                 let mut trail = self.root(variable.name, Some(level), scope.language);
@@ -93,6 +96,17 @@ impl<'a> Search<'a> {
                 self.add(address, ty, trail);
             }
         }
+    }
+
+    /// GCC loses track of a pointer that it has put on the stack. The slot may hold another by now, but that does no
+    /// harm for a pointer to bytes: it can only take a block's type away.
+    fn spilled_workspace(&mut self, variable: &Variable, level: usize) -> Option<Expression> {
+        let (frame, scope) = self.stack.scopes[level];
+        scope.statement.as_ref().filter(|call| call.names(variable.name))?;
+        let Shape::Pointer(target) = &self.types.of(&variable.entry, scope.language).shape else { return None };
+        let element = target.as_ref().map(|target| self.types.get(target, scope.language));
+        element.is_none_or(|element| element.size() == Some(1)).then_some(())?;
+        variable.entry.earlier_slot(self.stack.frames[frame].1?.address)
     }
 
     pub fn root(&mut self, name: &'static str, owner: Option<usize>, language: Language) -> Trail {

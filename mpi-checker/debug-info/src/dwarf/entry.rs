@@ -121,6 +121,13 @@ impl Entry {
         })
     }
 
+    /// The slot in the frame that a variable has had last before this address of the code.
+    pub fn earlier_slot(&self, address: u64) -> Option<Expression> {
+        let mut list = self.unit.raw().attr_locations(self.own(DW_AT_location)?).ok()??;
+        let earlier = from_fn(|| list.next().ok()?).filter(|it| it.range.begin <= address);
+        earlier.max_by_key(|it| it.range.begin).map(|it| it.data).filter(|it| it.0.first() == Some(&DW_OP_fbreg.0))
+    }
+
     pub fn place(&self, file: DwAt, line: DwAt) -> Option<Place> {
         let line = self.number(line)?.try_into().ok()?;
         self.inherited(file, |entry, value| match value {

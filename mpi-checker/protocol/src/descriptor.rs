@@ -2,10 +2,12 @@
 
 use crate::TypeSignature;
 use serde::{Deserialize, Serialize};
+use std::cell::Cell;
 use std::fmt;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
-use typeart_report::{Frame, Place};
+use typeart_report::sink::{Key, callers_digest};
+use typeart_report::{Check, Frame, Place};
 
 pub(crate) fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
@@ -63,6 +65,9 @@ pub struct Descriptor {
     /// `None` if it is not known or does not count.
     pub(crate) signature: Option<TypeSignature>,
     pub(crate) operator: Option<String>,
+    /// Its position among those of this process's trace.
+    #[serde(skip)]
+    pub(crate) traced: Cell<Option<u16>>,
 }
 
 impl Descriptor {
@@ -84,7 +89,14 @@ impl Descriptor {
             datatype: datatype.unwrap_or_default().to_owned(),
             signature,
             operator: operator.map(str::to_owned),
+            traced: Cell::new(None),
         }
+    }
+
+    /// For a finding that stands at its call. It is the same on all ranks.
+    pub(crate) fn key(&self, check: Check) -> Key {
+        let stack = self.stack.addresses();
+        Key::new(check, stack.first().copied().unwrap_or(0)).callers(callers_digest(&stack))
     }
 }
 

@@ -4,7 +4,7 @@ use crate::descriptor::Payload;
 use crate::record::{Channel, Lane, Rank, Record, Terms};
 use crate::signature::Difference;
 use std::fmt;
-use typeart_report::sink::{Key, callers_digest};
+use typeart_report::sink::Key;
 use typeart_report::{Check, Finding, Related, Severity};
 
 #[derive(Clone, Debug)]
@@ -161,6 +161,17 @@ impl Fault {
         Some(Self::new(Kind::OneSided(inequality(received, sent)?), side(received), Some(side(sent))))
     }
 
+    /// What would be wrong with a message in a receive, to follow "which".
+    pub(crate) fn harm(sent: &Payload, received: &Payload) -> Option<&'static str> {
+        let is_other_type = sent.descriptor.data_id != received.descriptor.data_id
+            && difference(received, sent).is_some_and(|it| !it.is_harmless);
+        if is_other_type {
+            Some("has another type")
+        } else {
+            (sent.bytes()? > received.bytes()?).then_some("is too long")
+        }
+    }
+
     pub(crate) fn unreceived(channel: Channel, record: &Record, by: Rank) -> Self {
         let kind = Kind::Unreceived { by, tag: channel.tag().unwrap_or(0) };
         Self { times: record.repeats.into(), ..Self::new(kind, Side::of(record), None) }
@@ -218,8 +229,7 @@ impl Fault {
         names.iter_mut().for_each(|names| names.sort());
         // The compiler may have copied either call, and findings merge by their own line only.
         let other = self.there.as_ref().map(Side::call);
-        let stack = self.here.payload.descriptor.stack.addresses();
-        let key = Key::new(self.check(), stack.first().copied().unwrap_or(0)).callers(callers_digest(&stack));
+        let key = self.here.payload.descriptor.key(self.check());
         key.with((std::mem::discriminant(&self.kind), self.is_error(), self.here.call(), other, names))
     }
 

@@ -3,6 +3,7 @@
 //! ```text
 //! log → exchange of batches → matching        while ranks run
 //! log → snapshot → files → analysis           when they have stalled or are dying
+//! trace → files → prediction                  when all have reached MPI_Finalize
 //! ```
 //!
 //! Each rank writes its sends, receives and collectives into a [`CallLog`]. What concerns another rank travels there
@@ -18,6 +19,7 @@ mod descriptor;
 mod fault;
 pub mod files;
 mod log;
+mod prediction;
 mod record;
 mod signature;
 mod snapshot;
@@ -28,6 +30,7 @@ pub use analysis::{Analysis, Standstill};
 pub use descriptor::{Descriptor, Payload, Stack};
 pub use fault::Fault;
 pub use log::{Arrival, CallLog, Packet};
+pub use prediction::{Departure, Prediction, Trace, Traced};
 pub use record::{Context, ContextId, Lane, Pattern, Position, Rank, Terms};
 pub use signature::TypeSignature;
 pub use snapshot::{Blocked, Doubt, EpochCounts, Membership, Need, Snapshot};

@@ -88,7 +88,16 @@ constants! {
         mode_nocheck = 1, 1024, 1024;
         mode_noprecede = 2, 8192, 2048;
         mode_nosucceed = 16, 16384, 16384;
+        mode_create = 1, 1, 2;
+        mode_excl = 64, 64, 8;
+        mode_rdonly = 2, 2, 16;
+        mode_rdwr = 8, 8, 32;
+        mode_sequential = 256, 256, 64;
+        mode_wronly = 4, 4, 256;
+        displacement_current = -54278278, -54278278, -1;
+        bsend_overhead = 128, 96, 512;
         lock_exclusive = 1, 234, 301;
+        lock_shared = 2, 235, 302;
         cart = 1, 2, 211;
         graph = 2, 1, 212;
         dist_graph = 3, 3, 213;

@@ -27,6 +27,7 @@ pub trait Library: Sync {
     fn group(&self, comm: Handle) -> Option<Group>;
     /// Where a rank's part of a shared window lies in this process.
     fn shared_part(&self, window: Handle, rank: u32) -> Option<std::ops::Range<usize>>;
+    fn group_size(&self, group: Handle) -> Option<u32>;
     fn topology(&self, comm: Handle) -> Option<Topology>;
     /// The ranks in `MPI_COMM_WORLD` of some or all members of an object's group, or of an intercommunicator's
     /// remote one. `None` also if one of them belongs to another job.

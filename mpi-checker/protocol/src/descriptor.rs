@@ -93,8 +93,21 @@ impl Descriptor {
         }
     }
 
+    pub fn call(&self) -> &str {
+        &self.call
+    }
+
+    pub fn place(&self) -> Place {
+        self.stack.place()
+    }
+
+    /// The name and size of the first basic datatype of its data.
+    pub fn first_basic(&self) -> Option<(&str, u8)> {
+        self.signature.as_ref()?.first_basic()
+    }
+
     /// For a finding that stands at its call. It is the same on all ranks.
-    pub(crate) fn key(&self, check: Check) -> Key {
+    pub fn key(&self, check: Check) -> Key {
         let stack = self.stack.addresses();
         Key::new(check, stack.first().copied().unwrap_or(0)).callers(callers_digest(&stack))
     }

@@ -39,6 +39,7 @@ pub(crate) enum Kind {
     /// `None` if only the lengths differ.
     OtherData(Option<Difference>),
     OtherShares,
+    OtherSettings,
     Skipped {
         by: Rank,
     },
@@ -105,6 +106,7 @@ fn collective_fault(here: &Record, there: &Record) -> Option<Kind> {
         _ if one.operator.as_ref().zip(other.operator.as_ref()).is_some_and(|(one, other)| one != other) => {
             Some(Kind::OtherOperator)
         }
+        (Terms::Settings(settings), Terms::Settings(other)) if settings != other => Some(Kind::OtherSettings),
         (Terms::Shares(shares), Terms::Shares(other)) if shares != other => {
             let harm = data().filter(|data| data.as_ref().is_some_and(|difference| !difference.is_harmless));
             Some(harm.map_or(Kind::OtherShares, Kind::OtherData))
@@ -137,6 +139,7 @@ impl Fault {
     fn compare(lane: Lane, theirs: &Record, ours: &Record) -> Option<Self> {
         let kind = |here: &Record, there: &Record| match lane {
             Lane::Tag(_) => message_fault(&there.payload, here),
+            Lane::Window => None,
             Lane::Ring => collective_fault(here, there),
             Lane::Blocks if here.payload.descriptor.call_id != there.payload.descriptor.call_id => None,
             Lane::Blocks => inequality(&here.payload, &there.payload).map(Kind::OtherData),
@@ -308,6 +311,11 @@ impl Fault {
                 format!("ranks {rank} and {other_rank} give {call} different `recvcounts`"),
                 calls,
                 "pass the same counts on all ranks",
+            ),
+            Kind::OtherSettings => (
+                format!("ranks {rank} and {other_rank} give {call} different arguments where all must give the same"),
+                calls,
+                "agree on a file's mode, size and elementary datatype, a topology's shape, and a fence's NOPRECEDE and NOSUCCEED",
             ),
             Kind::Skipped { by } => (
                 format!("rank {rank} calls {call}, but rank {by} never does"),

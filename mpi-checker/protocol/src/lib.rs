@@ -29,7 +29,7 @@ mod testing;
 pub use analysis::{Analysis, Standstill};
 pub use descriptor::{Descriptor, Payload, Stack};
 pub use fault::Fault;
-pub use log::{Arrival, CallLog, Packet};
+pub use log::{Arrival, CallLog, Packet, RemoteAccess};
 pub use prediction::{Departure, Prediction, Trace, Traced};
 pub use record::{Context, ContextId, Lane, Pattern, Position, Rank, Terms};
 pub use signature::TypeSignature;

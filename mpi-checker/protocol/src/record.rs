@@ -74,6 +74,8 @@ pub enum Lane {
     Ring,
     /// What one rank gives another in those collectives where that may differ from pair to pair.
     Blocks,
+    /// One-sided accesses, which have no other side. Their number is their offset in the window.
+    Window,
 }
 
 /// A lane from one member of a context to this rank.
@@ -142,6 +144,8 @@ pub enum Terms {
     Rooted(Position),
     /// A hash of each rank's share, on which all must agree.
     Shares(u64),
+    /// A hash of the other arguments on which all must agree.
+    Settings(u64),
 }
 
 /// Equal calls of one rank that follow each other.

@@ -92,6 +92,10 @@ impl TypeSignature {
         shape.map_or_else(Self::default, |shape| Rc::unwrap_or_clone(Self::of_part(shape, &mut FxHashMap::default())))
     }
 
+    pub(crate) fn first_basic(&self) -> Option<(&str, u8)> {
+        self.period.first().map(|Stretch { basic, .. }| (&*basic.name, basic.size))
+    }
+
     fn of_part(shape: &Shape, known: &mut FxHashMap<usize, Rc<Self>>) -> Rc<Self> {
         if let Some(signature) = known.get(&shape.identity()) {
             return signature.clone();

@@ -19,6 +19,7 @@ impl From<Run> for Footprint {
 }
 
 impl Footprint {
+    #[inline]
     pub fn span(&self) -> Span {
         match self {
             Self::Dense(span) => *span,
@@ -27,6 +28,7 @@ impl Footprint {
     }
 
     /// Whether a glance shows that it touches no byte twice.
+    #[inline]
     pub fn is_plainly_single(&self) -> bool {
         match self {
             Self::Dense(_) => true,
@@ -46,6 +48,7 @@ impl Footprint {
     }
 
     /// Visits stretches of bytes that together make up the footprint.
+    #[inline]
     pub fn for_each_stretch(&self, visit: &mut impl FnMut(Span) -> ControlFlow<()>) -> ControlFlow<()> {
         match self {
             Self::Dense(span) => visit(*span),

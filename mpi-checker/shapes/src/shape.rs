@@ -1,6 +1,7 @@
 //! A type map as a tree of repetitions, whose size is that of the constructors' arguments.
 
 use crate::Element;
+use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
@@ -186,6 +187,27 @@ impl Run {
     pub fn first(&self) -> (i64, Element) {
         let (offset, element) = self.shape.first();
         (offset.saturating_add(self.offset), element)
+    }
+
+    /// Whether the offsets of its elements never decrease.
+    pub fn never_goes_back(&self) -> bool {
+        self.last_if_sorted(&mut HashMap::new()).is_some()
+    }
+
+    /// The offset of its last element. `known` has that of the shapes that were met before.
+    fn last_if_sorted(&self, known: &mut HashMap<usize, i64>) -> Option<i64> {
+        let last = match known.get(&self.shape.identity()) {
+            Some(&last) => last,
+            None => {
+                let follow = |last: Option<i64>, run: &Self| {
+                    (last <= Some(run.first().0)).then(|| run.last_if_sorted(known))?.map(Some)
+                };
+                self.shape.runs().iter().try_fold(None, follow)?.unwrap_or(0)
+            }
+        };
+        known.insert(self.shape.identity(), last);
+        (self.count == 1 || last <= self.shape.first().0.saturating_add(self.stride))
+            .then(|| last.saturating_add(self.item(self.count - 1)))
     }
 
     /// The offset of a copy.

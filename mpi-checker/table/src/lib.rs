@@ -131,6 +131,8 @@ pub struct Parameter {
     pub nullable: bool,
     /// A datatype that must be committed, although it describes none of the call's buffers.
     pub committed: bool,
+    /// All ranks of a collective must pass the same. Of a datatype that is its extent.
+    pub same: bool,
     /// A handle that is returned, but need not be a new object or the program's to free.
     pub lent: bool,
 }

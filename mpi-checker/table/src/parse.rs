@@ -58,6 +58,7 @@ fn parameter(text: &'static str) -> Option<Parameter> {
         by_address: false,
         nullable: false,
         committed: false,
+        same: false,
         lent: false,
     };
     for modifier in words {
@@ -72,6 +73,7 @@ fn parameter(text: &'static str) -> Option<Parameter> {
             "by-address" => parameter.by_address = true,
             "nullable" => parameter.nullable = true,
             "committed" => parameter.committed = true,
+            "same" => parameter.same = true,
             "lent" => parameter.lent = true,
             _ => return None,
         }

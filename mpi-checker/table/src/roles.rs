@@ -7,6 +7,7 @@ pub struct Semantics {
     /// It is collective over its first communicator, window or file.
     pub collective: Option<Collective>,
     pub timing: Timing,
+    pub expected: Option<Expected>,
     pub availability: Availability,
     /// It may wait for other processes in a way that its role does not describe.
     pub may_wait: bool,
@@ -110,6 +111,18 @@ pub enum NewContext {
     Foreign,
 }
 
+/// What a procedure's communicator must be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expected {
+    Intracommunicator,
+    Intercommunicator,
+    Grid,
+    Graph,
+    DistributedGraph,
+    /// Any of those three.
+    Topology,
+}
+
 /// Which ranks' data reaches which.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Collective {
@@ -159,6 +172,12 @@ impl Semantics {
             "ends" => self.timing = Timing::End,
             "any-thread" => self.availability = Availability::AnyThread,
             "any-time" => self.availability = Availability::AnyTime,
+            "on-intra" => self.expected = Some(Expected::Intracommunicator),
+            "on-inter" => self.expected = Some(Expected::Intercommunicator),
+            "on-grid" => self.expected = Some(Expected::Grid),
+            "on-graph" => self.expected = Some(Expected::Graph),
+            "on-distributed-graph" => self.expected = Some(Expected::DistributedGraph),
+            "neighbours" => (self.collective, self.expected) = (Some(Collective::Neighbours), Some(Expected::Topology)),
             "may-wait" => self.may_wait = true,
             "runs-callbacks" => self.runs_callbacks = true,
             _ => match collective(word) {
@@ -179,7 +198,7 @@ fn collective(word: &str) -> Option<Collective> {
         "scan" => Collective::Scan,
         "exscan" => Collective::Exscan,
         "reduce-scatter" => Collective::ReduceScatter,
-        "neighbours" => Collective::Neighbours,
+
         "reads-file" => Collective::ReadsFile,
         "writes-file" => Collective::WritesFile,
         "collective" => Collective::Other,

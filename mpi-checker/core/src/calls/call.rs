@@ -82,6 +82,12 @@ impl<'a> Call<'a> {
         unsafe { stacks.current(self.return_address, self.frame) }
     }
 
+    /// One for each parameter.
+    #[inline]
+    pub fn words(&self) -> &'a [usize] {
+        &self.words[..self.signature.arguments.len()]
+    }
+
     #[inline]
     pub fn address(&self, argument: Argument) -> usize {
         self.words[argument.index()]

@@ -92,6 +92,8 @@ pub struct Signature {
     /// The handles that it takes, apart from `object`, and all that it makes, commits or frees.
     pub inputs: Vec<HandleArgument>,
     pub changed: Vec<HandleArgument>,
+    /// Whether the same arguments may mean something else after its call.
+    pub changes_objects: bool,
     pub send: Option<Envelope>,
     pub receive: Option<Envelope>,
     /// The request or requests that it takes, and the one that it makes.
@@ -146,6 +148,7 @@ impl Signature {
             let envelope = Envelope { peer: named(peer)?, tag: named(tag).or(named("tag"))? };
             Some(envelope).filter(|_| matches!(semantics.role, Role::Message(_) | Role::Probe | Role::Partitioned))
         };
+        let changed: Vec<_> = handles.iter().copied().filter(|it| !matches!(it.usage, HandleUse::Reads(_))).collect();
         let is_other_input =
             |it: &HandleArgument| is_input(it) && object.is_none_or(|object| object.argument != it.argument);
         Self {
@@ -157,7 +160,7 @@ impl Signature {
             object,
             new_object: context(&|it| !is_input(it)),
             inputs: handles.iter().copied().filter(is_other_input).collect(),
-            changed: handles.iter().copied().filter(|it| !matches!(it.usage, HandleUse::Reads(_))).collect(),
+
             send: envelope("dest", "sendtag"),
             receive: envelope("source", "recvtag"),
             requests: of_kind(ParameterKind::Handle(Kind::Request), false),
@@ -167,7 +170,10 @@ impl Signature {
                 .or(named("index"))
                 .filter(|_| matches!(semantics.role, Role::Request(_))),
             completed: named("outcount").filter(|_| matches!(semantics.role, Role::Request(_))),
-            flag: named("flag"),
+            flag: named("flag").filter(|flag| flag.parameter.intent == Intent::Out),
+            changes_objects: !changed.is_empty()
+                || matches!(semantics.role, Role::Lifecycle(_) | Role::NameDatatype | Role::TakeAddress),
+            changed,
             message: named("message"),
             root: named("root"),
             op: named("op").filter(|_| !transfers.is_empty()),
@@ -196,6 +202,17 @@ impl Signature {
                 role,
                 Role::Request(_) | Role::Access(_) | Role::Synchronise(_) | Role::Lifecycle(_) | Role::NewContext(_)
             )
+    }
+
+    /// Whether its words say all about a call, with nothing to be read behind them.
+    pub fn may_repeat(&self) -> bool {
+        let is_read = |it: &Argument| {
+            it.is_array()
+                || (it.is_pointer() && it.parameter.intent != Intent::Out && it.parameter.kind != ParameterKind::Buffer)
+        };
+        matches!(self.semantics.role, Role::Plain | Role::Message(_) | Role::Probe | Role::Access(_))
+            && !self.changes_objects
+            && !self.arguments.iter().any(is_read)
     }
 
     /// Whether it is enough for one of its requests to complete.

@@ -14,6 +14,7 @@ pub struct Handles;
 
 impl CheckModule for Handles {
     const FINDS: &[Check] = &[Check::InvalidHandle];
+    const JUDGES_ARGUMENTS_ALONE: bool = true;
     type Plan = ();
 
     fn plan(signature: &Signature, _: &Settings) -> Option<()> {

@@ -4,9 +4,12 @@
 //! reports, and knows no other check.
 
 mod arguments;
+mod attached_buffer;
 mod buffers;
+mod concurrent_collectives;
 mod context;
 mod epochs;
+mod files;
 mod handles;
 mod landings;
 mod leaks;
@@ -17,6 +20,7 @@ mod order;
 mod overlap;
 mod reductions;
 mod shared_windows;
+mod topologies;
 mod window_range;
 
 pub use context::{Context, Task, Unlocked};
@@ -46,7 +50,9 @@ macro_rules! checks {
         impl Checks {
             #[inline]
             pub fn before(&mut self, plans: &Plans, context: &Context) {
-                $(plans.$module.iter().for_each(|plan| self.$module.before(plan, context));)*
+                $(if let Some(plan) = &plans.$module && !($module::$check::JUDGES_ARGUMENTS_ALONE && context.event.is_repeat) {
+                    self.$module.before(plan, context);
+                })*
             }
 
             #[inline]
@@ -61,8 +67,12 @@ checks! {
     order::Order,
     handles::Handles,
     arguments::Arguments,
+    topologies::Topologies,
     buffers::Buffers,
     operators::Operators,
+    files::Files,
+    attached_buffer::AttachedBuffer,
+    concurrent_collectives::ConcurrentCollectives,
     epochs::Epochs,
     window_range::WindowRange,
     lifetime::Lifetime,
@@ -77,6 +87,9 @@ checks! {
 pub trait CheckModule: Default {
     /// It does not run unless one of these is selected.
     const FINDS: &[Check];
+    /// Whether [`Self::before`] has nothing to say about a call that repeats one without a finding.
+    const JUDGES_ARGUMENTS_ALONE: bool = false;
+
     /// What it works out once for each procedure.
     type Plan: Send + Sync;
 

@@ -29,6 +29,7 @@ fn objection(operator: Operator, values: Values) -> Option<Severity> {
 
 impl CheckModule for Operators {
     const FINDS: &[Check] = &[Check::InvalidArgument];
+    const JUDGES_ARGUMENTS_ALONE: bool = true;
     /// The operator and the datatype.
     type Plan = (Argument, Argument);
 

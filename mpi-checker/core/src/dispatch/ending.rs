@@ -1,6 +1,7 @@
 //! What a rank does before it dies: it says where it stood, and sees that no mismatch between ranks dies with it.
 
-use super::{Checker, State, Thread};
+use super::threads::Thread;
+use super::{Checker, State};
 use crate::host::reporter::Reporter;
 use crate::host::signals::Caught;
 use crate::host::threads;
@@ -17,8 +18,8 @@ const MOST_PENDING: usize = 16;
 impl State {
     /// For a thread that has never called MPI, another that has.
     fn last_state(&self, cause: Cause, place: Option<Place>, thread: u32) -> LastState {
-        let own = self.threads.0.iter().max_by_key(|other| (other.id == thread, other.running > 0));
-        let last = own.and_then(|thread: &Thread| Some((thread.calls.first()?.event.site, thread.running > 0)));
+        let own = self.threads.iter().max_by_key(|other| (other.id == thread, other.running > 0));
+        let last = own.and_then(|thread: &Thread| Some((thread.outermost()?.event.site, thread.running > 0)));
         let active =
             self.model.operations.iter().map(|(_, operation)| operation).filter(|it| it.is_active() && it.by_program);
         let sites: Vec<_> = active.map(|operation| operation.site).collect();
@@ -35,7 +36,7 @@ impl State {
     /// That of a rank that is not stalled. `None` unless the ranks are connected.
     pub(super) fn snapshot(&mut self, size: u32) -> Option<Snapshot> {
         let recorder = self.recorder.as_mut()?;
-        recorder.settle(&self.reporter);
+        recorder.settle(&self.model, &self.reporter);
         Some(recorder.snapshot(&self.model, size))
     }
 }

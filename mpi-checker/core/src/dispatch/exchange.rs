@@ -61,6 +61,7 @@ impl Checker {
         if round && self.is_round_due.swap(false, Relaxed) {
             recorder.log.seal();
         }
+        self.write_trace(&mut recorder.trace);
         let room = MOST_UNDER_WAY.saturating_sub(transport.requests.len());
         let packets: Vec<_> = std::iter::from_fn(|| recorder.log.next_packet()).take(room).collect();
         for barrier in recorder.stray_barriers.drain(..) {
@@ -84,11 +85,11 @@ impl Checker {
         let arrived: Vec<_> = std::iter::from_fn(|| fetch().or_else(fetch)).take(MOST_UNDER_WAY).collect();
         let envelope = obstacle.and_then(|(id, request)| Some((id, control.peek(request)?)));
         let mut state = self.state.lock(thread);
-        let State { recorder: Some(recorder), reporter, .. } = &mut *state else { return };
+        let State { recorder: Some(recorder), model, reporter, .. } = &mut *state else { return };
         receipts.into_iter().for_each(|receipt| recorder.log.confirm(receipt));
         arrived.iter().for_each(|(from, bytes)| recorder.log.read(*from, bytes));
         envelope.into_iter().for_each(|(id, envelope)| recorder.resolve_obstacle(id, envelope));
-        recorder.settle(reporter);
+        recorder.settle(model, reporter);
     }
 
     /// Sends all that has been logged, and fetches what has come.

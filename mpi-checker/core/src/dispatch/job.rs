@@ -106,8 +106,14 @@ impl Checker {
             let mut state = self.state.lock(thread);
             state.model.connect(group);
             let is_logged = settings.strict || CHECKS.iter().any(|&check| settings.checks.contains(check));
-            state.recorder = is_logged
-                .then(|| Recorder::new(group.rank, world.thread_level == ThreadLevel::Multiple, settings.strict));
+            state.recorder = is_logged.then(|| {
+                Recorder::new(
+                    group.rank,
+                    world.thread_level == ThreadLevel::Multiple,
+                    settings.strict,
+                    self.new_trace(group),
+                )
+            });
         }
         let (process, is_over, is_dying) = (std::process::id(), false.into(), false.into());
         let job = self.job.get_or_init(|| Job { world, process, connection, is_over, is_dying });
@@ -124,7 +130,9 @@ impl Checker {
             let mut state = self.state.lock(thread);
             let State { recorder, threads, .. } = &mut *state;
             let recorder = recorder.as_mut()?;
-            recorder.enter_finalize(&mut threads.get(thread).calls.first_mut()?.recording);
+            recorder.enter_finalize(&mut threads.call(thread, 0).recording);
+            recorder.trace.close();
+            self.write_trace(&mut recorder.trace);
             self.progress.set(recorder.progress);
         }
         let transport = || connection.transport.lock().unwrap_or_else(PoisonError::into_inner);
@@ -158,7 +166,11 @@ impl Checker {
             state.reporter.must_halt.get()
         };
         connection.monitor.lock().unwrap_or_else(PoisonError::into_inner).retract(&connection.folder);
-        connection.folder.remove_if_temporary();
+        self.predict(connection);
+        // Rank 0 is the last to need it.
+        if self.job.get()?.world.group.rank == 0 {
+            connection.folder.remove_if_temporary();
+        }
         must_halt.then(|| self.halt())
     }
 

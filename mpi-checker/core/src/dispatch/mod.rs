@@ -7,6 +7,8 @@ mod ending;
 mod entry;
 mod exchange;
 mod job;
+mod prediction;
+mod threads;
 mod watchdog;
 
 pub use entry::{Binding, Entry, intercept, note_library_thread, starts_library_threads};
@@ -18,12 +20,13 @@ use crate::host::lock::{BiasedLock, Guard};
 use crate::host::reporter::Reporter;
 use crate::host::stacks::Stacks;
 use crate::host::{Allocations, BufferCounts, Counter, Sink};
-use crate::model::{Event, Fact, Missing, Model};
-use crate::ranks::{self, CallContext, Outcome, Recorder, Recording, Wishes};
+use crate::model::{Fact, Missing, Model};
+use crate::ranks::{self, CallContext, Outcome, Recorder, Wishes};
 use job::Job;
 use std::cell::RefCell;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use threads::{CallState, Threads};
 use typeart_mpi_library::{Control, Library};
 use typeart_mpi_table::roles::Role;
 use typeart_mpi_table::{Form, Handle as Kind, procedures};
@@ -52,6 +55,7 @@ pub(crate) struct Plan {
     recording: Option<ranks::Plan>,
     /// Whether its calls concern the job as a whole, or its error handlers.
     concerns_job: bool,
+    may_repeat: bool,
 }
 
 struct State {
@@ -65,24 +69,6 @@ struct State {
     threads: Threads,
 }
 
-#[derive(Default)]
-struct Threads(Vec<Thread>);
-
-struct Thread {
-    id: u32,
-    /// The outermost first, which stays when it has ended. A callback's calls follow.
-    calls: Vec<CallState>,
-    /// How many of those are running.
-    running: usize,
-}
-
-struct CallState {
-    event: Event,
-    recording: Recording,
-    /// Whether an error has been reported about it.
-    has_error: bool,
-}
-
 /// What the first half of a call leaves to be done outside the lock. Most calls leave nothing.
 #[derive(Default)]
 pub(crate) struct Errands {
@@ -90,47 +76,6 @@ pub(crate) struct Errands {
     replacements: Vec<(Argument, usize)>,
     outcome: Outcome,
     fact: Option<Fact>,
-}
-
-impl Threads {
-    #[inline]
-    fn get(&mut self, id: u32) -> &mut Thread {
-        let position = self.0.iter().position(|thread| thread.id == id).unwrap_or_else(|| self.add(id));
-        &mut self.0[position]
-    }
-
-    #[cold]
-    fn add(&mut self, id: u32) -> usize {
-        const MANY: usize = 256;
-        if self.0.len() >= MANY {
-            self.0.retain(|thread| thread.running > 0);
-        }
-        self.0.push(Thread { id, calls: Vec::new(), running: 0 });
-        self.0.len() - 1
-    }
-
-    /// That of a running call.
-    #[inline]
-    fn call(&mut self, id: u32, depth: usize) -> &mut CallState {
-        &mut self.get(id).calls[depth]
-    }
-}
-
-impl Thread {
-    /// An error handler may have left deeper calls by a jump.
-    #[inline]
-    fn begin(&mut self, depth: usize, site: CallSite) {
-        while self.calls.len() <= depth {
-            self.calls.push(CallState { event: Event::new(site), recording: Recording::default(), has_error: false });
-        }
-        self.calls[depth].event.reset(site);
-        self.calls[depth].recording.reset();
-        self.running = depth + 1;
-    }
-
-    fn innermost(&self) -> Option<&CallState> {
-        self.calls.get(self.running.checked_sub(1)?)
-    }
 }
 
 impl Checker {
@@ -151,13 +96,14 @@ impl Checker {
     }
 
     /// `procedure` is a position in the table.
-    #[inline]
+    #[inline(always)]
     pub fn plan(&'static self, procedure: usize, form: Form) -> &'static Plan {
         self.plans[2 * procedure + usize::from(form == Form::Large)].get_or_init(|| {
             let (signature, settings) =
                 (Signature::new(&procedures()[procedure], form, self.library.constants()), self.sink.settings());
             let makes_window = signature.new_object.is_some_and(|object| object.kind == Kind::Win);
             Box::new(Plan {
+                may_repeat: signature.may_repeat(),
                 checks: checks::Plans::new(&signature, settings),
                 recording: ranks::Plan::new(&signature, settings),
                 concerns_job: makes_window
@@ -183,23 +129,27 @@ impl Checker {
     pub fn before(&'static self, plan: &'static Plan, call: &Call, depth: usize) -> Option<Box<Errands>> {
         let mut state = self.state.lock(call.thread);
         let site = CallSite { signature: &plan.signature, stack: call.stack(&mut state.stacks) };
-        state.threads.get(call.thread).begin(depth, site);
-        while let Err(missing) = state.observe(plan, call, depth) {
-            state = self.ask(state, missing, call, depth);
+        let State { threads, model, .. } = &mut *state;
+        if !threads.get(call.thread).begin(call, (site, depth), plan.may_repeat, model).event.is_repeat {
+            while let Err(missing) = state.observe(plan, call, depth) {
+                state = self.ask(state, missing, call, depth);
+            }
         }
         let State { model, checks, recorder, reporter, tasks, threads, .. } = &mut *state;
-        let (CallState { event, recording, has_error }, mut wishes) =
+        let (CallState { event, recording, has_error, version, .. }, mut wishes) =
             (threads.call(call.thread, depth), Wishes::default());
         model.begin(call, event);
         checks.before(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
         let mut has_packets = false;
         if let Some((recorder, plan)) = recorder.as_mut().zip(plan.recording.as_ref()) {
             recorder.before(plan, CallContext { call, event, model, reporter }, recording, &mut wishes);
-            has_packets = recorder.log.has_packets();
+            has_packets = recorder.has_output();
             self.progress.set(recorder.progress);
         }
         model.clear_changes(event);
         *has_error = reporter.has_error.take();
+        *version =
+            (!reporter.has_finding.take() && event.is_running && event.invalid.is_none()).then_some(model.version);
         let has_errands = has_packets
             || plan.concerns_job
             || wishes.has_any()
@@ -292,13 +242,16 @@ impl Checker {
         let mut state = self.state.lock(call.thread);
         let State { model, threads, .. } = &mut *state;
         let event = &mut threads.call(call.thread, depth).event;
-        (event.has_succeeded, event.fact) = (code == 0, errands.as_mut().and_then(|errands| errands.fact.take()));
+        event.has_succeeded = code == 0;
+        if errands.is_some() || event.fact.is_some() {
+            event.fact = errands.as_mut().and_then(|errands| errands.fact.take());
+        }
         if let Some(missing) = model.missing_after(call, event) {
             state = self.ask(state, missing, call, depth);
         }
         let State { model, checks, recorder, reporter, tasks, threads, .. } = &mut *state;
         let thread = threads.get(call.thread);
-        let CallState { event, recording, .. } = &mut thread.calls[depth];
+        let CallState { event, recording, .. } = thread.call(depth);
         model.finish(call, event);
         checks.after(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
         let (mut has_round, mut has_packets) = (false, false);
@@ -306,7 +259,7 @@ impl Checker {
             let outcome = errands.as_ref().map_or(&NO_OUTCOME, |errands| &errands.outcome);
             has_round = recorder.after(plan, CallContext { call, event, model, reporter }, recording, outcome)
                 || self.is_round_due.load(Relaxed);
-            has_packets = recorder.log.has_packets();
+            has_packets = recorder.has_output();
             self.progress.set(recorder.progress);
         }
         model.clear_changes(event);
@@ -353,7 +306,7 @@ impl Checker {
 }
 
 impl State {
-    #[inline]
+    #[inline(never)]
     fn observe(&mut self, plan: &Plan, call: &Call, depth: usize) -> Result<(), Missing> {
         let event = &mut self.threads.call(call.thread, depth).event;
         self.model.observe(call, event)?;

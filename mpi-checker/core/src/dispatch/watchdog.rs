@@ -92,7 +92,7 @@ impl Observed for Watchdog {
         let (blocked, polls) = {
             let state = self.checker.state.visit();
             let blocked =
-                state.threads.0.iter().filter(|thread| thread.innermost().is_some_and(|it| it.recording.is_blocking()));
+                state.threads.iter().filter(|thread| thread.innermost().is_some_and(|it| it.recording.is_blocking()));
             (
                 blocked.map(|thread| thread.id).collect::<Vec<_>>(),
                 state.recorder.as_ref().map(|recorder| recorder.polls()),
@@ -114,7 +114,7 @@ impl Observed for Watchdog {
         let State { recorder, model, threads, reporter, .. } = &mut *state;
         let recorder = recorder.as_mut().filter(|recorder| recorder.progress == self.progress)?;
         if is_stalled {
-            let calls = threads.0.iter().filter_map(|thread| thread.innermost());
+            let calls = threads.iter().filter_map(|thread| thread.innermost());
             snapshot.threads = calls.filter_map(|call| recorder.blocked(model, &call.event, &call.recording)).collect();
             if snapshot.threads.iter().any(|blocked| blocked.needs.contains(&Need::Unknown)) {
                 reporter.stand_down(

@@ -54,11 +54,14 @@ impl Stacks {
         // SAFETY: each slot lay in the frame of the function that the word before it returns into. That word has been
         // found unchanged, so the frame is there again.
         let is_current = |layout: &Layout| layout.slots.iter().all(|&(slot, word)| unsafe { read(slot) } == word);
-        if let Some(layouts) = self.layouts.get_mut(&(site, frame))
-            && let Some(index) = layouts.iter().position(is_current)
-        {
-            layouts.swap(index, index.saturating_sub(1));
-            return layouts[index.saturating_sub(1)].stack;
+        if let Some(layouts) = self.layouts.get_mut(&(site, frame)) {
+            if let Some(first) = layouts.first().filter(|first| is_current(first)) {
+                return first.stack;
+            }
+            if let Some(index) = layouts.iter().position(is_current) {
+                layouts.swap(index, index.saturating_sub(1));
+                return layouts[index.saturating_sub(1)].stack;
+            }
         }
         self.learn(site, frame)
     }

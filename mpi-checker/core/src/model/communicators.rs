@@ -12,7 +12,7 @@ use std::rc::Rc;
 use typeart_mpi_library::{Group, Handle, Topology};
 use typeart_mpi_protocol::{Context, ContextId, Position, Rank};
 use typeart_mpi_table::Handle as Kind;
-use typeart_mpi_table::roles::NewContext;
+use typeart_mpi_table::roles::{Expected, NewContext};
 
 pub struct Communicator {
     pub group: Group,
@@ -20,13 +20,21 @@ pub struct Communicator {
     pub context: Option<Context>,
     entered: Cell<u64>,
     topology: OnceCell<Topology>,
+    single_neighbours: OnceCell<[Vec<(usize, Position)>; 2]>,
     /// The world ranks that have been asked for, shared among copies. `None` if positions are world ranks.
     ranks: Option<Rc<RefCell<FxHashMap<Position, Option<Rank>>>>>,
 }
 
 impl Communicator {
     fn new(group: Group, context: Option<Context>) -> Self {
-        Self { group, context, entered: Cell::new(0), topology: OnceCell::new(), ranks: Some(Rc::default()) }
+        Self {
+            group,
+            context,
+            entered: Cell::new(0),
+            topology: OnceCell::new(),
+            single_neighbours: OnceCell::new(),
+            ranks: Some(Rc::default()),
+        }
     }
 
     #[inline]
@@ -44,6 +52,21 @@ impl Communicator {
     /// It is known for the calls that name neighbours.
     pub fn topology(&self) -> Option<&Topology> {
         self.topology.get()
+    }
+
+    /// Of its sources and its destinations, those that occur once, each with its place in the list.
+    pub fn single_neighbours(&self) -> Option<&[Vec<(usize, Position)>; 2]> {
+        let singles = |all: &Vec<Option<Position>>| {
+            let mut present: Vec<_> =
+                all.iter().enumerate().filter_map(|(place, &rank)| Some((place, rank?))).collect();
+            present.sort_unstable_by_key(|&(_, rank)| rank);
+            present
+                .chunk_by(|one, other| one.1 == other.1)
+                .filter_map(|same| (same.len() == 1).then_some(same[0]))
+                .collect()
+        };
+        let Topology { sources, destinations, .. } = self.topology()?;
+        Some(self.single_neighbours.get_or_init(|| [sources, destinations].map(singles)))
     }
 
     /// Whether this process is the root that a collective names.
@@ -105,6 +128,19 @@ impl Model {
             }
             _ => Ok(None),
         }
+    }
+
+    pub(super) fn observe_topology(call: &Call, event: &Event) -> Result<(), Missing> {
+        let is_needed = !matches!(
+            call.signature.semantics.expected,
+            Some(Expected::Intracommunicator | Expected::Intercommunicator)
+        );
+        let lacks_it =
+            is_needed && event.communicator.as_ref().is_some_and(|communicator| communicator.topology().is_none());
+        call.signature
+            .object
+            .filter(|_| lacks_it)
+            .map_or(Ok(()), |comm| Err(Missing::Topology(call.handle(comm.argument))))
     }
 
     pub fn communicator(&self, key: Key) -> Option<&Rc<Communicator>> {

@@ -9,6 +9,8 @@ use typeart_rt_abi::Death;
 /// Each thread uses its events again and again, so that a call allocates nothing.
 pub struct Event {
     pub site: CallSite,
+    /// The call is the same as an earlier one without a finding, whose communicator and buffers these still are.
+    pub is_repeat: bool,
     /// Whether MPI was running when the call began.
     pub is_running: bool,
     /// False for a call that needs MPI to be running, while it is not.
@@ -99,6 +101,7 @@ impl Event {
     pub fn new(site: CallSite) -> Self {
         Self {
             site,
+            is_repeat: false,
             is_running: false,
             is_followed: false,
             communicator: None,

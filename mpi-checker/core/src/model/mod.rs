@@ -44,6 +44,8 @@ pub struct Model {
     pub operations: operations::Operations,
     pub requests: requests::Requests,
     pub windows: windows::Windows,
+    /// Grows whenever the same arguments may have come to mean something else.
+    pub version: u64,
     /// How many datatypes have been made.
     datatypes: u64,
 }
@@ -66,7 +68,7 @@ impl Model {
     pub fn new(constants: Constants, allocations: &'static dyn Allocations) -> Self {
         let (lifecycle, objects, operations, requests, windows) = Default::default();
         let memory = MemoryModel::new(allocations);
-        Self { constants, lifecycle, objects, memory, operations, requests, windows, datatypes: 0 }
+        Self { constants, lifecycle, objects, memory, operations, requests, windows, version: 0, datatypes: 0 }
     }
 
     #[inline]
@@ -89,6 +91,9 @@ impl Model {
         event.buffers.clear();
         if let Some(object) = signature.object {
             event.communicator = self.observe_object(call, object)?;
+            if signature.semantics.expected.is_some() {
+                Self::observe_topology(call, event)?;
+            }
         }
         if call.by_program {
             signature
@@ -121,7 +126,8 @@ impl Model {
             Role::FreeMemory => self.memory.allocations.untrack(call.address(call.signature.arguments[0])),
             _ => self.end_split_collective(call, event),
         }
-        if !call.signature.changed.is_empty() {
+        if call.signature.changes_objects {
+            self.version += 1;
             self.begin_freeing(call, event);
         }
     }
@@ -143,7 +149,8 @@ impl Model {
         if !event.is_followed {
             return;
         }
-        if !call.signature.changed.is_empty() {
+        if call.signature.changes_objects {
+            self.version += 1;
             self.finish_objects(call, event);
         }
         match call.signature.semantics.role {
@@ -160,9 +167,11 @@ impl Model {
     }
 
     /// The changes of one step have been seen by all.
-    #[inline]
+    #[inline(always)]
     pub fn clear_changes(&mut self, event: &mut Event) {
-        event.changes.drain(..).for_each(|(_, operation)| self.operations.remove_if_over(operation));
+        let may_be_over = event.changes.iter().filter(|(change, _)| !matches!(change, Change::Posted | Change::Holds));
+        may_be_over.for_each(|&(_, operation)| self.operations.remove_if_over(operation));
+        event.changes.clear();
         event.deaths.clear();
         event.misuses.clear();
         if event.has_ended_mpi {

@@ -42,7 +42,7 @@ impl OperationId {
 pub struct Operation {
     pub site: CallSite,
     pub by_program: bool,
-    pub uses: SmallVec<[Use; 1]>,
+    pub uses: Vec<Use>,
     pub holds_buffers: bool,
     /// Its handle, and the address that this was written to, until the request has ended.
     pub request: Option<(Handle, usize)>,

@@ -169,6 +169,25 @@ impl MemoryModel {
     }
 }
 
+impl MemoryModel {
+    /// Whether these buffers of an earlier call lie in the allocations that they did then.
+    #[inline]
+    pub fn is_unchanged(&self, buffers: &[Buffer]) -> bool {
+        let identity = |block: Block| (block.base, block.bytes, std::ptr::from_ref(block.description));
+        let is_at_home = |buffer: &Buffer| {
+            buffer.home.is_some_and(|home| {
+                self.allocations.lookup_buffer(buffer.address).map(identity) == Some(identity(home))
+            })
+        };
+        buffers.iter().all(|buffer| buffer.footprint.is_none() || (buffer.others.is_empty() && is_at_home(buffer)))
+    }
+
+    /// The run's offset counts from the start of the block.
+    pub fn clash(&self, block: &Block, run: &Run) -> Option<Clash> {
+        self.memory(block).clash(run)
+    }
+}
+
 impl Placement<'_> {
     #[inline(never)]
     fn match_whole(mut self, datatype: &Rc<Datatype>, count: i64, extent: Extent) {

@@ -51,7 +51,9 @@ impl Entry {
 
     #[inline]
     fn end(&mut self, position: Option<usize>, by: CallSite, operations: &mut Operations) {
-        match position.and_then(|position| self.operations.remove(position)) {
+        match position.and_then(|position| {
+            if position == 0 { self.operations.pop_front() } else { self.operations.remove(position) }
+        }) {
             Some(id) => operations[id].request = None,
             None => self.unlisted = self.unlisted.saturating_sub(1),
         }
@@ -98,10 +100,8 @@ impl Model {
         if let Some(&last) = entry.operations.back() {
             entry.was_shared = true;
             // A persistent request never shares its handle, so the earlier one has ended where we could not see it.
-            for id in entry
-                .operations
-                .drain(..if is_persistent || operations[last].is_persistent() { entry.operations.len() } else { 0 })
-            {
+            let has_ended = is_persistent || operations[last].is_persistent();
+            while let Some(id) = has_ended.then(|| entry.operations.pop_front()).flatten() {
                 operations[id].request = None;
                 operations.drop_buffers(id, event);
                 event.changes.push((Change::Abandoned, id));
@@ -217,12 +217,12 @@ impl Model {
         let operations = &mut self.operations;
         let position = entry.choose(slot, operations);
         // Another thread may have been given the handle again meanwhile, so later operations keep their buffers.
-        for &id in
-            entry.operations.iter().take(position.map_or(0, |position| position + 1)).rev().take(MOST_TO_VERIFY_AHEAD)
-        {
-            operations.release(id, self.memory.allocations, event);
+        let id = position.map(|position| entry.operations[position]);
+        if let Some(position) = position.filter(|_| id.is_some_and(|id| operations[id].holds_buffers)) {
+            let earlier = entry.operations.range(..=position).rev().take(MOST_TO_VERIFY_AHEAD);
+            earlier.for_each(|&id| operations.release(id, self.memory.allocations, event));
         }
-        let id = position.map(|position| entry.operations[position]).filter(|_| ends);
+        let id = id.filter(|_| ends);
         event.changes.extend(id.filter(|&id| operations[id].is_active()).map(|id| (Change::Completed(status), id)));
         match id {
             Some(id) if operations[id].is_persistent() => operations[id].started = None,

@@ -3,13 +3,14 @@
 use super::descriptors::Items;
 use super::flows::{Flow, Part, Side};
 use super::{CallContext, Pending, Recorder, Recording, Waits, Wishes};
-use crate::calls::{Call, Signature};
+use crate::calls::{Argument, Call, PeerCount, Signature};
 use crate::model::{Communicator, Missing, Model};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use typeart_mpi_library::Group;
-use typeart_mpi_protocol::{Context, Fault, Lane, Need, Terms};
-use typeart_mpi_table::Handle as Kind;
+use typeart_mpi_library::{Group, Handle};
+use typeart_mpi_protocol::{Context, Departure, Fault, Lane, Need, Payload, Position, Rank, Terms, Traced};
 use typeart_mpi_table::roles::{Collective, Timing};
+use typeart_mpi_table::transfers::Peers;
+use typeart_mpi_table::{Handle as Kind, Kind as ParameterKind};
 use typeart_report::Check;
 
 /// In a larger all-to-all, records between all pairs would cost more than a sparse exchange itself.
@@ -17,8 +18,24 @@ const MOST_PARTNERS: u32 = 256;
 
 pub struct Plan {
     flow: Option<Flow>,
+    neighbours: Option<[Side; 2]>,
+    /// The arguments, other than data, that all ranks must agree on.
+    same: Vec<Argument>,
     /// Whether no rank can leave it before all have entered, given that there is data.
     is_synchronous: bool,
+}
+
+/// One rank's part in a collective, apart from its number.
+pub(super) struct Prepared {
+    part: Part,
+    payload: Payload,
+    terms: Terms,
+    /// The members before and after this one.
+    ring: Option<(Position, Option<Rank>)>,
+    departure: Departure,
+    is_synchronous: bool,
+    is_pairwise: bool,
+    is_new: bool,
 }
 
 impl Plan {
@@ -26,7 +43,15 @@ impl Plan {
         let flow = Flow::new(signature);
         let is_barrier = signature.semantics.collective == Some(Collective::Barrier);
         let is_persistent = signature.semantics.timing == Timing::Persistent;
-        Self { is_synchronous: !is_persistent && (is_barrier || flow.as_ref().is_some_and(Flow::needs_all)), flow }
+        let neighbours =
+            Side::both(signature).filter(|_| signature.semantics.collective == Some(Collective::Neighbours));
+        let same = signature.arguments.iter().copied().filter(|argument| argument.parameter.same).collect();
+        Self {
+            neighbours,
+            same,
+            is_synchronous: !is_persistent && (is_barrier || flow.as_ref().is_some_and(Flow::needs_all)),
+            flow,
+        }
     }
 
     fn pairwise(&self, group: Group) -> Option<&Flow> {
@@ -42,12 +67,35 @@ impl Plan {
         context: &Context,
     ) -> Result<(), Missing> {
         communicator.require_ranks(call, context.ring().map(|[_, next]| next))?;
+        if let Some([_, destinations]) = self.neighbours.and_then(|_| communicator.single_neighbours()) {
+            communicator.require_ranks(call, destinations.iter().map(|&(_, position)| position))?;
+        }
         let Some(flow) = self.pairwise(communicator.group) else { return Ok(()) };
         let part = Part::new(call, model, communicator, context);
         let (partners, sends, _) = flow.partners(communicator.group, part);
         let is_told = sends && !is_too_large(context, part);
         communicator.require_ranks(call, partners.take_while(|_| is_told).map(|partner| context.partners.0 + partner))
     }
+}
+
+/// A hash of these arguments, if there are any and they can be read.
+fn settings(same: &[Argument], CallContext { call, event, model, .. }: CallContext) -> Option<u64> {
+    let mut hasher =
+        (!same.is_empty() && same.iter().all(|&argument| event.can_read(argument))).then(DefaultHasher::new)?;
+    for (argument, value) in
+        same.iter().flat_map(|&argument| call.values(argument).iter().map(move |value| (argument, value)))
+    {
+        let meaning = match argument.parameter.kind {
+            ParameterKind::Logical => (value != 0).into(),
+            ParameterKind::Handle(_) => model.datatype(Handle(value))?.map.extent,
+            _ if call.signature.assertions == Some(argument) => {
+                value & (model.constants.mode_noprecede | model.constants.mode_nosucceed)
+            }
+            _ => value,
+        };
+        meaning.hash(&mut hasher);
+    }
+    Some(hasher.finish())
 }
 
 fn is_too_large(context: &Context, part: Part) -> bool {
@@ -64,13 +112,57 @@ impl Recorder {
         recording: &mut Recording,
         wishes: &mut Wishes,
     ) {
-        let CallContext { call, event, model, .. } = context;
+        let CallContext { call, event, .. } = context;
         let Some((communicator, own)) = event.communicator.as_ref().and_then(|it| Some((it, it.context.as_ref()?)))
         else {
             return;
         };
-        let (semantics, group, number) = (&call.signature.semantics, communicator.group, event.collective);
-        let part = Part::new(call, model, communicator, own);
+        if !event.is_repeat {
+            recording.collective = Some(self.prepare_collective(plan, context, (communicator, own)));
+        }
+        let Some(Prepared { part, ref payload, terms, ring, departure, is_synchronous, is_pairwise, ref mut is_new }) =
+            recording.collective
+        else {
+            return;
+        };
+        let (is_new, number, timing) = (std::mem::take(is_new), event.collective, call.signature.semantics.timing);
+        if let Some((previous, next)) = ring {
+            next.into_iter().for_each(|next| self.log.tell(next, (own, number), Lane::Ring, payload, terms));
+            self.log.expect(previous, (own, number), Lane::Ring, payload, terms);
+        }
+        match (&plan.flow, plan.neighbours) {
+            (Some(flow), _) if is_pairwise => self.compare_pairs(flow, context, (communicator, own), part),
+            (_, Some(sides)) => _ = self.compare_neighbours(sides, context, (communicator, own)),
+            _ => {}
+        }
+        let (need, traced) = (
+            Need::Collective { context: own.id, number, is_synchronous },
+            self.trace.collective(own, payload, departure),
+        );
+        recording.own = Some(Pending { is_new, traced: [traced, Traced::default()], ..Pending::of(need) });
+        recording.waits = if timing == Timing::NonBlocking { Waits::No } else { Waits::Own };
+        // Of two ranks, the later one can tell before the call, which may well crash.
+        wishes.round = is_new;
+        wishes.barrier = self.strict_barrier(call).map(|comm| (comm, timing != Timing::NonBlocking));
+    }
+
+    /// The communicator on which `--strict` makes the call synchronise.
+    #[inline]
+    fn strict_barrier(&self, call: &Call) -> Option<Handle> {
+        let object = self.is_strict.then_some(call.signature.object)??;
+        (object.kind == Kind::Comm && call.signature.semantics.timing != Timing::Persistent)
+            .then(|| call.handle(object.argument))
+    }
+
+    #[inline(never)]
+    fn prepare_collective(
+        &mut self,
+        plan: &Plan,
+        context: CallContext,
+        (communicator, own): (&Communicator, &Context),
+    ) -> Prepared {
+        let (call, group) = (context.call, communicator.group);
+        let part = Part::new(call, context.model, communicator, own);
         if let Some([sent, received]) =
             plan.flow.as_ref().and_then(|flow| flow.own_block(context, group, part)).filter(|[one, other]| one != other)
         {
@@ -78,31 +170,46 @@ impl Recorder {
                 Fault::within_collective(self.rank, &self.payload(context, sent), &self.payload(context, received));
             super::report(context.reporter, fault.as_slice());
         }
-
         let (items, terms) = self.terms(plan, context, (own, group), part);
         let (payload, is_new) = self.describe(context, items, call.signature.op.map(|op| call.handle(op)));
-        let comm = call
-            .signature
-            .object
-            .filter(|object| self.is_strict && object.kind == Kind::Comm && semantics.timing != Timing::Persistent);
         let has_data = plan.flow.is_none() || payload.bytes().is_some_and(|bytes| bytes > 0);
-        let is_synchronous = (comm.is_some() || (plan.is_synchronous && has_data)) && !own.is_inter();
-        if let Some([previous, next]) = own.ring() {
-            communicator
-                .world_rank(next)
-                .into_iter()
-                .for_each(|next| self.log.tell(next, (own, number), Lane::Ring, &payload, terms));
-            self.log.expect(previous, (own, number), Lane::Ring, payload, terms);
+        Prepared {
+            part,
+            payload,
+            terms: settings(&plan.same, context).map_or(terms, Terms::Settings),
+            ring: own.ring().map(|[previous, next]| (previous, communicator.world_rank(next))),
+            departure: match &plan.flow {
+                Some(flow) if flow.only_gives(part) => Departure::Either,
+                _ if plan.neighbours.is_some() || own.is_inter() => Departure::AfterPartners,
+                _ => Departure::AfterSome,
+            },
+            is_synchronous: (self.strict_barrier(call).is_some() || (plan.is_synchronous && has_data))
+                && !own.is_inter(),
+            is_pairwise: plan.pairwise(group).is_some(),
+            is_new,
         }
-        if let Some(flow) = plan.pairwise(group) {
-            self.compare_pairs(flow, context, (communicator, own), part);
+    }
+
+    /// A neighbour that occurs twice is left out, as libraries have differed on the order of its blocks.
+    #[inline(never)]
+    fn compare_neighbours(
+        &mut self,
+        [sent, received]: [Side; 2],
+        context: CallContext,
+        (communicator, own): (&Communicator, &Context),
+    ) -> Option<()> {
+        let ([sources, destinations], collective) =
+            (communicator.single_neighbours()?, (own, context.event.collective));
+        let count = |peers| PeerCount::of(peers, communicator.group, communicator.topology());
+        for &(place, position) in destinations {
+            let payload = self.payload(context, sent.entry(context, count(Peers::Destinations)?, place)?);
+            self.log.tell(communicator.world_rank(position)?, collective, Lane::Blocks, &payload, Terms::Plain);
         }
-        recording.own =
-            Some(Pending { is_new, ..Pending::of(Need::Collective { context: own.id, number, is_synchronous }) });
-        recording.waits = if semantics.timing == Timing::NonBlocking { Waits::No } else { Waits::Own };
-        // Of two ranks, the later one can tell before the call, which may well crash.
-        wishes.round = is_new;
-        wishes.barrier = comm.map(|comm| (call.handle(comm.argument), semantics.timing != Timing::NonBlocking));
+        for &(place, position) in sources {
+            let payload = self.payload(context, received.entry(context, count(Peers::Sources)?, place)?);
+            self.log.expect(position, collective, Lane::Blocks, &payload, Terms::Plain);
+        }
+        Some(())
     }
 
     /// What all must agree on: the data, and the root or the shares.
@@ -172,7 +279,7 @@ impl Recorder {
             }
             if let Some(items) = receives.then(|| flow.received.items(context, group, partner)).flatten() {
                 let payload = self.payload(context, items);
-                self.log.expect(position, collective, Lane::Blocks, payload, Terms::Plain);
+                self.log.expect(position, collective, Lane::Blocks, &payload, Terms::Plain);
             }
         }
     }

@@ -51,6 +51,14 @@ impl Part {
 }
 
 impl Side {
+    /// What is sent, and what is received.
+    pub fn both(signature: &Signature) -> Option<[Self; 2]> {
+        Some([
+            Self::new(signature, ["sendcounts", "sendcount", "sendtypes", "sendtype"], "sendbuf")?,
+            Self::new(signature, ["recvcounts", "recvcount", "recvtypes", "recvtype"], "recvbuf")?,
+        ])
+    }
+
     fn new(signature: &Signature, [counts, count, datatypes, datatype]: [&str; 4], buffer: &str) -> Option<Self> {
         Some(Self {
             count: signature.any_argument(&[counts, count, "count", "recvcount", "recvcounts"])?,
@@ -66,10 +74,14 @@ impl Side {
 
     /// `None` also if an array is known to be too short, which the buffer checks report.
     #[inline]
-    pub fn items(self, CallContext { call, event, .. }: CallContext, group: Group, peer: u32) -> Option<Items> {
-        let peers = PeerCount::of(Peers::Remote, group, None)?;
+    pub fn items(self, context: CallContext, group: Group, peer: u32) -> Option<Items> {
+        self.entry(context, PeerCount::of(Peers::Remote, group, None)?, peer as usize)
+    }
+
+    #[inline]
+    pub fn entry(self, CallContext { call, event, .. }: CallContext, peers: PeerCount, peer: usize) -> Option<Items> {
         let entry = |argument: Argument| {
-            (!argument.is_array() || event.can_read(argument)).then(|| call.for_peer(argument, peers, peer as usize))?
+            (!argument.is_array() || event.can_read(argument)).then(|| call.for_peer(argument, peers, peer))?
         };
         Some(Items { count: entry(self.count)?, datatype: Handle(entry(self.datatype)?) })
     }
@@ -80,11 +92,16 @@ impl Flow {
     pub fn new(signature: &Signature) -> Option<Self> {
         use Collective::{AllToAll, Exscan, FromRoot, ReduceScatter, Scan, ToRoot};
         let has_flow = |it: &Collective| matches!(it, FromRoot | ToRoot | AllToAll | Scan | Exscan | ReduceScatter);
-        Some(Self {
-            collective: signature.semantics.collective.filter(has_flow)?,
-            sent: Side::new(signature, ["sendcounts", "sendcount", "sendtypes", "sendtype"], "sendbuf")?,
-            received: Side::new(signature, ["recvcounts", "recvcount", "recvtypes", "recvtype"], "recvbuf")?,
-        })
+        let [sent, received] = Side::both(signature)?;
+        Some(Self { collective: signature.semantics.collective.filter(has_flow)?, sent, received })
+    }
+
+    /// Whether the rank gets nothing from the others.
+    pub fn only_gives(&self, part: Part) -> bool {
+        matches!(
+            (self.collective, part),
+            (Collective::FromRoot, Part::Root) | (Collective::ToRoot, Part::Member { .. }) | (_, Part::Bystander)
+        )
     }
 
     /// Whether each rank gets something from every other, so that none can leave before all have entered.

@@ -4,7 +4,7 @@ use super::descriptors::Items;
 use super::{CallContext, Pending, Receiving, Recorder, Recording, Waits, Wishes};
 use crate::calls::{Argument, Signature};
 use typeart_mpi_library::SendForm;
-use typeart_mpi_protocol::{Context, Need, Pattern, Payload, Position, Rank};
+use typeart_mpi_protocol::{Context, Departure, Need, Pattern, Payload, Rank};
 use typeart_mpi_table::roles::{SendMode, Timing};
 
 /// A procedure that sends or receives, but not a partitioned one, which matches only its own kind.
@@ -18,24 +18,16 @@ pub struct Transfer {
 }
 
 /// A send and a receive with their ranks worked out, either of which may be missing. A persistent request keeps one.
-#[derive(Clone)]
 pub(super) struct Prepared {
+    context: Context,
     send: Option<(Outgoing, Payload)>,
-    receive: Option<(Pattern, Position, Payload)>,
+    receive: Option<(Pattern, Payload)>,
     is_new: bool,
-}
-
-impl Prepared {
-    /// For the next start of a persistent request.
-    pub fn restart(&mut self) -> Self {
-        Self { is_new: std::mem::take(&mut self.is_new), ..self.clone() }
-    }
 }
 
 #[derive(Clone, Copy)]
 struct Outgoing {
     to: Rank,
-    context: Context,
     tag: i32,
     mode: SendMode,
 }
@@ -83,30 +75,39 @@ impl Recorder {
         let send = call.signature.send.and_then(|envelope| {
             let tag = Some(call.integer(envelope.tag) as i32).filter(|&tag| tag >= 0)?;
             let to = communicator.world_rank(own.partner(call.integer(envelope.peer))?)?;
-            Some((Outgoing { to, context: own, tag, mode }, self.payload(context, items(context, transfer.sent))))
+            Some((Outgoing { to, tag, mode }, self.payload(context, items(context, transfer.sent))))
         });
-        let Some(pattern) = pattern(context) else { return Some(Prepared { send, receive: None, is_new: false }) };
+        let Some(pattern) = pattern(context) else {
+            return Some(Prepared { context: own, send, receive: None, is_new: false });
+        };
         let (payload, is_new) = self.describe(context, items(context, transfer.received), None);
-        Some(Prepared { send, receive: Some((pattern, own.partners.0, payload)), is_new })
+        Some(Prepared { context: own, send, receive: Some((pattern, payload)), is_new })
     }
 
     #[inline]
-    pub(super) fn start_message(&mut self, Prepared { send, receive, is_new }: Prepared) -> Pending {
-        let need = send.map_or(Need::Nothing, |(Outgoing { to, context, tag, mode }, payload)| {
-            let number = self.log.send(to, &context, tag, &payload, mode == SendMode::Buffered);
-            let (own, is_synchronous) = (context.own, mode == SendMode::Synchronous);
-            match mode {
-                SendMode::Buffered => Need::Buffered { to, context: context.id, own },
-                _ => Need::Send { to, context: context.id, own, tag, number, is_synchronous },
-            }
-        });
-        let receive = receive.map(|(pattern, first_partner, payload)| Receiving {
-            number: self.log.post(pattern, Some(payload)),
-            first_partner: pattern.has_wildcard().then_some(first_partner),
-            wants_status: self.is_threaded || pattern.has_wildcard(),
-            is_cancelled: false,
-        });
-        Pending { receive, is_new, ..Pending::of(need) }
+    pub(super) fn start_message(&mut self, Prepared { context, send, receive, is_new }: &mut Prepared) -> Pending {
+        let mut pending = Pending { is_new: std::mem::take(is_new), ..Pending::of(Need::Nothing) };
+        if let Some((Outgoing { to, tag, mode }, ref payload)) = *send {
+            let (number, own) = (self.log.send(to, context, tag, payload, mode == SendMode::Buffered), context.own);
+            let send = |is_synchronous| Need::Send { to, context: context.id, own, tag, number, is_synchronous };
+            let departure;
+            (pending.need, departure) = match mode {
+                SendMode::Standard => (send(false), Departure::Either),
+                SendMode::Synchronous => (send(true), Departure::AfterPartners),
+                SendMode::Buffered => (Need::Buffered { to, context: context.id, own }, Departure::AtOnce),
+            };
+            pending.traced[0] = self.trace.send(to, context, tag, payload, departure);
+        }
+        if let Some((pattern, ref payload)) = *receive {
+            pending.traced[1] = self.trace.post(context, pattern, payload);
+            pending.receive = Some(Receiving {
+                number: self.log.post(pattern, Some(payload.clone())),
+                first_partner: pattern.has_wildcard().then_some(context.partners.0),
+                wants_status: self.is_threaded || pattern.has_wildcard(),
+                is_cancelled: false,
+            });
+        }
+        pending
     }
 
     /// A message that a matching probe has set aside gets its receive.
@@ -128,12 +129,18 @@ impl Recorder {
         wishes: &mut Wishes,
     ) {
         let (call, timing) = (context.call, context.call.signature.semantics.timing);
-        let is_named = context.event.communicator.as_ref().is_some_and(|communicator| communicator.context.is_some());
-        wishes.synchronous_send = transfer.strict.filter(|_| call.by_program && is_named);
+        let is_named =
+            || context.event.communicator.as_ref().is_some_and(|communicator| communicator.context.is_some());
+        wishes.synchronous_send = transfer.strict.filter(|_| call.by_program && is_named());
         recording.own = match call.signature.message {
             _ if timing == Timing::Persistent => return,
             Some(message) => self.take_message(transfer, context, message),
-            None => self.prepare_message(transfer, context).map(|prepared| self.start_message(prepared)),
+            None => {
+                if !context.event.is_repeat {
+                    recording.message = self.prepare_message(transfer, context);
+                }
+                recording.message.as_mut().map(|prepared| self.start_message(prepared))
+            }
         };
         if let (Some(pending), Timing::Blocking) = (&recording.own, timing) {
             recording.waits = Waits::Own;
@@ -143,8 +150,9 @@ impl Recorder {
     }
 
     pub(super) fn begin_probe(&mut self, context: CallContext, recording: &mut Recording, wishes: &mut Wishes) {
-        wishes.statuses = context.call.signature.message.is_some();
-        if let Some(pattern) = pattern(context).filter(|_| context.call.signature.flag.is_none()) {
+        let pattern = pattern(context);
+        wishes.statuses = pattern.is_some_and(Pattern::has_wildcard);
+        if let Some(pattern) = pattern.filter(|_| context.call.signature.flag.is_none()) {
             (recording.own, recording.waits) = (Some(Pending::of(Need::Probe(pattern))), Waits::Own);
         }
     }
@@ -153,13 +161,26 @@ impl Recorder {
     pub(super) fn end_probe(&mut self, context: CallContext, recording: &Recording) -> bool {
         let CallContext { call, event, model, .. } = context;
         self.progress += 1;
-        let mut set_aside = || {
-            let (message, pattern) = (call.first_handle(call.signature.message?)?, pattern(context)?);
-            let (source, tag) = model.constants.envelope(&call.status(0, &recording.statuses, &model.constants)?.0)?;
-            let source = event.communicator.as_ref()?.context?.partner(source.into());
-            self.messages.insert(message, self.log.post(Pattern { source, tag: Some(tag), ..pattern }, None))
+        let find = || {
+            let (pattern, own) = (pattern(context)?, event.communicator.as_ref()?.context?);
+            let told = || {
+                let (source, tag) =
+                    model.constants.envelope(&call.status(0, &recording.statuses, &model.constants)?.0)?;
+                Some((own.partner(source.into())?, tag))
+            };
+            Some((own, pattern, pattern.source.zip(pattern.tag).or_else(told)?))
         };
-        event.has_succeeded.then(&mut set_aside);
+        let Some((own, pattern, (source, tag))) = event.has_succeeded.then(find).flatten() else {
+            self.trace.opaque();
+            return false;
+        };
+        let (payload, found) =
+            (self.payload(context, Items::NONE), Pattern { source: Some(source), tag: Some(tag), ..pattern });
+        self.trace.probe(&own, pattern, (source, tag), &payload, call.signature.flag.is_none());
+        if let Some(message) = call.signature.message.and_then(|message| call.first_handle(message)) {
+            self.trace.post(&own, found, &payload);
+            self.messages.insert(message, self.log.post(found, None));
+        }
         false
     }
 }

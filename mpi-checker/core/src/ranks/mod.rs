@@ -8,6 +8,7 @@ mod flows;
 mod messages;
 mod one_sided;
 mod requests;
+mod targets;
 mod waits;
 
 use crate::calls::{Call, CallSite, Signature};
@@ -15,12 +16,20 @@ use crate::host::reporter::Reporter;
 use crate::model::{Event, Missing, Model};
 use rustc_hash::FxHashMap;
 use typeart_mpi_library::{Handle, SendForm, StatusDetails};
-use typeart_mpi_protocol::{CallLog, Fault, Need, Pattern, Position, Rank};
+use typeart_mpi_protocol::{CallLog, Fault, Need, Pattern, Position, Rank, Trace, Traced};
 use typeart_mpi_table::roles::{NewContext, RequestAction, Role, Synchronisation};
 use typeart_report::{Check, Settings};
 
-pub const CHECKS: [Check; 5] =
-    [Check::MessageType, Check::MessageTruncated, Check::MessageUnreceived, Check::Deadlock, Check::CollectiveMismatch];
+pub const CHECKS: [Check; 7] = [
+    Check::MessageType,
+    Check::MessageTruncated,
+    Check::MessageUnreceived,
+    Check::Deadlock,
+    Check::CollectiveMismatch,
+    Check::DeadlockPossible,
+    Check::MessageRace,
+];
+pub const PREDICTIONS: &[Check] = CHECKS.as_slice().split_at(5).1;
 /// The checks that need to know which receive gets which message.
 const MESSAGE_CHECKS: &[Check] = CHECKS.as_slice().split_at(4).0;
 pub const FOREIGN_COMMUNICATORS: &str = "communicators with other jobs and from sessions are not modelled";
@@ -30,6 +39,8 @@ const PROGRESS_BETWEEN_ROUNDS: u64 = 512;
 
 pub struct Recorder {
     pub log: CallLog,
+    pub trace: Trace,
+    targets: targets::Targets,
     rank: Rank,
     /// Whether several threads may be inside MPI at once.
     is_threaded: bool,
@@ -81,6 +92,9 @@ pub struct Recording {
     /// The call's own operation.
     own: Option<Pending>,
     waits: Waits,
+    /// These stay for a call that repeats.
+    message: Option<messages::Prepared>,
+    collective: Option<collectives::Prepared>,
     /// Room for the statuses that the program ignores and we need.
     pub statuses: Vec<u64>,
 }
@@ -109,6 +123,8 @@ struct Pending {
     barrier: Option<Handle>,
     /// With `--strict`, a send that the program has tried to cancel.
     is_doubtful: bool,
+    /// Its send or collective, and its receive.
+    traced: [Traced; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -123,7 +139,7 @@ struct Receiving {
 impl Pending {
     #[inline]
     fn of(need: Need) -> Self {
-        Self { need, receive: None, is_new: false, barrier: None, is_doubtful: false }
+        Self { need, receive: None, is_new: false, barrier: None, is_doubtful: false, traced: Default::default() }
     }
 }
 
@@ -199,6 +215,7 @@ impl Plan {
             (Self::Message(_), Some(send)) => {
                 communicator.require_ranks(call, context.partner(call.integer(send.peer)))
             }
+            (Self::Access(_), _) => one_sided::Access::prepare(call, communicator, &context),
             (Self::Collective(plan), _) => plan.prepare(call, model, communicator, &context),
             _ => Ok(()),
         }
@@ -213,11 +230,13 @@ impl Recording {
 }
 
 impl Recorder {
-    pub fn new(rank: Rank, is_threaded: bool, is_strict: bool) -> Self {
-        let (descriptors, operations, messages, stray_barriers, polling) = Default::default();
+    pub fn new(rank: Rank, is_threaded: bool, is_strict: bool, trace: Trace) -> Self {
+        let (targets, descriptors, operations, messages, stray_barriers, polling) = Default::default();
         let (wanting_status, cancelled_receives, progress, next_round, most_bytes, has_finalized) = Default::default();
         Self {
             log: CallLog::new(rank),
+            trace,
+            targets,
             rank,
             is_threaded,
             is_strict,
@@ -237,6 +256,9 @@ impl Recorder {
 
     #[inline]
     pub fn before(&mut self, plan: &Plan, context: CallContext, recording: &mut Recording, wishes: &mut Wishes) {
+        if self.is_threaded {
+            self.trace.switch_to(context.call.thread);
+        }
         match plan {
             Plan::Message(transfer) => self.begin_message(transfer, context, recording, wishes),
             Plan::Probe => self.begin_probe(context, recording, wishes),
@@ -250,18 +272,27 @@ impl Recorder {
             (recording.own, recording.waits) = (Some(Pending::of(Need::Unknown)), Waits::Own);
         }
         self.progress += u64::from(!matches!(recording.waits, Waits::No));
+        wishes.statuses = wishes.statuses && context.call.ignores_statuses(&context.model.constants);
     }
 
     /// Says whether the other ranks' batches are to be fetched now.
     #[inline]
     pub fn after(&mut self, plan: &Plan, context: CallContext, recording: &mut Recording, outcome: &Outcome) -> bool {
         let CallContext { call, event, model, reporter } = context;
+        if event.has_succeeded && !call.is_flagged() {
+            return self.note_poll(context);
+        }
+        if self.is_threaded {
+            self.trace.switch_to(call.thread);
+        }
         let is_curious = match plan {
-            _ if event.has_succeeded && !call.is_flagged() => return self.note_poll(context),
             Plan::Requests(_) => self.end_requests(context, recording, outcome),
             Plan::Probe => self.end_probe(context, recording),
             _ => self.end_own(plan, context, recording, outcome),
         };
+        if call.signature.new_object.is_some() && event.has_succeeded {
+            self.expose(context);
+        }
         if let Role::NewContext(NewContext::Foreign | NewContext::Agreed) = call.signature.semantics.role
             && event.has_succeeded
             && model.has_made_foreign_communicator(call)
@@ -269,6 +300,12 @@ impl Recorder {
             reporter.stand_down(&CHECKS, FOREIGN_COMMUNICATORS);
         }
         is_curious || !event.has_succeeded || self.progress >= self.next_round
+    }
+
+    /// Whether batches or files are waiting to be written.
+    #[inline]
+    pub fn has_output(&self) -> bool {
+        self.log.has_packets() || self.trace.has_files()
     }
 
     fn note_poll(&mut self, context: CallContext) -> bool {
@@ -284,7 +321,8 @@ impl Recorder {
     }
 
     /// Reports what the batches have shown so far.
-    pub fn settle(&mut self, reporter: &Reporter) {
+    pub fn settle(&mut self, model: &Model, reporter: &Reporter) {
+        self.judge_accesses(model, reporter);
         self.next_round = self.progress + PROGRESS_BETWEEN_ROUNDS;
         report(reporter, &self.log.settle());
         if self.log.has_given_up() {

@@ -2,8 +2,9 @@
 
 use super::descriptors::Items;
 use super::{CallContext, Pending, Recorder, Recording, Waits};
-use crate::calls::{Argument, Signature};
-use typeart_mpi_protocol::{Fault, Need};
+use crate::calls::{Argument, Call, Signature};
+use crate::model::{Communicator, Missing};
+use typeart_mpi_protocol::{Context, Fault, Need};
 use typeart_mpi_table::roles::{OneSided, Synchronisation};
 
 /// A count and a datatype.
@@ -13,18 +14,30 @@ type End = (Argument, Argument);
 pub struct Access {
     /// `None` for the atomics on one element, which have one description.
     target: Option<End>,
+    displacement: Argument,
+    datatype: Argument,
     /// What goes to the target, and what comes from it.
     given: Option<End>,
     taken: Option<End>,
 }
 
 impl Access {
+    pub(super) fn prepare(call: &Call, communicator: &Communicator, context: &Context) -> Result<(), Missing> {
+        communicator.require_ranks(call, call.signature.target.and_then(|target| context.partner(call.integer(target))))
+    }
+
     pub fn new(signature: &Signature, direction: OneSided) -> Option<Self> {
         let end =
             |name| signature.argument(&format!("{name}_count")).zip(signature.argument(&format!("{name}_datatype")));
         let (given, taken) =
             if direction == OneSided::Get { (None, end("origin")) } else { (end("origin"), end("result")) };
-        Some(Self { target: end("target"), given, taken })
+        Some(Self {
+            target: end("target"),
+            displacement: signature.argument("target_disp")?,
+            datatype: signature.any_argument(&["target_datatype", "datatype"])?,
+            given,
+            taken,
+        })
     }
 }
 
@@ -32,7 +45,12 @@ impl Recorder {
     pub(super) fn begin_access(&mut self, access: &Access, context: CallContext) {
         let (call, constants) = (context.call, &context.model.constants);
         let has_target = call.signature.target.is_some_and(|target| call.integer(target) != constants.proc_null);
-        let Some(target) = access.target.filter(|_| call.by_program && has_target) else { return };
+        if !(call.by_program && has_target) {
+            return;
+        }
+        let count = access.target.map_or(1, |(count, _)| call.integer(count));
+        self.tell_target(context, access.displacement, Items { count, datatype: call.handle(access.datatype) });
+        let Some(target) = access.target else { return };
         let items = |(count, datatype): End| Items { count: call.integer(count), datatype: call.handle(datatype) };
         let gives_nothing = call.signature.op.is_some_and(|op| call.handle(op) == constants.no_op);
         let given = access.given.filter(|_| !gives_nothing).map(|given| [given, target]);

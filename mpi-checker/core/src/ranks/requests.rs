@@ -4,7 +4,7 @@ use super::messages::Prepared;
 use super::{CallContext, Outcome, Pending, Plan, Receiving, Recorder, Recording, Waits, Wishes};
 use crate::model::{Change, Model, OperationId};
 use typeart_mpi_library::Handle;
-use typeart_mpi_protocol::{Arrival, Need};
+use typeart_mpi_protocol::{Arrival, Need, Traced};
 use typeart_mpi_table::roles::{RequestAction, Role, Timing};
 
 #[derive(Default)]
@@ -40,11 +40,29 @@ impl Recorder {
         if pending.is_doubtful {
             self.doubt(pending.need);
         }
-        let Some(Receiving { number, first_partner, wants_status, is_cancelled }) = pending.receive else { return };
+        if let Some(receive) = pending.receive {
+            self.finish_receive((receive, pending.traced[1]), context, status);
+        }
+        if status.is_some() {
+            let signature = context.call.signature;
+            let blocks = signature.requests.is_none()
+                || (signature.semantics.role == Role::Request(RequestAction::Wait) && !signature.waits_for_any());
+            pending.traced.into_iter().for_each(|traced| self.trace.complete(traced, blocks));
+        }
+    }
+
+    #[inline]
+    fn finish_receive(
+        &mut self,
+        (receive, traced): (Receiving, Traced),
+        context: CallContext,
+        status: Option<(usize, &Recording, &Outcome)>,
+    ) {
+        let Receiving { number, first_partner, wants_status, is_cancelled } = receive;
         let has_failed = !context.event.has_succeeded && status.is_some();
         let Some((position, recording, outcome)) = status.filter(|_| wants_status) else {
             return match is_cancelled {
-                true => self.log.abandon(number),
+                true => self.abandon_receive(number),
                 false => self.log.complete(number, Arrival { has_failed, ..Arrival::default() }),
             };
         };
@@ -55,22 +73,37 @@ impl Recorder {
             Some((first + u32::try_from(source).ok()?, tag))
         });
         match details {
-            None if is_cancelled => self.log.abandon(number),
-            Some(details) if is_cancelled && details.is_cancelled => self.log.withdraw(number),
-            _ => self
-                .log
-                .complete(number, Arrival { envelope, bytes: details.and_then(|details| details.bytes), has_failed }),
+            None if is_cancelled => self.abandon_receive(number),
+            Some(details) if is_cancelled && details.is_cancelled => {
+                self.trace.withdraw(traced);
+                self.log.withdraw(number);
+            }
+            _ => {
+                envelope.into_iter().for_each(|envelope| {
+                    self.trace.resolve(traced, envelope, !context.call.ignores_statuses(constants))
+                });
+                self.log.complete(
+                    number,
+                    Arrival { envelope, bytes: details.and_then(|details| details.bytes), has_failed },
+                );
+            }
         }
+    }
+
+    fn abandon_receive(&mut self, number: u64) {
+        self.trace.cut();
+        self.log.abandon(number);
     }
 
     /// It is not known whether the operation has happened.
     fn abandon(&mut self, pending: Pending) {
         self.doubt(pending.need);
-        pending.receive.into_iter().for_each(|receive| self.log.abandon(receive.number));
+        pending.receive.into_iter().for_each(|receive| self.abandon_receive(receive.number));
     }
 
     fn doubt(&mut self, need: Need) {
         if let Need::Send { to, context, own, .. } | Need::Buffered { to, context, own } = need {
+            self.trace.cut();
             self.log.doubt(to, context, own);
         }
     }
@@ -87,7 +120,14 @@ impl Recorder {
         let (signature, event) = (context.call.signature, context.event);
         self.progress += 1;
         if signature.new_request.is_none() || !event.has_succeeded {
-            let Some(pending) = &recording.own else { return false };
+            let is_modelled = |pending: &&Pending| {
+                matches!(plan, Plan::Message(_) | Plan::Collective(_)) && pending.need != Need::Unknown
+            };
+            let own = recording.own.as_ref().filter(is_modelled);
+            if signature.semantics.may_wait || (own.is_none() && !matches!(plan, Plan::Access(_))) {
+                self.trace.opaque();
+            }
+            let Some(pending) = own else { return false };
             match event.has_succeeded || outcome.is_truncated {
                 true => self.finish(pending, context, Some((0, recording, outcome))),
                 false => self.abandon(*pending),
@@ -144,9 +184,9 @@ impl Recorder {
         for &(change, id) in &context.event.changes {
             match change {
                 Change::Started => {
-                    let persistent = id.entry(&mut self.operations).persistent.as_deref_mut();
-                    let prepared = persistent.map(Prepared::restart);
-                    let pending = prepared.map(|prepared| self.start_message(prepared));
+                    let mut prepared = id.entry(&mut self.operations).persistent.take();
+                    let pending = prepared.as_mut().map(|prepared| self.start_message(prepared));
+                    id.entry(&mut self.operations).persistent = prepared;
                     self.track(id, pending);
                 }
                 Change::Cancelled => self.cancel(id),
@@ -184,7 +224,10 @@ impl Recorder {
         for &(change, id) in &context.event.changes {
             match change {
                 Change::Completed(status) => {
-                    let Some(pending) = self.untrack(id) else { continue };
+                    let Some(pending) = self.untrack(id) else {
+                        self.trace.opaque();
+                        continue;
+                    };
                     self.finish(&pending, context, Some((status.unwrap_or(usize::MAX), recording, outcome)));
                     is_curious |= pending.is_new;
                 }
@@ -208,6 +251,7 @@ impl Recorder {
         let Some(mut pending) = self.untrack(id) else { return };
         if let Some(Receiving { number, first_partner, .. }) = pending.receive.take() {
             let envelope = first_partner.zip(u32::try_from(source).ok()).map(|(first, source)| (first + source, tag));
+            envelope.into_iter().for_each(|envelope| self.trace.resolve(pending.traced[1], envelope, true));
             self.log.complete(number, Arrival { envelope, ..Arrival::default() });
         }
         self.track(id, Some(pending));

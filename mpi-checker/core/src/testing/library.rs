@@ -20,6 +20,7 @@ pub const GROUP: Group = Group { rank: 0, size: 4, remote_size: None };
 
 pub struct FakeLibrary {
     constants: Constants,
+    thread_level: ThreadLevel,
     is_running: AtomicBool,
     has_unknown_procedures: AtomicBool,
     outlines: Mutex<HashMap<i64, (Combiner, i64)>>,
@@ -27,10 +28,11 @@ pub struct FakeLibrary {
 }
 
 impl FakeLibrary {
-    pub fn new() -> Self {
+    pub fn new(thread_level: ThreadLevel) -> Self {
         let (is_running, has_unknown_procedures, outlines, persistent) = Default::default();
         Self {
             constants: Constants::new(Family::Standard, |_| 0),
+            thread_level,
             is_running,
             has_unknown_procedures,
             outlines,
@@ -75,11 +77,15 @@ impl Library for FakeLibrary {
     }
 
     fn world(&self) -> Option<World> {
-        Some(World { group: GROUP, highest_tag: 1 << 20, thread_level: ThreadLevel::MainOnly })
+        Some(World { group: GROUP, highest_tag: 1 << 20, thread_level: self.thread_level })
     }
 
     fn group(&self, _: Handle) -> Option<Group> {
         Some(GROUP)
+    }
+
+    fn group_size(&self, _: Handle) -> Option<u32> {
+        Some(GROUP.size)
     }
 
     fn topology(&self, _: Handle) -> Option<Topology> {

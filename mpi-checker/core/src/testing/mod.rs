@@ -12,7 +12,7 @@ use crate::dispatch::Checker;
 use library::FakeLibrary;
 use process::{FakeAllocations, FakeSink};
 use std::cell::Cell;
-use typeart_mpi_library::{Constants, Library};
+use typeart_mpi_library::{Constants, Library, ThreadLevel};
 use typeart_mpi_table::roles::{Lifecycle, Role};
 use typeart_mpi_table::{Form, Intent, procedures};
 use typeart_report::Settings;
@@ -68,21 +68,29 @@ impl Rank {
     }
 
     pub fn with(settings: Settings) -> Self {
-        let rank = Self::unstarted(settings);
+        Self::started(settings, ThreadLevel::MainOnly)
+    }
+
+    pub fn threaded() -> Self {
+        Self::started(Settings::default(), ThreadLevel::Multiple)
+    }
+
+    fn started(settings: Settings, level: ThreadLevel) -> Self {
+        let rank = Self::unstarted(settings, level);
         call!(rank, MPI_Init(0, 0));
         rank.checker.connect_model(1, library::GROUP);
         rank
     }
 
     pub fn before_init() -> Self {
-        Self::unstarted(Settings::default())
+        Self::unstarted(Settings::default(), ThreadLevel::MainOnly)
     }
 
-    fn unstarted(settings: Settings) -> Self {
+    fn unstarted(settings: Settings, level: ThreadLevel) -> Self {
         fn forever<T>(value: T) -> &'static T {
             Box::leak(Box::new(value))
         }
-        let (library, sink) = (forever(FakeLibrary::new()), forever(FakeSink::new(settings)));
+        let (library, sink) = (forever(FakeLibrary::new(level)), forever(FakeSink::new(settings)));
         let allocations = forever(FakeAllocations::default());
         let checker = forever(Checker::new((library, None), allocations, sink));
         Self { checker, library, allocations, sink, thread: 1.into(), serial: 0.into() }
@@ -129,6 +137,13 @@ impl Rank {
         let errands = self.checker.before(plan, &call, 0);
         errands.as_ref().map_or_else(|| call.run(), |errands| self.checker.run(&call, errands));
         self.checker.after(plan, &call, 0, errands, 0);
+    }
+
+    /// Makes a call from the site that all such calls have.
+    pub fn again(&self, call: impl FnOnce()) {
+        let serial = self.serial.replace(1 << 20);
+        call();
+        self.serial.set(serial);
     }
 
     fn next(&self) -> usize {

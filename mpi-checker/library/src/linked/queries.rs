@@ -61,6 +61,11 @@ impl Library for Linked {
         Some(base..base.checked_add(bytes)?)
     }
 
+    fn group_size(&self, group: Handle) -> Option<u32> {
+        // SAFETY: the handle is valid, and the query writes one integer.
+        ask(|size| unsafe { pmpi!(self, Group_size(group, size)) })
+    }
+
     fn topology(&self, comm: Handle) -> Option<Topology> {
         let (constants, room) = (&self.constants, |count: c_int| vec![0 as c_int; count as usize]);
         // SAFETY: the handle is valid, each query is one for its kind of topology, and the arrays are as long as said.

@@ -40,8 +40,10 @@ impl Entry {
             (Lane::Tag(tag), _) => (1, tag as u64),
             (Lane::Ring, Terms::Rooted(root)) => (2, root.into()),
             (Lane::Ring, Terms::Shares(shares)) => (3, shares),
-            (Lane::Ring, _) => (4, 0),
-            (Lane::Blocks, _) => (5, 0),
+            (Lane::Ring, Terms::Settings(settings)) => (4, settings),
+            (Lane::Ring, _) => (5, 0),
+            (Lane::Window, _) => (6, 0),
+            (Lane::Blocks, _) => (7, 0),
         };
         Self { context: channel.context.0, descriptor, count, number, detail, source: channel.source, kind, repeats: 1 }
     }
@@ -53,7 +55,9 @@ impl Entry {
             1 => (Lane::Tag(self.detail as i32), Terms::Plain),
             2 => (Lane::Ring, Terms::Rooted(self.detail as u32)),
             3 => (Lane::Ring, Terms::Shares(self.detail)),
-            4 => (Lane::Ring, Terms::Plain),
+            4 => (Lane::Ring, Terms::Settings(self.detail)),
+            5 => (Lane::Ring, Terms::Plain),
+            6 => (Lane::Window, Terms::Plain),
             _ => (Lane::Blocks, Terms::Plain),
         };
         let payload = Payload { descriptor, count: self.count };

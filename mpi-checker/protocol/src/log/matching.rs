@@ -47,6 +47,7 @@ impl Gaps {
         self.has_given_up
             || match channel.lane {
                 Lane::Tag(_) => self.has_lost_any() && channel.patterns().iter().any(|lost| self.lost.contains(lost)),
+                Lane::Window => true,
                 _ => self.disputes.get(&channel.context).is_some_and(|dispute| dispute.is_final),
             }
     }

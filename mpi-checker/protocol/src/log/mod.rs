@@ -29,6 +29,14 @@ pub struct Arrival {
     pub has_failed: bool,
 }
 
+/// Another rank has accessed so many elements in a row of this one's window.
+pub struct RemoteAccess {
+    pub origin: Rank,
+    pub context: ContextId,
+    pub offset: u64,
+    pub payload: Payload,
+}
+
 #[derive(Default)]
 pub struct CallLog {
     pub(crate) rank: Rank,
@@ -38,6 +46,7 @@ pub struct CallLog {
     pub(crate) receives: Receives,
     /// Our side of the collectives since the last settlement.
     expected: Vec<(Channel, Record)>,
+    accesses: Vec<RemoteAccess>,
 }
 
 impl CallLog {
@@ -128,11 +137,11 @@ impl CallLog {
         source: Position,
         (context, number): (&Context, u64),
         lane: Lane,
-        payload: Payload,
+        payload: &Payload,
         terms: Terms,
     ) {
         let channel = Channel { context: context.id, source, lane };
-        let record = Record { rank: self.rank, repeats: 1, number, payload, terms };
+        let record = Record { rank: self.rank, repeats: 1, number, payload: payload.clone(), terms };
         if !self.expected.last_mut().is_some_and(|(own, last)| *own == channel && last.absorb(&record)) {
             self.expected.push((channel, record));
         }
@@ -158,10 +167,22 @@ impl CallLog {
 
     /// The packets of one rank must be read in their order.
     pub fn read(&mut self, from: Rank, packet: &[u8]) {
-        let doubts = self.inbox.read(from, packet, |channel, record| self.matching.file(channel, Side::Theirs, record));
+        let doubts = self.inbox.read(from, packet, |channel, record| match channel.lane {
+            Lane::Window => self.accesses.push(RemoteAccess {
+                origin: from,
+                context: channel.context,
+                offset: record.number,
+                payload: record.payload,
+            }),
+            _ => self.matching.file(channel, Side::Theirs, record),
+        });
         for (context, source) in doubts.into_iter().flatten() {
             self.matching.lose(Pattern { context, source: Some(source), tag: None });
         }
+    }
+
+    pub fn take_accesses(&mut self) -> Vec<RemoteAccess> {
+        std::mem::take(&mut self.accesses)
     }
 
     /// Compares all that can be compared by now.

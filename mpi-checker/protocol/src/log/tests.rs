@@ -40,7 +40,7 @@ fn a_collective_is_compared_with_the_one_of_the_same_number() {
     for number in 1..=5 {
         let [told, expected] = [payload(&mut first, number == 4), payload(&mut second, false)];
         first.tell(1, (&world(0), number), Lane::Ring, &told, Terms::Rooted(0));
-        second.expect(0, (&world(1), number), Lane::Ring, expected, Terms::Rooted(0));
+        second.expect(0, (&world(1), number), Lane::Ring, &expected, Terms::Rooted(0));
     }
     first.seal();
     deliver(&mut first, &mut second);

@@ -152,7 +152,7 @@ impl Trace {
     /// What follows cannot be replayed.
     #[cold]
     pub fn cut(&mut self) {
-        (self.room, self.index.is_cut) = (0, true);
+        self.index.is_cut |= std::mem::take(&mut self.room) > 0;
     }
 
     #[inline(always)]
@@ -318,8 +318,9 @@ impl Trace {
 
     /// The rank has made its last call. Its index joins the files.
     pub fn close(&mut self) {
-        let index = postcard::to_stdvec(&std::mem::take(&mut self.index));
-        self.files.extend(index.ok().map(|bytes| (index_name(self.rank), bytes)));
+        let index =
+            (self.is_on() || self.index.is_cut).then(|| postcard::to_stdvec(&std::mem::take(&mut self.index)).ok());
+        self.files.extend(index.flatten().map(|bytes| (index_name(self.rank), bytes)));
         self.room = 0;
     }
 }

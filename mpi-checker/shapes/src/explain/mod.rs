@@ -36,6 +36,7 @@ pub enum Verb {
     Reads,
     Writes,
     Exposes,
+    Accesses,
 }
 
 impl Verb {
@@ -43,6 +44,7 @@ impl Verb {
         match self {
             Self::Reads => "reads",
             Self::Writes => "writes",
+            Self::Accesses => "accesses",
             Self::Exposes => "exposes",
         }
     }
@@ -115,7 +117,9 @@ fn type_message(allocation: Allocation, access: Access, clash: &Clash, spot: &Sp
     let Access { call, verb, .. } = access;
     match verb {
         Verb::Writes => format!("{call} writes {} into {found}", clash.element.name),
-        Verb::Reads | Verb::Exposes => format!("{call} {} {found} as {}", verb.word(), clash.element.name),
+        Verb::Reads | Verb::Exposes | Verb::Accesses => {
+            format!("{call} {} {found} as {}", verb.word(), clash.element.name)
+        }
     }
 }
 

@@ -46,6 +46,11 @@ fn place(entry: Entry, footprint: &Footprint) -> (Group, (i64, Option<Entry>)) {
 
 impl Index {
     #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.scanned.is_empty() && self.sorted.is_empty()
+    }
+
+    #[inline]
     pub fn insert(&mut self, entry: Entry, footprint: &Footprint) {
         if self.scanned.len() < MOST_SCANNED {
             return self.scanned.push((footprint.span(), entry));

@@ -29,10 +29,11 @@ struct Candidate<'a> {
 /// The others touch only a part of their buffers, or have finer rules, which we do not model.
 #[inline]
 fn is_compared(signature: &Signature) -> bool {
-    !matches!(
-        signature.semantics.role,
-        Role::Pack | Role::Attach | Role::Partitioned | Role::Access(_) | Role::NewContext(_)
-    ) && signature.object.is_none_or(|object| object.kind != typeart_mpi_table::Handle::Win)
+    match signature.semantics.role {
+        Role::Message(_) | Role::Access(_) => true,
+        Role::Pack | Role::Attach | Role::Partitioned | Role::NewContext(_) => false,
+        _ => signature.object.is_none_or(|object| object.kind != typeart_mpi_table::Handle::Win),
+    }
 }
 
 #[inline]
@@ -58,6 +59,9 @@ impl CheckModule for Overlap {
         if !has_buffers {
             return self.follow(context, true);
         }
+        if context.event.is_repeat && self.pending.is_empty() {
+            return;
+        }
         let candidates = || {
             context.event.data().filter(|buffer| !buffer.has_error).filter_map(|buffer| {
                 Some(Candidate {
@@ -69,6 +73,7 @@ impl CheckModule for Overlap {
         };
         for candidate in candidates() {
             if candidate.verb == Verb::Writes
+                && !context.event.is_repeat
                 && (context.event.buffers.len() > 1 || !candidate.footprint.is_plainly_single())
             {
                 self.compare_within_call(context, candidate, candidates());
@@ -81,7 +86,9 @@ impl CheckModule for Overlap {
 
     #[inline]
     fn after(&mut self, _: &bool, context: &Context) {
-        self.follow(context, false);
+        if !context.event.changes.is_empty() {
+            self.follow(context, false);
+        }
     }
 }
 
@@ -126,7 +133,9 @@ impl Overlap {
                 "make the blocks of a receive disjoint",
             );
         }
-        for other in all.filter(|other| !std::ptr::eq(other.footprint, written.footprint)) {
+        // Libraries read the operands of an atomic before they write its result, and programs rely on that.
+        let is_atomic = matches!(context.call.signature.semantics.role, Role::Access(_));
+        for other in all.filter(|other| !is_atomic && !std::ptr::eq(other.footprint, written.footprint)) {
             if is_shared(context, self.overlaps.between(written.footprint, other.footprint)) {
                 let message = format!("`{argument}` of {call} overlaps its `{}`", other.subject.argument);
                 report(context, written, message, None, "use separate buffers, MPI_IN_PLACE or MPI_Sendrecv_replace");
@@ -208,6 +217,19 @@ mod tests {
         call!(rank, MPI_Recv(data + 4, 2, INT, 1, 0, WORLD, 0));
         call!(rank, MPI_Sendrecv(data, 2, INT, 1, 0, data + 4, 2, INT, 1, 0, WORLD, 0));
         rank.expect(["buffer-overlap: `recvbuf` of MPI_Sendrecv overlaps its `sendbuf`"]);
+    }
+
+    #[test]
+    fn two_gets_of_one_epoch_need_two_buffers() {
+        let rank = Rank::new();
+        let (window, data) = (rank.window(4), rank.ints(1));
+        for _ in 0..2 {
+            call!(rank, MPI_Win_fence(0, window));
+            call!(rank, MPI_Get(data, 1, INT, 1, 0, 1, INT, window));
+        }
+        rank.expect([]);
+        call!(rank, MPI_Get(data, 1, INT, 2, 0, 1, INT, window));
+        rank.expect(["buffer-overlap: MPI_Get writes bytes of `origin_addr` that a pending MPI_Get uses"]);
     }
 
     #[test]

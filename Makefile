@@ -85,6 +85,7 @@ WITH_PEER = $(if $(PEER),--peer "$(PEER)")
 bench: all
 	$(call benchmark,runtime) $(WITH_PEER)
 	$(call benchmark,mpi)
+	$(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-scale
 	$(if $(MPI_PROGRAMS),$(call benchmark,mpi) $(addprefix --folder ,$(MPI_PROGRAMS)))
 	$(if $(PROGRAMS),$(call benchmark,compiler) $(WITH_PEER) $(addprefix --folder ,$(PROGRAMS)))
 	$(call benchmark,compiler) $(WITH_PEER)

@@ -10,7 +10,11 @@ use typeart_benches::toolchain::Toolchain;
 use typeart_benches::{Result, exit_code};
 
 /// The label, and the workload's name for the work.
-const CALLS: [(&str, &str); 2] = [("8-byte ping-pong", "ping-pong"), ("`MPI_Allreduce` of one double", "allreduce")];
+const CALLS: [(&str, &str); 3] =
+    [("8-byte ping-pong", "ping-pong"), ("`MPI_Allreduce` of one double", "allreduce"), ("halo exchange", "halo")];
+
+/// The works of `growth.c`, and sizes at which a quadratic cost would show.
+const GROWTH: [&str; 5] = ["pending 50000", "columns 10000", "wildcard 300000", "doubling 20", "any 20000"];
 
 /// For `typeart run --checks`. The first column is the plain build, which runs without it.
 const CHECKS: [Option<&str>; 3] = [None, Some("buffer"), Some("all")];
@@ -41,7 +45,11 @@ fn main() -> ExitCode {
     exit_code(Toolchain::at(&arguments.prefix).and_then(|toolchain| {
         let programs = arguments.supplied.programs()?;
         let bench = Bench { toolchain: toolchain.with_flags(&arguments.flags), arguments };
-        if programs.is_empty() { bench.print_calls() } else { bench.print_programs(&programs) }
+        if programs.is_empty() {
+            bench.print_calls().and_then(|()| bench.print_growth())
+        } else {
+            bench.print_programs(&programs)
+        }
     }))
 }
 
@@ -63,6 +71,22 @@ impl Bench {
             row.extend(times[1..].iter().map(|checked| format!("{:.0}", Spread::of(&added(checked, &times[0])))));
             row.extend(times[1..].iter().map(|checked| Spread::of_ratios(checked, &times[0]).to_string()));
             print_row(&row);
+        }
+        Ok(())
+    }
+
+    fn print_growth(&self) -> Result<()> {
+        let program = Program::workload("$MPICC growth.c -o growth");
+        let builds = self.build(&program)?;
+        print_heading(
+            "Processor seconds of rank 0: median (least to greatest)",
+            &["work", "plain", "buffer checks", "all checks"],
+        );
+        for work in GROWTH {
+            let times =
+                self.run(&builds, &format!("$MPIRUN ./growth {work}"), |run| Ok(run.output.trim().parse()?))?;
+            let cells = times.iter().map(|times| format!("{:.3}", Spread::of(times)));
+            print_row(&std::iter::once(work.to_owned()).chain(cells).collect::<Vec<_>>());
         }
         Ok(())
     }

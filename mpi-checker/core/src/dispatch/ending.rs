@@ -120,16 +120,8 @@ impl Checker {
             return sink::ended(LastState { cause, place, last_call, in_call, pending, pending_omitted });
         }
         sink::ended(self.state.visit().last_state(cause, Some(place), caught.thread));
-        match (caught.is_crash(), &job.connection) {
-            (true, _) if caught.is_fatal => drop(self.before_dying()),
-            // All ranks are being stopped, and what they leave is analysed after the job.
-            (false, Some(connection)) => {
-                let snapshot = self.state.visit().snapshot(job.world.group.size).map(|snapshot| snapshot.encode());
-                if let Some((snapshot, mut monitor)) = snapshot.zip(connection.monitor.try_lock().ok()) {
-                    monitor.publish(&connection.folder, &snapshot, false);
-                }
-            }
-            _ => {}
+        if caught.is_crash() && caught.is_fatal {
+            self.before_dying();
         }
     }
 

@@ -22,8 +22,10 @@ pub struct Communicator {
     topology: OnceCell<Topology>,
     single_neighbours: OnceCell<[Vec<(usize, Position)>; 2]>,
     /// The world ranks that have been asked for, shared among copies. `None` if positions are world ranks.
-    ranks: Option<Rc<RefCell<FxHashMap<Position, Option<Rank>>>>>,
+    ranks: Option<Rc<RefCell<WorldRanks>>>,
 }
+
+type WorldRanks = FxHashMap<Position, Option<Rank>>;
 
 impl Communicator {
     fn new(group: Group, context: Option<Context>) -> Self {

@@ -148,7 +148,7 @@ impl StallMonitor {
         is_stalled.then_some(is_written)
     }
 
-    pub fn publish(&mut self, folder: &dyn Folder, snapshot: &[u8], is_stalled: bool) -> bool {
+    fn publish(&mut self, folder: &dyn Folder, snapshot: &[u8], is_stalled: bool) -> bool {
         self.serial += 1;
         let name = Snapshots::name(self.rank, self.serial);
         let is_written = folder.write(&name, snapshot);
@@ -249,12 +249,5 @@ impl StallMonitor {
             wait_until(&mut || folder.read(LAST_ANALYSIS_DONE).is_some(), 2 * LAST_WAIT, step);
         }
         analysis
-    }
-
-    /// For a job that was killed: what its last snapshots show, unless one of its ranks has reported that.
-    pub fn after_the_job(folder: &dyn Folder) -> Option<Analysis> {
-        let mut snapshots = Snapshots::default();
-        (!Self::has_ended(folder) && folder.read(LAST_ANALYSIS_DONE).is_none() && snapshots.refresh(folder))
-            .then(|| snapshots.analyse())
     }
 }

@@ -186,6 +186,7 @@ impl Local {
         if (1..level).contains(&self.entered_at.get()) {
             self.is_interrupting.set(false);
             self.recent.forget();
+            self.notes.set(None);
             self.hint_cache.set(None);
             self.leave();
         }

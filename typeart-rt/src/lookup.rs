@@ -52,10 +52,10 @@ impl Found {
 pub type Answer = (Record, &'static Described);
 
 /// A thread's last answers from [`RECORDS`]: a program passes the same few buffers to MPI again and again.
-pub struct Recent {
+pub struct Recent<const PLACES: usize = 4> {
     /// Tells a reader that a signal handler has come between.
     changes: Cell<usize>,
-    places: [Remembered; 4],
+    places: [Remembered; PLACES],
 }
 
 struct Remembered {
@@ -66,7 +66,7 @@ struct Remembered {
     version: CachedVersion,
 }
 
-impl Recent {
+impl<const PLACES: usize> Recent<PLACES> {
     #[inline(always)]
     fn place_for(&self, address: usize) -> &Remembered {
         // Neighbours in an array must not share a place, and eight times the golden ratio is nearly whole.
@@ -75,7 +75,7 @@ impl Recent {
 
     /// Not in a signal handler that has interrupted the runtime.
     #[inline(always)]
-    fn get(&self, address: usize) -> Option<Answer> {
+    pub fn get(&self, address: usize) -> Option<Answer> {
         let (place, changes) = (self.place_for(address), self.changes.get());
         compiler_fence(SeqCst);
         if place.address.get() != address || !RECORDS.holds(&place.version) {
@@ -96,6 +96,13 @@ impl Recent {
         place.value.set(record.value());
         place.described.set(Some(described));
         place.version.set(version);
+    }
+
+    /// Like [`Self::forget`], but it touches no page that was never written.
+    pub fn forget_used(&self) {
+        if self.changes.get() != 0 {
+            self.forget();
+        }
     }
 
     pub fn forget(&self) {
@@ -152,6 +159,13 @@ pub fn query<T>(address: usize, answer: impl FnOnce(Option<Answer>) -> T) -> T {
     answer(recall(address).or_else(|| find_nearby(address)).or_else(|| find_distant(address)))
 }
 
+/// Like [`query`], with the thread's larger table of answers.
+#[inline(never)]
+pub fn query_with<const PLACES: usize>(recent: &Recent<PLACES>, address: usize) -> Option<Answer> {
+    let found = search_and_remember(recent, address, || RECORDS.find_versioned(address));
+    found.or_else(|| find_anywhere(address))
+}
+
 /// The first step of a [`query`]. It makes no call.
 #[inline(always)]
 pub fn recall(address: usize) -> Option<Answer> {
@@ -163,6 +177,7 @@ pub fn recall(address: usize) -> Option<Answer> {
 #[inline(always)]
 pub fn find_nearby(address: usize) -> Option<Answer> {
     search_and_remember(
+        &arch::local().recent,
         address,
         #[inline(always)]
         || RECORDS.find_nearby(address).map(|(record, version)| (record, Some(version))),
@@ -173,6 +188,7 @@ pub fn find_nearby(address: usize) -> Option<Answer> {
 #[inline(never)]
 pub fn find_distant(address: usize) -> Option<Answer> {
     search_and_remember(
+        &arch::local().recent,
         address,
         #[inline(always)]
         || RECORDS.find_versioned(address),
@@ -181,7 +197,11 @@ pub fn find_distant(address: usize) -> Option<Answer> {
 }
 
 #[inline(always)]
-fn search_and_remember(address: usize, search: impl FnOnce() -> Option<(Record, Option<Version>)>) -> Option<Answer> {
+fn search_and_remember<const PLACES: usize>(
+    recent: &Recent<PLACES>,
+    address: usize,
+    search: impl FnOnce() -> Option<(Record, Option<Version>)>,
+) -> Option<Answer> {
     let local = arch::local();
     if local.is_busy() || !may_remember(local, address) {
         return None;
@@ -190,7 +210,7 @@ fn search_and_remember(address: usize, search: impl FnOnce() -> Option<(Record, 
     let answer = (record, described(record.description)?);
     if let Some(version) = version {
         local.mark_busy();
-        local.recent.set(address, answer, version);
+        recent.set(address, answer, version);
         local.leave();
     }
     Some(answer)

@@ -11,7 +11,7 @@ use typeart_layout::{Language, Shape, Type};
 use typeart_rt_abi::{Origin, TypeKey, View, ViewKind};
 
 use crate::local::{self, Local};
-use crate::lookup::Answer;
+use crate::lookup::{self, Answer, Recent};
 use crate::map::Record;
 use crate::registry::{Described, Step, described, successor, type_info};
 use crate::sys::{SparseTable, Zeroed, arch};
@@ -57,12 +57,16 @@ pub struct Notes {
     /// It goes on counting when the entries run out.
     depth: AtomicUsize,
     entries: [Entry; CAPACITY],
+    /// A halo exchange goes round dozens of addresses.
+    buffers: Recent<256>,
 }
 
-// SAFETY: it is made of atomic integers.
+// SAFETY: one thread at a time has a reference to it.
+unsafe impl Sync for Notes {}
+// SAFETY: it is made of integers, and of references that may be absent.
 unsafe impl Zeroed for Notes {}
 
-static OF_THREADS: SparseTable<Notes, { 1 << 14 }, { 1 << 8 }> = SparseTable::new();
+static OF_THREADS: SparseTable<Notes, { 1 << 14 }, { 1 << 4 }> = SparseTable::new();
 
 /// Fortran's calls leave no note of a pointer's type, so its hints must count without one.
 pub static HAS_FORTRAN_HINTS: AtomicBool = AtomicBool::new(false);
@@ -147,6 +151,7 @@ pub fn attach(local: &Local) -> Option<&'static Notes> {
     thread::attach(local);
     let notes = OF_THREADS.get_or_create(local.thread.get()?.index as usize)?;
     notes.depth.store(0, Relaxed);
+    notes.buffers.forget_used();
     local.notes.set(Some(notes));
     Some(notes)
 }
@@ -178,9 +183,53 @@ pub fn section_end(address: usize) -> Option<usize> {
     arch::local().notes.get()?.newest_first().find_map(end)
 }
 
-/// The allocation at `address`, as a buffer of the current call.
+/// The record at an address that has been a buffer before, unless it has changed since. It makes no call.
 #[inline(always)]
-pub fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> {
+pub fn recall(address: usize) -> Option<Answer> {
+    let local = arch::local();
+    local.notes.get().filter(|_| !local.is_busy())?.buffers.get(address)
+}
+
+/// Makes [`recall`] know the address, if it can.
+pub fn remember(address: usize) {
+    let local = arch::local();
+    if let Some(notes) = local.notes.get().filter(|_| lookup::may_remember(local, address)) {
+        lookup::query_with(&notes.buffers, address);
+    }
+}
+
+/// Whether [`find_buffer`] would leave the answer as it is, in the usual cases. It makes no call.
+#[inline(always)]
+pub fn is_plain((record, described): Answer) -> bool {
+    let Some(notes) = arch::local().notes.get() else { return false };
+    let Some(entries) = notes.entries.get(..notes.depth.load(Relaxed)) else { return false };
+    let agrees = |entry: &Entry| {
+        let offset = entry.words[0].load(Relaxed).wrapping_sub(record.base);
+        offset >= record.bytes.max(1)
+            || match (described.views(), entry.note()) {
+                ([only], Note::Pointer(_, Pointer::To(key))) => starts_element(only, offset, key),
+                (views, note) => {
+                    views.is_empty() && matches!(note, Note::Pointer(_, Pointer::Kept | Pointer::Returned))
+                }
+            }
+    };
+    let origin = described.public.origin;
+    (origin == Origin::Program || origin == Origin::Uninstrumented && described.views().is_empty())
+        && entries.iter().all(agrees)
+}
+
+/// The allocation at `address`, as a buffer of the current call.
+pub fn find_buffer(address: usize) -> Option<Answer> {
+    let local = arch::local();
+    let found = match local.notes.get().or_else(|| attach(local)) {
+        Some(notes) => recall(address).or_else(|| lookup::query_with(&notes.buffers, address)),
+        None => lookup::query(address, |found| found),
+    };
+    as_buffer(found?, address)
+}
+
+#[inline(always)]
+fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> {
     if described.is_declared && !described.has_objects && described.public.language != Language::Fortran as u8 {
         return Some((record, described));
     }
@@ -241,7 +290,10 @@ fn step_for(described: &Described, offset: usize, pointer: Pointer) -> Option<St
 fn starts_element(view: &View, offset: usize, key: TypeKey) -> bool {
     view.element == key
         && (view.offset..end_of(view)).contains(&offset)
-        && (offset == view.offset || (offset - view.offset).is_multiple_of(view.element_size))
+        && match (offset - view.offset, view.element_size) {
+            (inside, size) if size.is_power_of_two() => inside & (size - 1) == 0,
+            (inside, size) => inside.is_multiple_of(size),
+        }
 }
 
 #[inline(never)]

@@ -1,5 +1,7 @@
 //! Gives live records further types. Everything here runs inside `local::enter`.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use typeart_layout::embedded::SiteKind;
 use typeart_rt_abi::{View, ViewKind};
 
@@ -12,10 +14,20 @@ use crate::registry::{Described, Site, Step, described, successor};
 use crate::trace;
 use crate::views::{self, Change, Element};
 
+/// Set once there is raw storage on a stack, or a constructed object. Until then no hint changes a stack variable.
+pub static STACK_TAKES_HINTS: AtomicBool = AtomicBool::new(false);
+
 /// Whether [`hint`] is known to have nothing to do. This alone may run outside `local::enter`.
 #[inline(always)]
 pub fn is_known(local: &Local, address: usize, site: &Site) -> bool {
     local.hint_cache.get().is_some_and(|hint_cache| hint_cache.knows(site.hint_tag, address))
+}
+
+/// Whether the address can only lie in a variable with a declared type.
+#[inline(always)]
+pub fn is_declared(local: &Local, address: usize) -> bool {
+    let bounds = local.bounds.get();
+    bounds.contains(address) && bounds.exact && !STACK_TAKES_HINTS.load(Relaxed) && !crate::stack::any_elsewhere()
 }
 
 /// The program holds `address` in a pointer to the site's type.
@@ -79,6 +91,9 @@ fn step_for(old: &Described, change: Change) -> Option<Step> {
 
 /// Objects of the site's type are constructed in the `bytes` at `address`. Raw bytes only end the objects there.
 pub fn construct(local: &Local, address: usize, bytes: usize, site: &Site) {
+    if local.bounds.get().contains(address) {
+        STACK_TAKES_HINTS.store(true, Relaxed);
+    }
     match site.element {
         Some(element) if bytes < element.size => {}
         Some(element) => add_view(local, address, ViewKind::Constructed, bytes / element.size, element),

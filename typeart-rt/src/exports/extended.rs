@@ -44,8 +44,15 @@ extern "C" fn lookup_anywhere(address: usize, block: &mut Block) -> bool {
 }
 
 extern "C" fn lookup_buffer(address: usize, block: &mut Block) -> bool {
-    let found = local::contain(|| lookup::query(address, |found| passing::as_buffer(found?, address)));
-    answer_with_block(block, found.flatten())
+    match passing::recall(address).filter(|&found| passing::is_plain(found)) {
+        None => lookup_any_buffer(address, block),
+        found => answer_with_block(block, found),
+    }
+}
+
+#[inline(never)]
+extern "C" fn lookup_any_buffer(address: usize, block: &mut Block) -> bool {
+    answer_with_block(block, local::contain(|| passing::find_buffer(address)).flatten())
 }
 
 #[inline(always)]
@@ -65,6 +72,14 @@ extern "C" fn lookup_dead(address: usize, stack_pointer: usize, death: &mut Deat
 
 extern "C" fn watch(address: usize, watch: &mut Watch) -> bool {
     let since = deaths::now();
+    match passing::recall(address).filter(|(record, _)| record.watched) {
+        Some((record, described)) => answer(watch, Some(Watch { block: lookup::block_of(record, described), since })),
+        None => start_watching(address, watch, since),
+    }
+}
+
+#[inline(never)]
+extern "C" fn start_watching(address: usize, watch: &mut Watch, since: u64) -> bool {
     let block = local::enter(|local| {
         let found = lookup::find(local, address)?;
         found.mark_as_watched();
@@ -74,6 +89,8 @@ extern "C" fn watch(address: usize, watch: &mut Watch) -> bool {
         }
         Some(lookup::block_of(found.record, described))
     });
+    // The next call then finds the mark without a search.
+    local::contain(|| passing::remember(address));
     answer(watch, block.flatten().map(|block| Watch { block, since }))
 }
 

@@ -174,7 +174,10 @@ pub extern "C" fn reallocated(old: usize, new_base: usize, bytes: usize, slot: &
 }
 
 pub extern "C" fn hold(address: usize, slot: &Slot, _caller: usize) {
-    if address != 0 && !slot.known_site().is_some_and(|site| typing::is_known(arch::local(), address, site)) {
+    if address != 0
+        && !typing::is_declared(arch::local(), address)
+        && !slot.known_site().is_some_and(|site| typing::is_known(arch::local(), address, site))
+    {
         hint_unknown(address, slot);
     }
 }

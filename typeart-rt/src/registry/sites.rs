@@ -48,6 +48,9 @@ impl Site {
         if kind == SiteKind::Use && element.is_some() && facts.language == Language::Fortran as u8 {
             crate::passing::HAS_FORTRAN_HINTS.store(true, Ordering::Relaxed);
         }
+        if storage == Storage::Stack && element.is_none() {
+            crate::typing::STACK_TAKES_HINTS.store(true, Ordering::Relaxed);
+        }
         // In C, a variable without a name is a compound literal.
         let is_unnamed = element.is_some() && facts.name.get().is_empty() && facts.language != Language::C as u8;
         let origin = match kind {

@@ -1,4 +1,4 @@
-//! Questions to the program's own HDF5, version 1.10 or later. None is asked of an invalid id, so none prints an error.
+//! Questions to the program's own HDF5, version 1.10 or later.
 
 use std::ffi::{CStr, c_int, c_uint};
 use std::mem::transmute_copy;
@@ -45,7 +45,6 @@ macro_rules! functions {
 
 functions! {
     H5get_libversion(*mut c_uint, *mut c_uint, *mut c_uint) -> c_int;
-    H5Iget_type(Id) -> c_int;
     H5Aget_space(Id) -> Id;
     H5Dget_space(Id) -> Id;
     H5Sclose(Id) -> c_int;
@@ -83,6 +82,11 @@ pub struct Selection {
     pub last: u64,
 }
 
+/// An id has its kind in its highest byte. `H5Iget_type` would say the same, but a static program may lack it.
+fn kind_of(id: Id) -> Option<c_int> {
+    (id > 0).then_some((id >> 56) as c_int)
+}
+
 impl Hdf5 {
     /// The library that the code at `caller` uses.
     pub fn used_by(caller: usize) -> Option<Self> {
@@ -93,11 +97,6 @@ impl Hdf5 {
         ((major, minor) >= (1, 10)).then_some(library)
     }
 
-    fn kind(&self, id: Id) -> Option<c_int> {
-        // SAFETY: it takes any number, and answers -1 for an invalid id.
-        unsafe { (id > 0).then(|| (self.H5Iget_type)(id)) }
-    }
-
     pub fn datatype(&self, id: Id) -> Option<Datatype> {
         // `H5T_class_t`
         const INTEGER: c_int = 0;
@@ -105,7 +104,7 @@ impl Hdf5 {
         const COMPOUND: c_int = 6;
         const ENUM: c_int = 8;
         const ARRAY: c_int = 10;
-        self.kind(id).filter(|&kind| kind == DATATYPE)?;
+        kind_of(id).filter(|&kind| kind == DATATYPE)?;
         // SAFETY: each function is given a datatype of its class and an index in range, and each new id is closed once.
         unsafe {
             let part = |id| (self.datatype(id), (self.H5Tclose)(id)).0;
@@ -136,7 +135,7 @@ impl Hdf5 {
         // SAFETY: each function is given an id of its kind and room for any rank, and each new id is closed once.
         let (count, rank) = unsafe {
             let of_new = |space| (self.selection(space), (self.H5Sclose)(space)).0;
-            match self.kind(id)? {
+            match kind_of(id)? {
                 DATASPACE => {}
                 DATASET => return of_new((self.H5Dget_space)(id)),
                 ATTRIBUTE => return of_new((self.H5Aget_space)(id)),

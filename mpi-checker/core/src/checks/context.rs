@@ -41,8 +41,10 @@ impl Subject {
 
     /// For a finding that stands at `place`. Faults with different allocations are told apart.
     pub fn key(self, check: Check, place: CallSite, block: Option<&Block>) -> Key {
+        /// Within its page, an address is the same in every process.
+        const PAGE: usize = 4096;
         let origin = block.map(|block| {
-            (block.description.name.get(), block.description.place.line, block.description.return_address)
+            (block.description.name.get(), block.description.place.line, block.description.return_address % PAGE)
         });
         place.key(check).with((self.site.name(), self.argument, origin))
     }

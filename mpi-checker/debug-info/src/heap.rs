@@ -9,7 +9,7 @@ use typeart_layout::{Shape, Type};
 
 use crate::pointers::{Claim, Search};
 use crate::stack::Stack;
-use crate::{DebugInfo, Description, Question, Record, Storage, View, dummies, statics};
+use crate::{DebugInfo, Description, Question, Record, Storage, View, passed, statics};
 
 /// How many objects one search looks at.
 pub const MOST_STEPS: usize = 100_000;
@@ -22,6 +22,12 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     search.add_frames();
     statics::add_roots(&mut search, false);
     search.follow(false);
+    if search.claims.iter().all(|claim| claim.trail.named_in != Some(0))
+        && let Some((name, element)) = passed::by_declaration(&mut search, question)
+    {
+        let trail = search.root(name, Some(0), search.stack.scopes[0].1.language);
+        search.claims.push(Claim { start: question.address, element: Some(element), end: None, trail });
+    }
     let is_settled = |claim: &Claim| claim.trail.named_in.is_some() && !claim.trail.is_parameter;
     let has_type = |claim: &Claim| claim.trail.named_in.is_some() && claim.element.is_some() && !claim.trail.is_dummy;
     if !search.claims.iter().any(|claim| is_settled(claim) || has_type(claim)) && info.steps_taken < MOST_STEPS_AT_LARGE
@@ -31,7 +37,7 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
         info.steps_taken += MOST_STEPS - search.steps_left;
     }
 
-    let lost = dummies::without_value(&mut search);
+    let lost = passed::without_value(&mut search);
     let lost_layouts: Vec<&Type> = lost.iter().flatten().filter_map(|ty| ty.layout.as_ref()).collect();
     let is_trusted = |claim: &&Claim| {
         let is_lost_type = claim.element.and_then(|it| it.layout.as_ref()).is_some_and(|it| lost_layouts.contains(&it));

@@ -7,11 +7,11 @@
 #![expect(non_upper_case_globals, reason = "DWARF names its constants so, and we match on them")]
 
 mod containers;
-mod dummies;
 mod dwarf;
 mod heap;
 mod locals;
 mod memory;
+mod passed;
 mod pointers;
 mod process;
 mod site;
@@ -44,6 +44,10 @@ pub struct Question<'a> {
     pub is_written: bool,
     /// As C spells it: `MPI_Send`.
     pub procedure: &'a str,
+    /// The position of the buffer among its arguments.
+    pub argument: usize,
+    /// The name of the buffer's datatype, or empty.
+    pub datatype: &'a str,
     pub return_address: usize,
     pub heap: Heap<'a>,
 }
@@ -163,7 +167,8 @@ impl TailCalls {
     pub fn find(&mut self, file: &Path, address: u64, procedure: &str) -> Vec<u64> {
         let mut find = || {
             let module = (*self.modules.entry(file.into()).or_insert_with(|| Module::open(file, None)))?;
-            let behind = Site::at(module, address.checked_add(1)?, &mut self.sources)?.tail_calls(procedure);
+            let site = Site::at(module, address.checked_add(1)?, &mut self.sources)?;
+            let behind = [site.tail_calls(procedure), site.indirect_tail_calls(procedure)].concat();
             Some(behind.into_iter().map(|address| address.saturating_sub(1)).collect())
         };
         self.known.entry((file.into(), address, procedure.into())).or_insert_with(|| find().unwrap_or_default()).clone()

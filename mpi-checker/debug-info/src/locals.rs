@@ -8,7 +8,7 @@ use crate::pointers::Search;
 use crate::site::Variable;
 use crate::stack::Stack;
 use crate::types::{Shape, Types, array_layout};
-use crate::{Description, Question, Record, Storage, View, dummies};
+use crate::{Description, Question, Record, Storage, View, passed};
 
 /// A variable that holds the buffer's address.
 struct Slot {
@@ -32,6 +32,9 @@ pub fn find(stack: &mut Stack, types: &mut Types, question: Question) -> Option<
     let lowest = slots.iter().map(|slot| slot.start).min().unwrap_or(address);
     let mut search = Search::new(stack, types, question.heap, lowest..address + 1, MOST_STEPS);
     search.add_frames();
+    if named.is_none() {
+        search.follow(false);
+    }
     let Some(chief) = chief.filter(|chief| is_alive(&search, chief, named.is_some(), question)) else {
         return by_pointer(&search, address, room.end);
     };
@@ -47,7 +50,7 @@ pub fn find(stack: &mut Stack, types: &mut Types, question: Question) -> Option<
         let view = View { offset: slot.start - base, count: Some(1), element: slot.layout.clone() };
         views.extend((!views.contains(&view)).then_some(view));
     }
-    dummies::add_views(&mut search, address, base, &mut views);
+    passed::add_views(&mut search, named.is_some(), address, base, &mut views);
     let description = Description {
         views,
         name: chief.variable.name.into(),

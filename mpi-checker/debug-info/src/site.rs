@@ -137,8 +137,24 @@ impl Site {
     pub fn tail_calls(&self, procedure: &str) -> Vec<u64> {
         const LONGEST_CHAIN: usize = 3;
         let ways = self.callee().map(|callee| ways_from(self.module, &callee, procedure, LONGEST_CHAIN));
-        ways.and_then(|ways| <[_; 1]>::try_from(ways).ok()).map(|[way]| way).unwrap_or_default()
+        only(ways.unwrap_or_default())
     }
+
+    /// The same for a call through a pointer, which may have led to any function. This reads the whole module.
+    pub fn indirect_tail_calls(&self, procedure: &str) -> Vec<u64> {
+        // GCC leaves out the entry of a call about which it knows nothing.
+        let is_indirect =
+            self.call.as_ref().map_or(self.is_optimised && self.function.unit.producer().starts_with("GNU"), |it| {
+                callee_of(it).is_none()
+            });
+        let functions = self.module.units().take_while(|_| is_indirect).flat_map(|unit| unit.functions());
+        only(functions.flat_map(|function| ways_from(self.module, &function, procedure, 1)).collect())
+    }
+}
+
+fn only(mut ways: Vec<Vec<u64>>) -> Vec<u64> {
+    ways.dedup();
+    <[_; 1]>::try_from(ways).map(|[way]| way).unwrap_or_default()
 }
 
 fn return_address_of(call: &Entry) -> Option<u64> {

@@ -2,7 +2,7 @@
 //!
 //! Debug information cannot say whether a variable is alive: an optimised function keeps unnamed temporaries in the
 //! slots of variables that it has not begun to use, and a pointer keeps its value after `free`. A variable that the
-//! call names is alive. The text only ever confirms what the addresses say, so it cannot supply a type.
+//! call names is alive. The text only picks among variables, and types come from debug information alone.
 
 use std::fs::File;
 use std::io::Read;
@@ -17,16 +17,32 @@ const LONGEST_FILE: u64 = 16 << 20;
 /// In each direction from the call's line.
 const MOST_LINES: usize = 20;
 
-/// Each name, and whether a subscript follows it. Fortran's are in lower case.
-pub struct Statement(FxHashMap<String, bool>);
+/// Fortran's is in lower case.
+pub struct Statement {
+    /// Each name, and whether a subscript follows it.
+    names: FxHashMap<String, bool>,
+    /// Without blanks.
+    text: String,
+}
 
 impl Statement {
     pub fn names(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.names.contains_key(name)
     }
 
     pub fn indexes(&self, name: &str) -> bool {
-        self.0.get(name) == Some(&true)
+        self.names.get(name) == Some(&true)
+    }
+
+    /// The text of an argument, if the statement calls this procedure once.
+    pub fn argument(&self, procedure: &str, position: usize) -> Option<&str> {
+        let [_, arguments] = self.text.split(&format!("{procedure}(")).collect::<Vec<_>>()[..] else { return None };
+        let mut depth = 0;
+        let is_separator = |character| {
+            depth += i32::from(matches!(character, '(' | '[' | '{')) - i32::from(matches!(character, ')' | ']' | '}'));
+            character == ',' && depth == 0 || depth < 0
+        };
+        arguments.split(is_separator).nth(position)
     }
 
     fn at(lines: &[String], line: usize, language: Language) -> Option<Self> {
@@ -50,7 +66,11 @@ impl Statement {
             *names.entry(name).or_default() |= piece.ends_with('[');
         }
         names.remove("");
-        Some(Self(names))
+        let text: String = (first..=last).filter_map(code).flat_map(str::split_whitespace).collect();
+        Some(Self {
+            names,
+            text: if language == Language::Fortran { text.to_lowercase().replace('&', "") } else { text },
+        })
     }
 }
 
@@ -86,7 +106,7 @@ mod tests {
 
     fn names(text: &str, line: usize, language: Language) -> String {
         let lines: Vec<String> = text.lines().map(Into::into).collect();
-        let Statement(names) = Statement::at(&lines, line, language).unwrap();
+        let Statement { names, .. } = Statement::at(&lines, line, language).unwrap();
         let mut names: Vec<_> =
             names.into_iter().map(|(name, is_indexed)| name + if is_indexed { "[" } else { "" }).collect();
         names.sort();

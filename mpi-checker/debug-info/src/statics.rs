@@ -8,7 +8,7 @@ use crate::dwarf::{Entry, Module, Static, Symbol, Unit};
 use crate::heap::MOST_STEPS;
 use crate::pointers::Search;
 use crate::stack::Stack;
-use crate::{DebugInfo, Description, Question, Record, Storage, View, dummies, process};
+use crate::{DebugInfo, Description, Question, Record, Storage, View, passed, process};
 
 /// gfortran calls a module's variable `__module_MOD_name`.
 const IN_MODULE: &str = "_MOD_";
@@ -56,7 +56,11 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question) -> Opti
     }
     let mut search = Search::new(stack, &mut info.types, question.heap, base..question.address + 1, MOST_STEPS);
     search.add_frames();
-    dummies::add_views(&mut search, question.address, base, &mut views);
+    let is_named = search.stack.naming_member(chief.entry.name()).is_some();
+    if !is_named {
+        search.follow(false);
+    }
+    passed::add_views(&mut search, is_named, question.address, base, &mut views);
     let is_number = |view: &View| !matches!(view.element.innermost().0.shape(), typeart_layout::Shape::Record(_));
     let description = Description {
         name: chief.entry.name().into(),

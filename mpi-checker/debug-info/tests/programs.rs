@@ -30,7 +30,15 @@ thread_local! {
 
 extern "C" fn ask(address: usize, line: c_int, return_address: usize) {
     let heap = |address| BLOCK_AT.get().map(|find| find(address)).map(|it| it.0..it.1).filter(|it| !it.is_empty());
-    let question = Question { address, is_written: false, procedure: "MPI_Probe", return_address, heap: &heap };
+    let question = Question {
+        address,
+        is_written: false,
+        procedure: "MPI_Probe",
+        argument: 0,
+        datatype: "",
+        return_address,
+        heap: &heap,
+    };
     let answer = INFO.with_borrow_mut(|info| info.find(question));
     ANSWERS.with_borrow_mut(|answers| answers.push((line as usize, answer)));
 }

@@ -56,6 +56,8 @@ pub struct Request<'a> {
     pub argument: usize,
     pub address: usize,
     pub is_written: bool,
+    /// Its name, or empty.
+    pub datatype: &'a str,
     /// The runtime's record, which has no type.
     pub heap_block: Option<Block>,
     pub allocations: &'a dyn Allocations,
@@ -102,13 +104,21 @@ impl DebugRecords {
         if *searches > FREE_SEARCHES && !searches.is_multiple_of(RATION) {
             return Err(Unknown::NotDescribed);
         }
-        let Request { site, address, is_written, heap_block, allocations, .. } = *request;
+        let Request { site, address, is_written, heap_block, allocations, argument, datatype } = *request;
         let heap = |at: usize| {
             let block = if at == address { heap_block } else { allocations.lookup(at) };
             block.filter(|it| it.description.storage == Storage::Heap).map(|it| it.base..it.base + it.bytes)
         };
         let (procedure, return_address) = (site.name(), site.stack.site());
-        let found = self.info.find(Question { address, is_written, procedure, return_address, heap: &heap });
+        let found = self.info.find(Question {
+            address,
+            is_written,
+            procedure,
+            argument,
+            datatype,
+            return_address,
+            heap: &heap,
+        });
         let record = found.and_then(|found| self.block(found, heap_block).ok_or(Unknown::NotDescribed));
 
         if self.answers.len() >= MOST_ANSWERS {

@@ -126,8 +126,16 @@ impl MemoryModel {
             return record;
         }
         let (argument, address, is_written) = (buffer.argument.index(), buffer.address, buffer.verb == Verb::Writes);
-        let request =
-            Request { site, argument, address, is_written, heap_block: record, allocations: self.allocations };
+        let datatype = buffer.datatype.as_ref().map_or("", |(_, datatype)| &datatype.map.name);
+        let request = Request {
+            datatype,
+            site,
+            argument,
+            address,
+            is_written,
+            heap_block: record,
+            allocations: self.allocations,
+        };
         let described = self.described_home(&request, &is_known, &data);
         let nobody = |unknown| Source::Nobody { has_debug_info: unknown != Unknown::NoDebugInfo };
         buffer.source = described.map_or_else(nobody, |_| Source::DebugInfo);

@@ -93,6 +93,10 @@ impl Module {
         self.units.offsets().filter(|offset| !listed.contains(offset)).filter_map(ranges).flatten().collect()
     }
 
+    pub fn units(&self) -> impl Iterator<Item = &'static Unit> {
+        self.units.offsets().filter_map(|offset| self.whole(self.units.containing(offset)?))
+    }
+
     /// The first variable in a symbol. Nothing says which unit has it, so units are read until one does.
     pub fn definition(&self, symbol: Symbol) -> Option<Entry> {
         let (read, known) = &mut *self.definitions.lock().ok()?;

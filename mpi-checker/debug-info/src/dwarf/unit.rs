@@ -163,6 +163,10 @@ impl Unit {
         self.entry(functions.iter().find(|(range, _)| range.start != 0 && range.contains(&address))?.1)
     }
 
+    pub fn functions(&'static self) -> impl Iterator<Item = Entry> {
+        self.index().functions.iter().filter_map(|&(_, offset)| self.entry(offset))
+    }
+
     pub fn statics(&'static self) -> &'static [Static] {
         &self.index().statics
     }

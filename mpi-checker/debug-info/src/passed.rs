@@ -1,0 +1,95 @@
+//! The types that the function which makes the call may have for the buffer.
+
+use gimli::constants::*;
+use typeart_layout::{self as layout, Language};
+
+use crate::pointers::{Search, Trail, typed_element};
+use crate::types::{Shape, Type};
+use crate::{Question, View};
+
+/// What the call names, and the optimiser has left without a value: pointers, and Fortran's dummy arrays. Any of them
+/// may be the buffer. Empty if something that the call names is seen to point at it.
+///
+/// Each is its type of element, or `None` for a local variable that may point to anything.
+pub fn without_value(search: &mut Search) -> Vec<Option<&'static Type>> {
+    let Some(&(frame @ 0, scope)) = search.stack.scopes.first() else { return Vec::new() };
+    if search.claims.iter().any(|claim| claim.trail.named_in == Some(0)) {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for variable in scope.variables.iter().filter(|it| scope.statement.as_ref().is_none_or(|call| call.names(it.name)))
+    {
+        let ty = search.types.of(&variable.entry, scope.language);
+        let address = variable.location.and_then(|location| search.stack.address_of(&variable.entry, location, frame));
+        let value = address.and_then(|address| search.stack.memory.word(address));
+        let element = match &ty.shape {
+            Shape::Array { .. } if address.is_none() && variable.is_parameter() => Some(ty),
+            Shape::Descriptor { element, .. } if value.is_none() => Some(search.types.get(element, scope.language)),
+            Shape::Pointer(target) if value.is_none() => target.as_ref().map(|it| search.types.get(it, scope.language)),
+            // It may be a container.
+            Shape::Record { .. } if ty.has_pointers && value.is_none() && scope.language == Language::Cxx => None,
+            _ => continue,
+        };
+        let element = element.and_then(typed_element);
+        found.extend((element.is_some() || !variable.is_parameter()).then_some(element));
+    }
+    found
+}
+
+/// The variable that the call has as the buffer's argument, and the numbers that it points to by its declaration.
+///
+/// The optimiser may have merged the call with another, or the file may have changed since. So the statement must also
+/// name the datatype: if the two do not match, it is at fault whatever ran.
+pub fn by_declaration(search: &mut Search, question: Question) -> Option<(&'static str, &'static Type)> {
+    let &(0, scope) = search.stack.scopes.first()? else { return None };
+    let spelled = |name: &str| if scope.language == Language::Fortran { name.to_lowercase() } else { name.into() };
+    let call = scope.statement.as_ref().filter(|call| call.names(&spelled(question.datatype)))?;
+    let argument = call.argument(&spelled(question.procedure), question.argument)?;
+    let variable = scope.variables.iter().rfind(|variable| {
+        let behind = |prefix| argument.strip_prefix(prefix)?.strip_prefix(variable.name);
+        let is_subscript = |rest: &str, [open, close]: [char; 2]| {
+            rest.strip_prefix(open).and_then(|it| it.strip_suffix(close)).is_some_and(|it| !it.contains(close))
+        };
+        match (behind(""), behind("&")) {
+            _ if variable.name.is_empty() => false,
+            (Some(rest), _) if scope.language == Language::Fortran => rest.is_empty() || is_subscript(rest, ['(', ')']),
+            (Some(rest), _) => matches!(rest, "" | ".data()" | ".get()") || rest.starts_with('+'),
+            (_, rest) => rest.is_some_and(|rest| is_subscript(rest, ['[', ']'])),
+        }
+    })?;
+    let element = match &search.types.of(&variable.entry, scope.language).shape {
+        Shape::Pointer(Some(element)) | Shape::Descriptor { element, .. } => search.types.get(element, scope.language),
+        Shape::Record { name, entry, .. } if name.starts_with("vector<") || name.starts_with("unique_ptr<") => {
+            let parameter = entry.children().into_iter().find(|it| it.tag() == DW_TAG_template_type_parameter)?;
+            search.types.of(&parameter, scope.language)
+        }
+        _ => return None,
+    };
+    let is_number = |ty: &&Type| matches!(ty.layout.as_ref().map(|it| it.shape()), Some(layout::Shape::Scalar(_)));
+    Some((variable.name, typed_element(element).filter(is_number)?))
+}
+
+/// Adds the other types that the program may have put into a variable: old Fortran programs carve dummy arrays of all
+/// types out of one, and C++ constructs objects in an arena that the call does not name.
+pub fn add_views(search: &mut Search, is_named: bool, address: usize, base: usize, views: &mut Vec<View>) {
+    let is_arena = match search.stack.scopes.first().map(|(_, scope)| scope.language) {
+        Some(Language::Fortran) => false,
+        Some(Language::Cxx) if !is_named => true,
+        _ => return,
+    };
+    let lost = without_value(search);
+    if is_arena && lost.iter().any(Option::is_none) {
+        return views.clear();
+    }
+    let counts = |trail: Trail| {
+        if is_arena { trail.named_in.is_some() } else { trail.is_parameter && trail.named_in == Some(0) }
+    };
+    let seen = search.claims.iter().filter(|claim| counts(claim.trail)).filter_map(|it| Some((it.start, it.element?)));
+    let declared = views.clone();
+    for (start, element) in seen.chain(lost.into_iter().flatten().map(|element| (address, element))) {
+        let Some((element, size)) = element.layout.clone().zip(element.size()) else { continue };
+        let view = View { offset: start.saturating_sub(base) % size, count: None, element };
+        let is_new = declared.iter().all(|it| *it.element.innermost().0 != view.element) && !views.contains(&view);
+        views.extend(is_new.then_some(view));
+    }
+}

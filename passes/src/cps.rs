@@ -22,7 +22,7 @@ use crate::functional::{self, is_library_code};
 use crate::generate::{declaration, retype, statement};
 use crate::manager::Context;
 use crate::optimise::unused::drop_unused_definitions;
-use crate::usage::{Usage, is_local, loaded_variable};
+use crate::usage::{Usage, declared_by, is_local, loaded_variable};
 
 pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
     functional::convert(unit, |unit, function| {
@@ -102,10 +102,6 @@ fn is_straight(unit: &Unit, body: &Body, ty: TypeId, given: &[SymbolId]) -> bool
         && body.parameters.iter().chain(given).chain(locals).all(is_value);
     let is_variadic = unit.types.function(ty).is_some_and(|function| function.variadic);
     operands.1 && usage.frame_dependence.is_none() && (are_values || is_variadic)
-}
-
-fn declared_by(stmt: &Stmt) -> Option<SymbolId> {
-    if let StmtKind::Declare { variable, .. } = stmt.kind { Some(variable) } else { None }
 }
 
 struct Continuations<'a> {

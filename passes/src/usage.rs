@@ -85,6 +85,10 @@ pub(crate) fn whole_variable(place: &Place) -> Option<SymbolId> {
     if let PlaceKind::Variable(variable) = place.kind { Some(variable) } else { None }
 }
 
+pub(crate) fn declared_by(stmt: &Stmt) -> Option<SymbolId> {
+    if let StmtKind::Declare { variable, .. } = stmt.kind { Some(variable) } else { None }
+}
+
 pub(crate) fn checks(expr: &Expr) -> Option<&Checks> {
     match &expr.kind {
         ExprKind::IntegerOp { checks, .. }

@@ -7,7 +7,7 @@ use typeart_asr::*;
 
 use crate::edit::Editor;
 use crate::generate::declaration;
-use crate::usage::{is_local, whole_variable};
+use crate::usage::{declared_by, is_local, whole_variable};
 
 pub(super) struct BasicBlock {
     /// For its lambda, if it becomes one.
@@ -54,12 +54,8 @@ impl BasicBlock {
     }
 
     fn assigned(&self) -> impl Iterator<Item = SymbolId> {
-        self.statements.iter().filter_map(assigned_by)
+        self.statements.iter().filter_map(declared_by)
     }
-}
-
-fn assigned_by(stmt: &Stmt) -> Option<SymbolId> {
-    if let StmtKind::Declare { variable, .. } = stmt.kind { Some(variable) } else { None }
 }
 
 /// The blocks are in reverse postorder. An edge that leads back leads to a block that dominates its start.
@@ -202,7 +198,7 @@ impl Graph {
             reads.block = index;
             for stmt in &block.statements {
                 reads.stmt(stmt);
-                reads.assigned.extend(assigned_by(stmt).map(|variable| (variable, index)));
+                reads.assigned.extend(declared_by(stmt).map(|variable| (variable, index)));
             }
             match &block.exit {
                 Exit::Jump(_) => {}

@@ -22,7 +22,7 @@ use super::{for_each_function, is_enterable};
 use crate::Error;
 use crate::inspect::{containers, held_element, unconverted, variable_of};
 use crate::manager::Context;
-use crate::usage::{Usage, checks, is_local, loaded_variable, never_ends, whole_variable};
+use crate::usage::{Usage, checks, declared_by, is_local, loaded_variable, never_ends, whole_variable};
 
 /// Each round may leave more variables unread. Few programs gain from more rounds than these.
 const ROUNDS: usize = 4;
@@ -87,10 +87,8 @@ impl Rewriter for Remove<'_, '_> {
             !self.does_nothing(stmt)
         });
         self.has_changed |= block.statements.len() != count;
-        let declares =
-            |stmt: &Stmt| if let StmtKind::Declare { variable, .. } = stmt.kind { Some(variable) } else { None };
         if block.symbols.iter().any(|symbol| self.is_unnamed(*symbol)) {
-            let declared: FxHashSet<_> = block.statements.iter().filter_map(declares).collect();
+            let declared: FxHashSet<_> = block.statements.iter().filter_map(declared_by).collect();
             block.symbols.retain(|symbol| !self.is_unnamed(*symbol) || declared.contains(symbol));
         }
     }

@@ -1,11 +1,12 @@
-//! The pass `api-calls`: a call of the target API keeps its line, so that a finding can name it.
+//! The pass `api-calls`: a call of the target API keeps its line, so that a finding can name it. So does a
+//! call of one of the unit's functions that lead there, which is where two callers of one wrapper differ.
 //!
 //! ```text
 //! return MPI_Send(...);    =>    return keeps_line MPI_Send(...);
 //! ```
 
 use glob::{MatchOptions, Pattern};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_asr::*;
 use typeart_mpi_table::{Form, Procedure};
 
@@ -46,16 +47,66 @@ pub(crate) fn mpi_procedure(function: &Symbol) -> Option<(&'static Procedure, Fo
 }
 
 pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
-    unit.functions.walk_mut(&mut KeepLines(&context.api));
+    let wrappers = wrappers(unit, &context.api);
+    unit.functions.walk_mut(&mut KeepLines { api: &context.api, wrappers });
     Ok(())
 }
 
-struct KeepLines<'a>(&'a TargetApi);
+/// The functions that call the API, directly or through others of the unit. Those that lead into a recursion are left
+/// out, since its tail calls may be what keeps the stack small.
+fn wrappers(unit: &Unit, api: &TargetApi) -> FxHashSet<SymbolId> {
+    let mut callers = FxHashMap::<SymbolId, Vec<SymbolId>>::default();
+    for function in &unit.functions {
+        let mut callees = Callees::default();
+        callees.body(&function.body);
+        callees.0.into_iter().for_each(|callee| callers.entry(callee).or_default().push(function.symbol));
+    }
+    let callers_of = |function: SymbolId| callers.get(&function).into_iter().flatten().copied();
+    let called: Vec<_> = api.0.iter().copied().collect();
+
+    // For each function that leads to the API: how many of its callees do.
+    let (mut open_callees, mut pending) = (FxHashMap::<SymbolId, usize>::default(), called.clone());
+    while let Some(function) = pending.pop() {
+        for caller in callers_of(function).filter(|&caller| !api.contains(caller)) {
+            let count = open_callees.entry(caller).or_default();
+            *count += 1;
+            pending.extend((*count == 1).then_some(caller));
+        }
+    }
+    let mut pending = called;
+    while let Some(function) = pending.pop() {
+        for caller in callers_of(function) {
+            if let Some(count) = open_callees.get_mut(&caller) {
+                *count -= 1;
+                pending.extend((*count == 0).then_some(caller));
+            }
+        }
+    }
+    open_callees.into_iter().filter(|&(_, count)| count == 0).map(|(function, _)| function).collect()
+}
+
+#[derive(Default)]
+struct Callees(FxHashSet<SymbolId>);
+
+impl<'a> Visitor<'a> for Callees {
+    fn expr(&mut self, expr: &'a Expr) {
+        if let ExprKind::Call(call) = &expr.kind {
+            self.0.extend(call.direct_callee());
+        }
+        expr.walk(self);
+    }
+}
+
+struct KeepLines<'a> {
+    api: &'a TargetApi,
+    wrappers: FxHashSet<SymbolId>,
+}
 
 impl Rewriter for KeepLines<'_> {
     fn expr(&mut self, expr: &mut Expr) {
         if let ExprKind::Call(call) = &mut expr.kind {
-            call.keeps_line |= self.0.is_called_by(call);
+            call.keeps_line |=
+                self.api.is_called_by(call) || call.direct_callee().is_some_and(|it| self.wrappers.contains(&it));
         }
         expr.walk_mut(self);
     }

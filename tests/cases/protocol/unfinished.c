@@ -13,8 +13,10 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Win window;
   expose_local(&window);
-  MPI_Barrier(MPI_COMM_WORLD); // Nothing accesses the window, so its memory may be gone.
+  MPI_Barrier(MPI_COMM_WORLD); // All know from here on that nothing accesses the window.
   MPI_Win_free(&window);
+  expose_local(&window);
+  MPI_Win_free(&window); // warn: buffer-lifetime
 
   int *exposed = malloc(4 * sizeof(int)), got[4] = {0};
   for (int i = 0; i < 4; i++) exposed[i] = 7;

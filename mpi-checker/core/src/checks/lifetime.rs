@@ -4,7 +4,8 @@ use super::context::Subject;
 use super::{CheckModule, Context};
 use crate::calls::Signature;
 use crate::model::OperationId;
-use typeart_report::{Check, Finding, Settings};
+use typeart_mpi_table::roles::{Role, Synchronisation};
+use typeart_report::{Check, Finding, Settings, Severity};
 use typeart_rt_abi::Death;
 
 #[derive(Default)]
@@ -44,6 +45,10 @@ fn report(context: &Context, &(id, position, ref death): &(OperationId, usize, D
             |what: &str, happened: &str| format!("{what} {happened} while {} still uses it", operation.site.name());
         let mut finding = context.death_finding(death, headline);
         finding.related.insert(0, subject.posted());
+        // No rank need have accessed the window.
+        if context.call.signature.semantics.role == Role::Synchronise(Synchronisation::Free) {
+            finding.severity = Severity::Warning;
+        }
         Finding { label: Some(format!("the memory is dead at this {}", context.call.name())), ..finding }
     });
 }

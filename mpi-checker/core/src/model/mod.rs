@@ -46,6 +46,8 @@ pub struct Model {
     pub windows: windows::Windows,
     /// Grows whenever the same arguments may have come to mean something else.
     pub version: u64,
+    /// How many collectives and receives there have been, by which this rank may have heard from others.
+    contacts: u64,
     /// How many datatypes have been made.
     datatypes: u64,
 }
@@ -68,7 +70,18 @@ impl Model {
     pub fn new(constants: Constants, allocations: &'static dyn Allocations) -> Self {
         let (lifecycle, objects, operations, requests, windows) = Default::default();
         let memory = MemoryModel::new(allocations);
-        Self { constants, lifecycle, objects, memory, operations, requests, windows, version: 0, datatypes: 0 }
+        Self {
+            constants,
+            lifecycle,
+            objects,
+            memory,
+            operations,
+            requests,
+            windows,
+            version: 0,
+            contacts: 0,
+            datatypes: 0,
+        }
     }
 
     #[inline]
@@ -115,6 +128,7 @@ impl Model {
         if !event.is_followed {
             return;
         }
+        self.contacts += u64::from(semantics.collective.is_some() || call.signature.receive.is_some());
         if semantics.collective.is_some() {
             event.collective = event.communicator.as_ref().map_or(0, |communicator| communicator.enter());
         }

@@ -26,6 +26,8 @@ pub struct Window {
     pub extents: Extents,
     pub epochs: Epochs,
     exposed: Option<OperationId>,
+    /// The model's contacts when it was made, until the window itself synchronises.
+    contacts: Option<u64>,
     /// The memory that MPI has allocated for it on this rank.
     allocated: Option<usize>,
     /// By target and address. The first use of an address is kept, since it is the first that can be disturbed.
@@ -139,7 +141,10 @@ impl Model {
         let extents = if let Some(Fact::Extents(extents)) = event.fact.take() { extents } else { Extents::Unknown };
         let allocated = call.signature.argument("baseptr").and_then(|base| call.value(base)).map(|base| base as usize);
         let (epochs, exposed, origins) = Default::default();
-        self.windows.0.insert(handle, Window { made: event.site, extents, epochs, exposed, allocated, origins });
+        self.windows.0.insert(
+            handle,
+            Window { made: event.site, contacts: Some(self.contacts), extents, epochs, exposed, allocated, origins },
+        );
     }
 
     pub(super) fn expose(&mut self, call: &Call, event: &mut Event) {
@@ -207,7 +212,9 @@ impl Model {
         let (ends_exposure, completes) = match step {
             Step::Fence { completes, .. } => (completes && window.epochs.is_fenced(), Some(None)),
             Step::Unlock(target) | Step::Flush(target) => (false, Some(target)),
-            Step::Complete | Step::Free => (false, Some(None)),
+            Step::Complete => (false, Some(None)),
+            // Nothing else has told this rank that the others are done with its memory.
+            Step::Free => (window.contacts == Some(self.contacts - 1), Some(None)),
             Step::Wait => (true, None),
             _ => (false, None),
         };
@@ -225,6 +232,7 @@ impl Model {
             }
         }
         window.epochs.begin(&step);
+        window.contacts = None;
         if let Step::Free = step {
             window.exposed.into_iter().for_each(|id| operations.drop_buffers(id, event));
             // The compiler tracks such memory where the program receives it, but cannot see its address here.

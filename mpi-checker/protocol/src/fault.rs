@@ -188,8 +188,9 @@ impl Fault {
         self.here.rank == rank || self.there.as_ref().is_some_and(|there| there.rank == rank)
     }
 
+    /// A library that refuses one rank's settings leaves the others inside the call.
     pub(crate) fn is_out_of_step(&self) -> bool {
-        self.kind == Kind::OtherCall
+        matches!(self.kind, Kind::OtherCall | Kind::OtherSettings)
     }
 
     fn sent_is_longer(&self) -> bool {

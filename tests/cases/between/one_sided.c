@@ -11,7 +11,7 @@ int main(int argc, char **argv) {
   MPI_Win_fence(0, window);
   MPI_Put(values, 2, MPI_INT, 1 - rank, 0, 1, MPI_2INT, window);
   MPI_Get_accumulate(0, 0, MPI_FLOAT, old, 2, MPI_INT, 1 - rank, 2, 2, MPI_INT, MPI_NO_OP, window);
-  MPI_Get(values + 2, 2, MPI_INT, 1 - rank, 4, 2, MPI_FLOAT, window); // expect: message-type
+  MPI_Get(values + 2, 2, MPI_INT, 1 - rank, 4, 2, MPI_FLOAT, window); // expect: message-type buffer-type
   MPI_Win_fence(0, window);
   MPI_Win_free(&window);
   MPI_Finalize();

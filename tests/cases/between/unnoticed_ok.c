@@ -100,7 +100,7 @@ static void handlers_are_those_that_were_set(void) {
 }
 
 static int receive_last(MPI_Comm comm, int key, void *value, void *state) {
-  return MPI_Recv(ints, 1, MPI_INT, peer, 3, WORLD, IGNORE);
+  return rank == 0 ? MPI_Recv(ints, 1, MPI_INT, peer, 3, WORLD, IGNORE) : MPI_SUCCESS;
 }
 
 int main(int argc, char **argv) {
@@ -116,7 +116,7 @@ int main(int argc, char **argv) {
   int key;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, receive_last, &key, NULL);
   MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-  MPI_Send(ints + 1, 1, MPI_INT, peer, 3, WORLD);
+  if (rank == 1) MPI_Send(ints + 1, 1, MPI_INT, peer, 3, WORLD);
   MPI_Finalize();
   puts("all as expected");
   return 0;

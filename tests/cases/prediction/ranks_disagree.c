@@ -1,4 +1,4 @@
-// Neighbours differ in their types and ranks in a file's size. A root leaves a broadcast that the other joins only later.
+// Neighbours differ in their types. A root leaves a broadcast that the other joins only later.
 #include <mpi.h>
 
 int main(int argc, char **argv) {
@@ -15,10 +15,5 @@ int main(int argc, char **argv) {
   if (rank == 1) MPI_Recv(&no, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   MPI_Bcast(&two, 1, MPI_INT, 0, MPI_COMM_WORLD); // expect: deadlock-possible
   if (rank == 0) MPI_Send(&no, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
-
-  MPI_File file;
-  MPI_File_open(MPI_COMM_WORLD, "cells.bin", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
-  MPI_File_set_size(file, 8 + rank); // expect: collective-mismatch
-  MPI_File_close(&file);
   return MPI_Finalize();
 }

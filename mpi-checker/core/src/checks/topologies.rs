@@ -132,7 +132,8 @@ fn fault(context: &Context, argument: Argument, rule: Rule) -> Option<(String, S
         // Libraries take `MPI_PROC_NULL` as a neighbour.
         Rule::Members => {
             let is_foreign = |rank: &i64| {
-                !(0..ranks.unwrap_or(i64::MAX)).contains(rank) && !(argument.is_array() && *rank == constants.proc_null)
+                !((0..ranks.unwrap_or(i64::MAX)).contains(rank)
+                    || (argument.is_array() && *rank == constants.proc_null))
             };
             Some((values.iter().find(is_foreign)?.to_string(), format!("be a rank from 0 to {}", ranks? - 1)))
         }

@@ -5,6 +5,8 @@
 
 use rustc_hash::FxHashMap;
 use std::ffi::{c_int, c_void};
+use std::sync::OnceLock;
+use typeart_mpi_library::loader::Module;
 use typeart_report::{Place, sink};
 
 const MOST_FRAMES: usize = 32;
@@ -70,7 +72,11 @@ impl Stacks {
     fn learn(&mut self, site: usize, frame: usize) -> &'static CallStack {
         let frames = unwind_from(site);
         let slots: Box<[_]> = frames.iter().map_while(|&(slot, word)| Some((slot?, word))).collect();
-        let stack = self.intern(std::iter::once(site).chain(slots.iter().map(|&(_, word)| word)).collect());
+        // Our own frames lie between a callback and the call that runs it.
+        static OWN: OnceLock<Option<Module>> = OnceLock::new();
+        let is_programs = |&word: &usize| !OWN.get_or_init(Module::own).as_ref().is_some_and(|own| own.contains(word));
+        let stack =
+            self.intern(std::iter::once(site).chain(slots.iter().map(|&(_, word)| word).filter(is_programs)).collect());
         if self.layout_count >= MOST_LAYOUTS {
             (self.layouts, self.layout_count) = Default::default();
         }

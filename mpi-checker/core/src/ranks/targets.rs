@@ -46,7 +46,7 @@ impl Exposed {
 
 impl Recorder {
     /// The call has made a window.
-    pub(super) fn expose(&mut self, CallContext { call, model, .. }: CallContext) -> Option<()> {
+    pub(super) fn expose(&mut self, CallContext { call, event, model, .. }: CallContext) -> Option<()> {
         let handle =
             call.first_handle(call.signature.new_object.filter(|object| object.kind == Kind::Win)?.argument)?;
         let (base, windows) = (call.signature.any_argument(&["base", "baseptr"])?, &mut self.targets.windows);
@@ -59,7 +59,7 @@ impl Recorder {
             context,
             handle,
             address,
-            block: model.memory.allocations.lookup(address),
+            block: event.data().next().and_then(|exposed| exposed.home),
             is_from_mpi: base.is_pointer(),
         });
         Some(())

@@ -22,10 +22,12 @@ mod manager;
 mod optimise;
 mod overflow;
 mod provenance;
+mod races;
 mod selection;
 mod settings;
 mod stack;
 mod statistics;
+mod uninitialised;
 mod usage;
 
 pub use layouts::Layouts;

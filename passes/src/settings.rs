@@ -19,6 +19,8 @@ pub struct Settings {
     pub bounds: bool,
     /// After an index that is out of bounds the program goes on.
     pub bounds_recover: bool,
+    pub races: bool,
+    pub uninitialised: bool,
     pub contracts: Vec<Contract>,
     /// The optimising passes and the changes of form that were asked for, by name.
     pub extra_passes: Vec<String>,
@@ -29,7 +31,7 @@ pub struct Settings {
 impl Settings {
     /// Whether a pass makes the program's own loads and stores ask the runtime, and perhaps report.
     pub fn checks_accesses(&self) -> bool {
-        self.bounds
+        self.bounds || self.races
     }
 }
 
@@ -47,6 +49,8 @@ impl Default for Settings {
             traps: Traps::default(),
             bounds: false,
             bounds_recover: false,
+            races: false,
+            uninitialised: false,
             contracts: Vec::new(),
             extra_passes: Vec::new(),
             prints_c: false,

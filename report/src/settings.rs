@@ -11,6 +11,7 @@ pub mod variable {
     pub const CHECKS: &str = "TYPEART_CHECKS";
     pub const STRICT: &str = "TYPEART_STRICT";
     pub const REDUCTIONS: &str = "TYPEART_REDUCTIONS";
+    pub const RACES: &str = "TYPEART_FIND_RACES";
     pub const HALT_ON_ERROR: &str = "TYPEART_HALT_ON_ERROR";
     pub const SUPPRESSIONS: &str = "TYPEART_SUPPRESSIONS";
     pub const BASELINE: &str = "TYPEART_BASELINE";
@@ -28,6 +29,8 @@ pub struct Settings {
     pub strict: bool,
     /// Look for overflow inside reductions.
     pub reductions: bool,
+    /// Look for conflicts among one-sided calls.
+    pub races: bool,
     pub halt_on_error: bool,
     /// Stop at each error, for a debugger to attach.
     pub debug_on_error: bool,
@@ -52,6 +55,7 @@ impl Settings {
             checks,
             strict: is_on(variable::STRICT),
             reductions: is_on(variable::REDUCTIONS),
+            races: is_on(variable::RACES),
             halt_on_error: is_on(variable::HALT_ON_ERROR),
             suppressions: value(variable::SUPPRESSIONS).map(PathBuf::from),
             debug_on_error: is_on(variable::DEBUG_ON_ERROR),
@@ -68,6 +72,7 @@ impl Settings {
             (variable::CHECKS, self.checks.to_string().into()),
             (variable::STRICT, switch(self.strict)),
             (variable::REDUCTIONS, switch(self.reductions)),
+            (variable::RACES, switch(self.races)),
             (variable::HALT_ON_ERROR, switch(self.halt_on_error)),
             (variable::SUPPRESSIONS, self.suppressions.clone().unwrap_or_default().into()),
             (variable::DEBUG_ON_ERROR, switch(self.debug_on_error)),

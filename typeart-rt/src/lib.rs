@@ -27,6 +27,7 @@ mod map;
 mod mappings;
 mod passing;
 mod quarantine;
+mod races;
 mod readers;
 mod registry;
 mod stack;

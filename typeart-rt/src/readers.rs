@@ -17,6 +17,10 @@ pub fn add(reader: Reader) {
     }
 }
 
+pub fn remove(reader: Reader) {
+    READERS.fetch_and(!(reader as u8), Relaxed);
+}
+
 /// Looks at what the modules import, if any have been loaded since the last time. A client that imports nothing, as
 /// one that uses `dlsym`, counts from its first query on.
 pub fn find_in_new_modules() {
@@ -26,6 +30,7 @@ pub fn find_in_new_modules() {
     let loads = imports::loads();
     if LOADS_SEEN.swap(loads, Relaxed) != loads {
         imports::each_import(|name| {
+            crate::races::note_import(name);
             if QUERIES.iter().any(|start| name.starts_with(start.as_bytes())) {
                 add(Reader::Client);
             } else if CHECKS.iter().any(|entry| name == entry.symbol().as_bytes()) {

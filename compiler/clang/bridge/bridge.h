@@ -46,5 +46,6 @@ void move_contents(llvm::Module &from, llvm::Module &into);
 
 void call_when_optimized(llvm::PassBuilder &builder, const Hooks &hooks);
 void hoist_holds_before_vectorising(llvm::PassBuilder &builder);
+void optimise_race_checks(llvm::PassBuilder &builder);
 
 } // namespace typeart

@@ -73,6 +73,7 @@ void typeart::move_contents(Module &from, Module &into) {
 
 void typeart::call_when_optimized(PassBuilder &builder, const Hooks &hooks) {
   hoist_holds_before_vectorising(builder);
+  optimise_race_checks(builder);
   builder.registerOptimizerLastEPCallback([&hooks](ModulePassManager &passes, OptimizationLevel, ThinOrFullLTOPhase) {
     passes.addPass(HookPass(hooks, hooks.optimized));
   });

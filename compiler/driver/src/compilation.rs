@@ -99,7 +99,11 @@ impl Compilation {
 
     fn hosted_route(&mut self, module: &Module) -> Result<(), Error> {
         let is_system = |file: &str| self.system_headers.contain(file);
-        let lift_options = LiftOptions { is_system: &is_system, signed_wraps: self.settings.traps.signed_shifts_wrap };
+        let lift_options = LiftOptions {
+            is_system: &is_system,
+            signed_wraps: self.settings.traps.signed_shifts_wrap,
+            names_atomics: self.settings.races,
+        };
         let (mut unit, origins) = typeart_hosted::lift(module, &lift_options);
         if let Err(error) = self.run_passes(&mut unit) {
             return match error.downcast_ref() {

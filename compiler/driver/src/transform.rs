@@ -66,6 +66,8 @@ pub fn settings(options: &Options) -> Settings {
         deallocators: options.deallocators.clone(),
         bounds: options.bounds,
         bounds_recover: options.bounds_recover,
+        races: options.races,
+        uninitialised: options.uninitialised,
         contracts: [&options.shipped_contracts[..], &options.contracts].concat(),
         traps: Traps {
             signed: traps(OverflowKind::Signed),

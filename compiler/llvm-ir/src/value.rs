@@ -319,6 +319,22 @@ impl<'ctx> Value<'ctx> {
             && unsafe { LLVMGetTailCallKind(self.0) } == LLVMTailCallKind::LLVMTailCallKindMustTail
     }
 
+    /// For an atomic instruction: whether it is more than relaxed.
+    pub fn atomic_order(self) -> Option<bool> {
+        use Opcode::{LLVMAtomicCmpXchg, LLVMAtomicRMW, LLVMFence, LLVMLoad, LLVMStore};
+        use inkwell::llvm_sys::LLVMAtomicOrdering::*;
+        // SAFETY: each getter is given an instruction of its class.
+        let ordering = unsafe {
+            match self.opcode()? {
+                LLVMLoad | LLVMStore | LLVMFence | LLVMAtomicRMW => LLVMGetOrdering(self.0),
+                LLVMAtomicCmpXchg => LLVMGetCmpXchgSuccessOrdering(self.0),
+                _ => return None,
+            }
+        };
+        (ordering != LLVMAtomicOrderingNotAtomic)
+            .then_some(!matches!(ordering, LLVMAtomicOrderingUnordered | LLVMAtomicOrderingMonotonic))
+    }
+
     pub fn has_no_signed_wrap(self) -> bool {
         let can_wrap = matches!(self.opcode(), Some(Opcode::LLVMAdd | Opcode::LLVMSub | Opcode::LLVMMul));
         // SAFETY: it is an instruction that can have the flag.

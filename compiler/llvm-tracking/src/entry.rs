@@ -98,6 +98,16 @@ impl<'m, 'ctx> Emitter<'m, 'ctx> {
         };
         let types: Vec<_> = parameters.iter().map(lowered).collect();
         let function = self.module.add_function(name, self.context.void_type().fn_type(&types, false), None);
+        self.describe(function, parameters, effect)
+    }
+
+    /// Tells the optimiser what it may assume of the function's calls.
+    pub fn describe(
+        &self,
+        function: FunctionValue<'ctx>,
+        parameters: &[Parameter],
+        effect: Effect,
+    ) -> FunctionValue<'ctx> {
         let add = |place, name, value| function.add_attribute(place, attribute(self.context, name, value));
         // `nonlazybind` saves the jump through the PLT.
         for name in ["nounwind", "nonlazybind"] {

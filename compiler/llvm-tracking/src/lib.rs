@@ -10,6 +10,7 @@ mod entry;
 mod escape;
 mod holds;
 mod libraries;
+mod races;
 mod readers;
 mod stack;
 mod tracker;

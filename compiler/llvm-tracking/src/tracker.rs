@@ -94,6 +94,7 @@ impl<'m, 'ctx> Tracker<'m, 'ctx> {
 
     /// Embeds the table, and returns the types in it for `types.yaml`, in no particular order.
     pub fn finish(self) -> Vec<Type> {
+        crate::races::prepare(&self.emitter).expect("its builder has a position");
         let Emitter { module, context, slots: stand_in, tag_kind, .. } = self.emitter;
         for (parameter, tag) in self.parameters {
             if let Some(copy) = parameter.copy() {

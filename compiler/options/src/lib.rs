@@ -41,6 +41,8 @@ pub struct Options {
     pub overflow_system_headers: bool,
     pub bounds: bool,
     pub bounds_recover: bool,
+    pub races: bool,
+    pub uninitialised: bool,
     /// The contracts of the shipped sets that were asked for.
     pub shipped_contracts: Vec<Contract>,
     /// Those that the configuration file declares.
@@ -81,6 +83,8 @@ impl Default for Options {
             overflow_system_headers: false,
             bounds: false,
             bounds_recover: false,
+            races: false,
+            uninitialised: false,
             shipped_contracts: Vec::new(),
             contracts: Vec::new(),
             optimise: false,

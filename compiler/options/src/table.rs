@@ -69,6 +69,9 @@ pub const TABLE: &[Declaration] = &[
     option("bounds", SWITCH, "check indices against the array's or the tracked block's length",
         store!(bounds, Value::boolean)),
     option("bounds-recover", SWITCH, "report an index and go on", store!(bounds_recover, Value::boolean)),
+    option("races", SWITCH, "check loads and stores against pending operations and windows", store!(races, Value::boolean)),
+    option("uninitialised", SWITCH, "find buffers that are sent before they are set", store!(uninitialised, Value::boolean))
+        .also(&["uninitialized"]),
     option("contracts", "[=SETS]", "check the buffers of these libraries' calls: libc, blas, hdf5 (the default is all)",
         store!(shipped_contracts, contracts::shipped)),
     option("optimise", SWITCH, "run the optimising passes on C before tracking", store!(optimise, Value::boolean))

@@ -3,11 +3,12 @@
 //! ```text
 //! host ← calls ← model ← checks ← dispatch
 //!                      ↖ ranks  ↙
+//!                      ↖ races  ↙
 //! ```
 //!
 //! [`host`] is the process around us, `calls` turns an intercepted call's words into typed arguments, and the `model`
 //! follows what each call does. The `checks` read the model and report, and `ranks` logs what concerns other ranks.
-//! `dispatch` leads each call through all of them.
+//! `races` also hears of the program's own loads and stores. `dispatch` leads each call through all of them.
 
 #![deny(unsafe_code)]
 
@@ -16,8 +17,10 @@ mod checks;
 mod dispatch;
 pub mod host;
 mod model;
+mod races;
 mod ranks;
 #[cfg(test)]
 mod testing;
 
 pub use dispatch::{Binding, Entry, intercept, note_library_thread, on_exit, starts_library_threads};
+pub use dispatch::{ThreadEvent, follows_threads, note_thread_event, starts_checked_thread};

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const LAYERS: [(&str, &[&str]); 6] = [
+const LAYERS: [(&str, &[&str]); 7] = [
     ("host", &[]),
     ("calls", &["host"]),
     ("model", &["host", "calls"]),
     ("checks", &["host", "calls", "model"]),
     ("ranks", &["host", "calls", "model"]),
-    ("dispatch", &["host", "calls", "model", "checks", "ranks"]),
+    ("races", &["host", "calls", "model"]),
+    ("dispatch", &["host", "calls", "model", "checks", "races", "ranks"]),
 ];
 
 fn sources(folder: &Path) -> Vec<(PathBuf, String)> {

@@ -47,6 +47,10 @@ unsafe extern "C" fn pthread_create(
     }
     // Once the thread runs it may free the caller's variable, so it is read only where MPI has started the thread.
     let is_wanted = typeart_mpi_core::starts_library_threads();
+    let (start, argument) = match typeart_mpi_core::starts_checked_thread() {
+        true => ((begin_thread as *const ()).addr(), Box::into_raw(Box::new([start, argument])).expose_provenance()),
+        false => (start, argument),
+    };
     // SAFETY: by this function's contract.
     unsafe {
         let code = std::mem::transmute::<usize, Create>(NEXT.load(Relaxed))(thread, attributes, start, argument);
@@ -54,5 +58,15 @@ unsafe extern "C" fn pthread_create(
             typeart_mpi_core::note_library_thread(*thread);
         }
         code
+    }
+}
+
+/// Runs a thread that code with `--typeart-races` has started, and that will therefore tell how it synchronises.
+unsafe extern "C-unwind" fn begin_thread(work: *mut [usize; 2]) -> usize {
+    // SAFETY: `pthread_create` has put the program's function and its argument into this box.
+    unsafe {
+        let [start, argument] = *Box::from_raw(work);
+        typeart_mpi_core::note_thread_event(typeart_mpi_core::ThreadEvent::Begins);
+        std::mem::transmute::<usize, unsafe extern "C-unwind" fn(usize) -> usize>(start)(argument)
     }
 }

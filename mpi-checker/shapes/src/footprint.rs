@@ -56,6 +56,14 @@ impl Footprint {
         }
     }
 
+    /// Whether it has any of these bytes.
+    pub fn touches(&self, span: Span) -> bool {
+        match self {
+            Self::Dense(own) => own.overlaps(span),
+            Self::Sparse(run) => touches(run, span),
+        }
+    }
+
     /// Equal for footprints that are the same but for their position.
     fn pattern(&self) -> Pattern {
         match self {
@@ -74,6 +82,28 @@ impl Footprint {
         all.sort_unstable_by_key(|stretch| stretch.start);
         collected.is_continue().then_some(all).ok_or(TooScattered)
     }
+}
+
+/// Only the copies and the parts that lie near the span are looked at.
+fn touches(run: &Run, span: Span) -> bool {
+    let (whole, own, stride) = (run.span(), run.shape.span(), run.stride.saturating_abs().max(1));
+    if !whole.overlaps(span) || run.is_dense() {
+        return whole.overlaps(span);
+    }
+    let lowest = whole.start - own.start;
+    let first = ((span.start - lowest - own.end).div_euclid(stride) + 1).max(0);
+    let last = (span.end - 1 - whole.start).div_euclid(stride).min(if run.stride == 0 { 0 } else { run.count - 1 });
+    (first..=last).map(|copy| span.shifted(-(lowest + copy * stride))).any(|span| {
+        let parts = run.shape.runs();
+        let near = match run.is_ascending() {
+            true => {
+                parts.partition_point(|it| it.span().end <= span.start)
+                    ..parts.partition_point(|it| it.span().start < span.end)
+            }
+            false => 0..parts.len(),
+        };
+        run.shape.is_dense() || parts[near].iter().any(|part| touches(part, span))
+    })
 }
 
 fn stretches(run: &Run, origin: i64, visit: &mut impl FnMut(Span) -> ControlFlow<()>) -> ControlFlow<()> {

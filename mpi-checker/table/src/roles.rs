@@ -13,6 +13,8 @@ pub struct Semantics {
     pub may_wait: bool,
     /// It may run attribute callbacks, and sends no message of its own through the profiling interface.
     pub runs_callbacks: bool,
+    /// Each member of the window that it makes can load and store the others' parts.
+    pub shares_memory: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -180,6 +182,7 @@ impl Semantics {
             "neighbours" => (self.collective, self.expected) = (Some(Collective::Neighbours), Some(Expected::Topology)),
             "may-wait" => self.may_wait = true,
             "runs-callbacks" => self.runs_callbacks = true,
+            "shares-memory" => self.shares_memory = true,
             _ => match collective(word) {
                 Some(collective) => self.collective = Some(collective),
                 None => self.role = role(word)?,

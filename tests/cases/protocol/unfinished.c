@@ -1,4 +1,5 @@
 // Memory and requests that the program lets go of while MPI may still write.
+// flags: --typeart-races
 #include <mpi.h>
 #include <stdlib.h>
 
@@ -23,8 +24,8 @@ int main(int argc, char **argv) {
   MPI_Win_create(exposed, 4 * sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
   MPI_Win_fence(0, window);
   MPI_Get(got, 4, MPI_INT, 1 - rank, 0, 4, MPI_INT, window);
-  got[1] = 42;
-  MPI_Win_fence(MPI_MODE_NOSUCCEED, window); // expect: buffer-modified
+  got[1] = 42; // expect: buffer-race
+  MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
 
   // After a flush the program owns the bytes again, and a second access is MPI's own write.
   MPI_Win_lock(MPI_LOCK_SHARED, 1 - rank, 0, window);

@@ -14,6 +14,8 @@ pub enum Reader {
     Checks = 2,
     /// Someone who must know where the scope of a loop's variable ends: a client, or a request that uses one.
     Scopes = 4,
+    /// The checker, for as long as it watches any bytes for races.
+    Accesses = 8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,6 +113,25 @@ macro_rules! with_entries {
             ArgumentFault: argument_fault(Number, Address) Checks;
             ArgumentWide: argument_wide(Address, Address) Checks;
             ArgumentRoom: argument_room(Address, Number, Address) Checks;
+
+            /// The program is built with `--typeart-races`.
+            Races: races() Notes;
+            /// So many bytes are accessed. The last number is the kind, in the bits that [`crate::races`] names.
+            Access: access(Address, Number, Number) Notes;
+            /// The same, so many times and with this stride.
+            AccessStrided: access_strided(Address, Number, Number, Number, Number) Notes;
+            AccessString: access_string(Address, Number) Reads;
+            /// An argument of `printf`, the format, and the argument's position behind that.
+            AccessPrinted: access_printed(Address, Address, Number) Reads;
+            AccessDescriptor: access_descriptor(Address, Number) Checks;
+            /// This thread may have waited for another.
+            Synchronised: synchronised() Checks;
+            /// The next call starts a thread.
+            Spawning: spawning() Checks;
+            /// Fills fresh memory.
+            Unset: unset(Address, Number) Checks;
+            /// The same for a descriptor's, if the status of its ALLOCATE is 0.
+            UnsetDescriptor: unset_descriptor(Address, Number) Checks;
         }
     };
 }

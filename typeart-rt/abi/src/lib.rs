@@ -7,6 +7,7 @@
 #![no_std]
 
 pub mod entries;
+pub mod races;
 
 use core::ffi::CStr;
 

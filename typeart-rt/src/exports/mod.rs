@@ -11,5 +11,6 @@ mod interposed;
 mod malloc;
 mod process;
 mod queries;
+mod races;
 mod redirection;
 mod version2;

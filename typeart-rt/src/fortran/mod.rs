@@ -1,5 +1,6 @@
 //! Memory that Flang's runtime has allocated, as its descriptor shows it.
 
+mod rows;
 mod tables;
 
 use std::slice;

@@ -12,6 +12,13 @@ impl<'ctx> Lifter<'_, 'ctx> {
         use Opcode::*;
         let ty = self.value_type(instruction.ty());
         let expr = match instruction.opcode() {
+            _ if let Some(is_ordered) = instruction.atomic_order().filter(|_| self.options.names_atomics) => {
+                let mut expr = self.unmodelled(instruction, ty);
+                if let ExprKind::Opaque(Opaque { operation, .. }) = &mut expr.kind {
+                    operation.insert_str(0, if is_ordered { "ordered " } else { "relaxed " });
+                }
+                Some(expr)
+            }
             Some(LLVMBr | LLVMUnreachable) | None => return,
             Some(LLVMAlloca) => return self.alloca(instruction),
             Some(LLVMCall | LLVMInvoke) => return self.call(instruction, ty),

@@ -35,6 +35,8 @@ pub struct LiftOptions<'a> {
     pub is_system: &'a dyn Fn(&str) -> bool,
     /// Signed overflow is defined, as with `-fwrapv`.
     pub signed_wraps: bool,
+    /// Each atomic instruction is opaque, and the name of its operation starts with `relaxed` or `ordered`.
+    pub names_atomics: bool,
 }
 
 /// Describes an unoptimised module in ASR. What cannot be recovered is opaque or raw, so this never fails.

@@ -11,7 +11,6 @@ mod context;
 mod epochs;
 mod files;
 mod handles;
-mod landings;
 mod leaks;
 mod lifetime;
 mod modified;
@@ -21,6 +20,7 @@ mod overlap;
 mod reductions;
 mod shared_windows;
 mod topologies;
+mod uninitialised;
 mod window_range;
 
 pub use context::{Context, Task, Unlocked};
@@ -79,7 +79,7 @@ checks! {
     shared_windows::SharedWindows,
     overlap::Overlap,
     modified::Modified,
-    landings::Landings,
+    uninitialised::Uninitialised,
     leaks::Leaks,
     reductions::Reductions,
 }

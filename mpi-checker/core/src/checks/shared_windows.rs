@@ -26,7 +26,7 @@ impl CheckModule for SharedWindows {
     fn plan(signature: &Signature, _: &Settings) -> Option<Step> {
         match signature.semantics.role {
             Role::Synchronise(Synchronisation::Free) => Some(Step::Free),
-            _ => (signature.procedure.name == "MPI_Win_allocate_shared").then_some(Step::Allocate),
+            _ => signature.semantics.shares_memory.then_some(Step::Allocate),
         }
     }
 

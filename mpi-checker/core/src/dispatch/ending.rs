@@ -46,6 +46,7 @@ impl Checker {
     pub(super) fn before_dying(&self) -> Option<Analysis> {
         let job = self.job.get().filter(|job| !job.is_dying.swap(true, Relaxed))?;
         let connection = job.connection.as_ref()?;
+        self.wait_for_analyst();
         // A snapshot shares the log's descriptors, so only its bytes may leave the lock.
         let snapshot = self.state.visit().snapshot(job.world.group.size)?.encode();
         let mut monitor = connection.monitor.lock().unwrap_or_else(PoisonError::into_inner);

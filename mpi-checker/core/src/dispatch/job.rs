@@ -79,7 +79,10 @@ impl Checker {
             (Role::GetHandler, Some((result, handler))) => {
                 call.replace_result(result.argument, control.unmask(handler))
             }
-            (_, Some((result, window))) if result.kind == Kind::Win => control.adopt_window(window),
+            (_, Some((result, window))) if result.kind == Kind::Win => {
+                control.adopt_window(window);
+                self.note_window(control, call, window);
+            }
             _ => {}
         }
     }
@@ -89,8 +92,8 @@ impl Checker {
         let Some(world) = start.filter(|_| self.job.get().is_none()).map(|start| start.world) else { return };
         let (settings, group) = (self.sink.settings(), world.group);
         announce((group.rank, group.size));
-        let needs_others =
-            settings.reductions || CHECKS.iter().chain(&[Check::RmaRange]).any(|&it| settings.checks.contains(it));
+        let needs_others = settings.reductions
+            || CHECKS.iter().chain(&[Check::RmaRange, Check::RmaRace]).any(|&it| settings.checks.contains(it));
         let has_hooks = control.install(self).is_some();
         let connection = needs_others.then(|| connect(self, control, world, has_hooks)).and_then(|connection| {
             let stand_down = |&reason: &&'static str| {
@@ -105,7 +108,9 @@ impl Checker {
         if connection.is_some() {
             let mut state = self.state.lock(thread);
             state.model.connect(group);
-            let is_logged = settings.strict || CHECKS.iter().any(|&check| settings.checks.contains(check));
+            let is_logged = settings.strict
+                || settings.checks.contains(Check::RmaRace)
+                || CHECKS.iter().any(|&check| settings.checks.contains(check));
             state.recorder = is_logged.then(|| {
                 Recorder::new(
                     group.rank,
@@ -117,6 +122,7 @@ impl Checker {
         }
         let (process, is_over, is_dying) = (std::process::id(), false.into(), false.into());
         let job = self.job.get_or_init(|| Job { world, process, connection, is_over, is_dying });
+        self.start_races(control, thread);
         match threads::spawn(move || watchdog::run(self, job)) {
             Some(()) => signals::install(entry::is_in_checker),
             None => self.sink.stand_down(&[Check::Deadlock], "no thread could be started to watch for it"),
@@ -135,6 +141,7 @@ impl Checker {
             self.write_trace(&mut recorder.trace);
             self.progress.set(recorder.progress);
         }
+        self.end_trace();
         let transport = || connection.transport.lock().unwrap_or_else(PoisonError::into_inner);
         let rounds_until = |is_done: &dyn Fn() -> bool| {
             let mut pause = Duration::ZERO;
@@ -167,6 +174,7 @@ impl Checker {
         };
         connection.monitor.lock().unwrap_or_else(PoisonError::into_inner).retract(&connection.folder);
         self.predict(connection);
+        self.finish_races();
         // Rank 0 is the last to need it.
         if self.job.get()?.world.group.rank == 0 {
             connection.folder.remove_if_temporary();

@@ -8,11 +8,13 @@ mod entry;
 mod exchange;
 mod job;
 mod prediction;
+mod races;
 mod threads;
 mod watchdog;
 
 pub use entry::{Binding, Entry, intercept, note_library_thread, starts_library_threads};
 pub use job::on_exit;
+pub use races::{ThreadEvent, follows_threads, note_thread_event, starts_checked_thread};
 
 use crate::calls::{Argument, Call, CallSite, Signature};
 use crate::checks::{self, Checks, Task, Unlocked};
@@ -53,6 +55,7 @@ pub(crate) struct Plan {
     pub signature: Signature,
     checks: checks::Plans,
     recording: Option<ranks::Plan>,
+    races: Box<crate::races::Plan>,
     /// Whether its calls concern the job as a whole, or its error handlers.
     concerns_job: bool,
     may_repeat: bool,
@@ -63,6 +66,8 @@ struct State {
     checks: Checks,
     /// There while the ranks are connected.
     recorder: Option<Recorder>,
+    /// There if races are looked for.
+    races: Option<Box<crate::races::Races>>,
     reporter: Reporter,
     tasks: RefCell<Vec<Task>>,
     stacks: Stacks,
@@ -89,7 +94,9 @@ impl Checker {
         let (checks, recorder, tasks, stacks, threads) = Default::default();
         let (model, reporter) = (Model::new(library.constants().clone(), allocations), Reporter::new(sink, counts));
         // SAFETY: nothing that is taken out of the lock holds an `Rc`: tasks and errands are `Send`.
-        let state = unsafe { BiasedLock::new(State { model, checks, recorder, reporter, tasks, stacks, threads }) };
+        let state = unsafe {
+            BiasedLock::new(State { model, checks, recorder, races: None, reporter, tasks, stacks, threads })
+        };
         let plans = (0..2 * procedures().len()).map(|_| OnceLock::new()).collect();
         let (job, progress, is_round_due) = Default::default();
         Self { library, control, sink, counts, plans, state, job, progress, is_round_due }
@@ -106,6 +113,7 @@ impl Checker {
                 may_repeat: signature.may_repeat(),
                 checks: checks::Plans::new(&signature, settings),
                 recording: ranks::Plan::new(&signature, settings),
+                races: Box::new(crate::races::Plan::new(&signature)),
                 concerns_job: makes_window
                     || matches!(signature.semantics.role, Role::Lifecycle(_) | Role::SetHandler | Role::GetHandler),
                 signature,
@@ -135,11 +143,14 @@ impl Checker {
                 state = self.ask(state, missing, call, depth);
             }
         }
-        let State { model, checks, recorder, reporter, tasks, threads, .. } = &mut *state;
+        let State { model, checks, recorder, races, reporter, tasks, threads, .. } = &mut *state;
         let (CallState { event, recording, has_error, version, .. }, mut wishes) =
             (threads.call(call.thread, depth), Wishes::default());
         model.begin(call, event);
         checks.before(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
+        if let Some(races) = races {
+            races.before(races::context(plan, CallContext { call, event, model, reporter }, &[]));
+        }
         let mut has_packets = false;
         if let Some((recorder, plan)) = recorder.as_mut().zip(plan.recording.as_ref()) {
             recorder.before(plan, CallContext { call, event, model, reporter }, recording, &mut wishes);
@@ -249,11 +260,16 @@ impl Checker {
         if let Some(missing) = model.missing_after(call, event) {
             state = self.ask(state, missing, call, depth);
         }
-        let State { model, checks, recorder, reporter, tasks, threads, .. } = &mut *state;
+        let State { model, checks, recorder, races, reporter, tasks, threads, .. } = &mut *state;
         let thread = threads.get(call.thread);
         let CallState { event, recording, .. } = thread.call(depth);
         model.finish(call, event);
         checks.after(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
+        if let Some(races) = races {
+            let statuses =
+                if errands.as_ref().is_some_and(|it| it.wishes.statuses) { &recording.statuses[..] } else { &[] };
+            races.after(races::context(plan, CallContext { call, event, model, reporter }, statuses));
+        }
         let (mut has_round, mut has_packets) = (false, false);
         if let Some((recorder, plan)) = recorder.as_mut().zip(plan.recording.as_ref()) {
             let outcome = errands.as_ref().map_or(&NO_OUTCOME, |errands| &errands.outcome);

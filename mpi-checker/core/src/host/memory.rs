@@ -55,12 +55,10 @@ impl<'a> Readable<'a> {
         sum
     }
 
-    /// Copies the start of memory without gaps that MPI may be writing, so no reference to it is ever made.
-    pub fn copy_start(self, copy: &mut [u8]) {
-        let Footprint::Dense(span) = self.0 else { return };
-        for (byte, address) in copy.iter_mut().zip(span.start..span.end) {
-            // SAFETY: it is part of the footprint, and either value of a byte that is being written will do.
-            *byte = unsafe { std::ptr::with_exposed_provenance::<u8>(address as usize).read_volatile() };
-        }
+    /// For memory that MPI is about to read. Empty unless the stretch lies within the footprint's span.
+    pub fn bytes(self, stretch: Span) -> &'a [u8] {
+        let length = if self.0.span().contains(stretch) { stretch.length() as usize } else { 0 };
+        // SAFETY: callers pass stretches of the footprint, which nobody may write while MPI reads it.
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(stretch.start as usize), length) }
     }
 }

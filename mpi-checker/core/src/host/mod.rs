@@ -10,6 +10,7 @@ pub mod runtime;
 pub(crate) mod signals;
 pub(crate) mod stacks;
 pub(crate) mod threads;
+pub(crate) mod watch;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_layout::Type;

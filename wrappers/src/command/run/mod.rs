@@ -32,6 +32,9 @@ pub struct Options {
     /// Report signed integer overflow inside reductions and scans
     #[arg(long)]
     reductions: bool,
+    /// Find conflicts among one-sided calls; a program built with --typeart-races implies this
+    #[arg(long)]
+    races: bool,
     #[command(flatten)]
     policy: policy::Options,
     /// End the job at the first error
@@ -66,6 +69,7 @@ impl Options {
             checks: self.checks,
             strict: self.strict || inherited.strict,
             reductions: self.reductions || inherited.reductions,
+            races: self.races || inherited.races,
             halt_on_error: self.halt_on_error || inherited.halt_on_error,
             debug_on_error: self.debug_on_error || inherited.debug_on_error,
             suppressions: policy.suppressions.clone(),

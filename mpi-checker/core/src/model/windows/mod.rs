@@ -76,11 +76,6 @@ impl Windows {
         self.0.get(&window)
     }
 
-    /// Whether any one-sided operation is waiting for its synchronisation.
-    pub fn have_accesses(&self) -> bool {
-        self.0.values().any(|window| !window.origins.is_empty())
-    }
-
     /// That of a call which names one.
     pub fn of(&self, call: &Call) -> Option<&Window> {
         self.get(handle(call)?)

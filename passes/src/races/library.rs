@@ -1,0 +1,167 @@
+//! What the functions of libc and of Flang's runtime do with their arguments, and which calls order threads.
+
+use typeart_asr::*;
+use typeart_behaviours::Entry;
+
+use super::{READS, Races, WRITES};
+use Effect::{Bytes, Descriptor, Items, Prints, Spawns, Text, Waits};
+
+/// Each number but a kind of access is the position of an argument.
+#[derive(Clone, Copy)]
+enum Effect {
+    /// The address, the size and the kind.
+    Bytes(usize, usize, u64),
+    /// The address, the two factors of the size, and the kind.
+    Items(usize, [usize; 2], u64),
+    Text(usize, u64),
+    /// The format, behind which the values follow.
+    Prints(usize),
+    Descriptor(usize, u64),
+    Waits,
+    Spawns,
+}
+
+const COPIES: &[Effect] = &[Bytes(0, 2, WRITES), Bytes(1, 2, READS)];
+const FILLS: &[Effect] = &[Bytes(0, 2, WRITES)];
+
+/// Starts of the names of functions that may wait for another thread.
+const WAITING: [&str; 22] = [
+    "pthread_join",
+    "pthread_tryjoin",
+    "pthread_timedjoin",
+    "pthread_once",
+    "pthread_mutex_",
+    "pthread_rwlock_",
+    "pthread_spin_",
+    "pthread_cond_",
+    "pthread_barrier_wait",
+    "sem_",
+    "thrd_join",
+    "mtx_",
+    "cnd_",
+    "call_once",
+    "syscall",
+    "__atomic_",
+    "__cxa_guard_acquire",
+    "_ZNSt6thread4join",
+    "_ZNSt18condition_variable4wait",
+    "_ZNSt28__atomic_futex_unsigned_base",
+    "_ZNSt3__15mutex",
+    "_ZNSt3__118condition_variable",
+];
+
+fn effects(name: &str) -> &'static [Effect] {
+    if let Some(name) = name.strip_prefix("_FortranA") {
+        return of_fortran(name);
+    }
+    match name {
+        "memcpy" | "memmove" | "mempcpy" | "__memcpy_chk" | "__memmove_chk" | "__mempcpy_chk" => COPIES,
+        "memset" | "__memset_chk" | "strncpy" | "__strncpy_chk" => FILLS,
+        "bzero" | "explicit_bzero" => &[Bytes(0, 1, WRITES)],
+        "bcopy" => &[Bytes(0, 2, READS), Bytes(1, 2, WRITES)],
+        "memcmp" | "bcmp" => &[Bytes(0, 2, READS), Bytes(1, 2, READS)],
+        "read" | "pread" | "pread64" => &[Bytes(1, 2, WRITES)],
+        "write" | "pwrite" | "pwrite64" => &[Bytes(1, 2, READS)],
+        "fread" | "qsort" => &[Items(0, [1, 2], WRITES)],
+        "fwrite" => &[Items(0, [1, 2], READS)],
+        "strcpy" | "stpcpy" | "__strcpy_chk" | "__stpcpy_chk" => &[Text(0, WRITES), Text(1, READS)],
+        "strcat" | "__strcat_chk" | "strcmp" => &[Text(0, READS), Text(1, READS)],
+        "strlen" | "strdup" | "puts" | "fputs" | "atoi" | "atol" | "atof" => &[Text(0, READS)],
+        "printf" => &[Prints(0)],
+        "fprintf" | "__printf_chk" => &[Prints(1)],
+        "__fprintf_chk" => &[Prints(2)],
+        "sprintf" => &[Text(0, WRITES), Prints(1)],
+        "__sprintf_chk" => &[Text(0, WRITES), Prints(3)],
+        "snprintf" => &[Bytes(0, 1, WRITES), Prints(2)],
+        "__snprintf_chk" => &[Bytes(0, 1, WRITES), Prints(4)],
+        "pthread_create" => &[Spawns],
+        _ if name.starts_with("_ZNSt6thread15_M_start_thread") => &[Spawns],
+        _ if WAITING.iter().any(|start| name.starts_with(start)) && !name.ends_with("unlock") => &[Waits],
+        _ => &[],
+    }
+}
+
+fn of_fortran(name: &str) -> &'static [Effect] {
+    let is_reduction = |start: &&str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(char::is_numeric));
+    match name {
+        "Assign" => &[Descriptor(0, WRITES), Descriptor(1, READS)],
+        "AssignTemporary" | "ioOutputDescriptor" => &[Descriptor(1, READS)],
+        "ioInputDescriptor" => &[Descriptor(1, WRITES)],
+        _ if name.starts_with("DotProduct") => &[Descriptor(0, READS), Descriptor(1, READS)],
+        _ if ["Sum", "Product", "Maxval", "Minval", "Norm2_"].iter().any(is_reduction) => &[Descriptor(0, READS)],
+        _ => &[],
+    }
+}
+
+impl Races<'_> {
+    pub(super) fn check_call(&mut self, expr: &mut Expr, is_used: bool) {
+        let (effects, arguments) = match &mut expr.kind {
+            ExprKind::Intrinsic(Intrinsic::CopyMemory | Intrinsic::MoveMemory, arguments) => (COPIES, arguments),
+            ExprKind::Intrinsic(Intrinsic::SetMemory, arguments) => (FILLS, arguments),
+            ExprKind::Call(call) => {
+                let callee = call.direct_callee().map(|callee| &self.code.symbols[callee]);
+                let callee = callee.filter(|it| it.linking().is_some_and(|linking| linking.linkage.is_exported()));
+                (callee.map_or(&[][..], |callee| effects(callee.link_name())), &mut call.arguments)
+            }
+            _ => return,
+        };
+        let is_shared =
+            |argument: &Expr| self.code.types.pointee(argument.ty).is_some() && !self.points_to_private(argument);
+        let shared: Vec<_> = arguments.iter().map(is_shared).collect();
+        let is_needed = |effect: &Effect| match *effect {
+            Bytes(address, ..) | Items(address, ..) | Text(address, _) => shared.get(address) == Some(&true),
+            Prints(format) => shared.iter().skip(format + 1).any(|&is_shared| is_shared),
+            Descriptor(..) | Waits | Spawns => true,
+        };
+        if !effects.iter().any(is_needed) {
+            return;
+        }
+        let (mut block, mut after) = (Block::default(), Vec::new());
+        arguments.iter_mut().for_each(|argument| self.evaluate_first(&mut block, argument));
+        for &effect in effects.iter().filter(|effect| is_needed(effect)) {
+            match effect {
+                Spawns => block.statements.push(self.code.call_runtime(Entry::Spawning, Vec::new()).into_stmt()),
+                Prints(format) => {
+                    let texts = (format + 1..arguments.len()).filter(|&text| shared[text]);
+                    after.extend(texts.filter_map(|text| self.check_printed(arguments, format, text)));
+                }
+                _ => after.extend(self.check_effect(effect, arguments)),
+            }
+        }
+        self.surround(expr, block, after, is_used);
+    }
+
+    fn pointer(&self, arguments: &[Expr], position: usize) -> Option<Expr> {
+        arguments.get(position).filter(|argument| self.code.types.pointee(argument.ty).is_some()).cloned()
+    }
+
+    fn size(&self, arguments: &[Expr], position: usize) -> Option<Expr> {
+        let size = arguments.get(position).filter(|argument| self.code.types.integer(argument.ty).is_some())?;
+        Some(size.clone().converted(self.code.size_type()))
+    }
+
+    fn check_printed(&mut self, arguments: &[Expr], format: usize, text: usize) -> Option<Stmt> {
+        let position = self.number((text - format - 1) as u64);
+        let arguments = vec![self.pointer(arguments, text)?, self.pointer(arguments, format)?, position];
+        Some(self.check(Entry::AccessPrinted, arguments))
+    }
+
+    /// `None` if the program has a function of its own under that name.
+    fn check_effect(&mut self, effect: Effect, arguments: &[Expr]) -> Option<Stmt> {
+        let (entry, address, kind) = match effect {
+            Bytes(address, bytes, kind) => {
+                return Some(self.access(self.pointer(arguments, address)?, self.size(arguments, bytes)?, kind));
+            }
+            Items(address, factors, kind) => {
+                let [size, count] = factors.map(|factor| self.size(arguments, factor));
+                let bytes = self.code.integer(size?, IntegerOperator::Multiply, count?);
+                return Some(self.access(self.pointer(arguments, address)?, bytes, kind));
+            }
+            Text(address, kind) => (Entry::AccessString, address, kind),
+            Descriptor(address, kind) => (Entry::AccessDescriptor, address, kind),
+            Waits => return Some(self.check(Entry::Synchronised, Vec::new())),
+            Prints(_) | Spawns => return None,
+        };
+        Some(self.check(entry, vec![self.pointer(arguments, address)?, self.number(kind)]))
+    }
+}

@@ -1,7 +1,7 @@
 // A conversion calls the runtime only if some part of the process is a client of the C interface.
 // RUN: typeart-clang %opt %route -c %s -o program.o
 // RUN: typeart-clang -DCLIENT -c %s -o client.o && typeart-clang program.o client.o -o with_client
-// RUN: typeart-clang program.o -o alone
+// RUN: typeart-clang program.o -o alone && typeart-clang -shared program.o -o library.so
 // RUN: TYPEART_SOFTCOUNTERS=1 ./alone && TYPEART_SOFTCOUNTERS=1 ./with_client
 // CHECK: types added to live blocks: 0
 // CHECK-DAG: block: float x 4;

@@ -63,14 +63,14 @@ pub fn free_large_quickly(local: &Local) -> Option<Record> {
 /// Like [`track`], for a block that instrumented code has got at `caller`. Our `malloc` may have recorded it already.
 #[inline(always)]
 pub fn track_announced(local: &Local, record: Record, caller: usize) {
-    let (base, site) = local.just_allocated.take();
+    let (base, site, description) = local.just_allocated.take();
     if let Some(site) = site.filter(|_| base == record.base) {
         uninstrumented::note_announcement(site, caller);
-        if !trace::is_on() && RECORDS.replace_recent(record, |old| old.description == site.description).is_some() {
+        if !trace::is_on() && RECORDS.replace_recent(record, |old| old.description == description).is_some() {
             return local.just_ended.update(|ended| Record { base: 0, ..ended });
         }
         // A pool may hand out the start of a block that it has just got.
-        let is_same = |old: &Record| old.description == site.description && old.bytes <= record.bytes.max(1);
+        let is_same = |old: &Record| old.description == description && old.bytes <= record.bytes.max(1);
         RECORDS.remove(base, is_same).into_iter().for_each(trace::ended);
     }
     track(local, record);

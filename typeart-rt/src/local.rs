@@ -50,8 +50,9 @@ pub struct Local {
     pub recent: Recent,
     pub clear: ClearRange,
     pub hint_cache: Cell<Option<&'static HintCache>>,
-    /// The block that our `malloc` has recorded last, which instrumented code may be about to announce.
-    pub just_allocated: Cell<(usize, Option<&'static Site>)>,
+    /// The block that our `malloc` has recorded last, which instrumented code may be about to announce: its base,
+    /// the site of the call, and its description.
+    pub just_allocated: Cell<(usize, Option<&'static Site>, u32)>,
     /// The record that instrumented code has just ended, for the `free` that follows. Base 0 if none.
     pub just_ended: Cell<Record>,
     /// The site of that call, or else the return address of the user's call that has led to it.

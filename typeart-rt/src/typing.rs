@@ -30,6 +30,15 @@ pub fn is_declared(local: &Local, address: usize) -> bool {
     bounds.contains(address) && bounds.exact && !STACK_TAKES_HINTS.load(Relaxed) && !crate::stack::any_elsewhere()
 }
 
+/// The quick part of [`hint`]: a block that an allocator's wrapper has just returned gets its type, as the last one did.
+#[inline(always)]
+pub fn hint_at_birth(address: usize, site: &Site) -> bool {
+    let birth = site.last_birth.load(Relaxed);
+    birth != 0
+        && !crate::stack::any_elsewhere()
+        && RECORDS.redescribe_recent(address, (birth >> 32) as u32, birth as u32).is_some()
+}
+
 /// The program holds `address` in a pointer to the site's type.
 #[inline(always)]
 pub fn hint(local: &Local, address: usize, site: &Site) {
@@ -64,6 +73,10 @@ fn hint_record(hint_cache: &HintCache, record: Record, version: Option<Version>,
     let (old, offset) = (record.description, address - record.base);
     let new = hint_cache.effect(site.hint_tag, old, offset, || work_out(old, offset, site));
     if new != old {
+        let birth = u64::from(old) << 32 | u64::from(new);
+        if offset == 0 && site.last_birth.load(Relaxed) != birth {
+            site.last_birth.store(birth, Relaxed);
+        }
         return Found { record, home: Home::Map(&RECORDS) }.redescribe(new);
     }
     version.into_iter().for_each(|version| hint_cache.remember(site.hint_tag, address, version));

@@ -48,10 +48,11 @@ pub fn note_announcement(site: &Site, registrar: usize) {
 #[inline(never)]
 pub fn track(base: usize, bytes: usize, caller: usize) {
     local::enter(|local| {
-        let site = site_of_caller(Origin::Uninstrumented, None, passing::caller(local).unwrap_or(caller))
-            .filter(|_| base != 0)?;
+        let direct = site_of_caller(Origin::Uninstrumented, None, caller).filter(|_| base != 0)?;
+        let site =
+            passing::caller(local).map_or(Some(direct), |user| site_of_caller(Origin::Uninstrumented, None, user))?;
         heap::track(local, Record::new(base, bytes, site.description));
-        local.just_allocated.set((base, Some(site)));
+        local.just_allocated.set((base, Some(direct), site.description));
         Some(())
     });
 }

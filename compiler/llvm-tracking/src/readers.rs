@@ -22,14 +22,8 @@ pub(crate) fn is_present<'ctx>(
     reader: Reader,
 ) -> Result<IntValue<'ctx>, BuilderError> {
     let byte = context.i8_type();
-    let bits = module.get_global(READERS).unwrap_or_else(|| {
-        let bits = module.add_global(byte, None, READERS);
-        // An executable gets its own copy from the linker, and then tests it with one instruction.
-        if module.get_flag("PIE Level").is_some() {
-            crate::ir::build::resolve_locally(bits);
-        }
-        bits
-    });
+    // It is reached through the offset table even in an executable, whose objects may yet go into a library.
+    let bits = module.get_global(READERS).unwrap_or_else(|| module.add_global(byte, None, READERS));
     let present = builder.build_load(byte, bits.as_pointer_value(), "")?.into_int_value();
     let bit = builder.build_and(present, byte.const_int(reader as u64, false), "")?;
     builder.build_int_compare(IntPredicate::NE, bit, byte.const_zero(), "")

@@ -188,6 +188,12 @@ pub extern "C" fn converted(address: usize, slot: &Slot, caller: usize) {
 
 #[inline(never)]
 extern "C" fn hint_unknown(address: usize, slot: &Slot) {
+    let attempt = |_: &Local| slot.known_site().is_some_and(|site| typing::hint_at_birth(address, site));
+    local::enter_quickly(attempt, || hint_anywhere(address, slot));
+}
+
+#[inline(never)]
+extern "C" fn hint_anywhere(address: usize, slot: &Slot) {
     local::enter(|local| slot.site().map(|site| typing::hint(local, address, site)));
 }
 

@@ -45,6 +45,18 @@ impl AddressMap {
         })
     }
 
+    /// The quick part of [`Self::update`], for the small record at `base` that this thread has just written.
+    #[inline(always)]
+    pub fn redescribe_recent(&'static self, base: usize, old: u32, new: u32) -> Option<()> {
+        let tier = TIERS[0];
+        let shard = self.shard_of(tier, base).filter(|shard| shard.has_just_written(tier.key(base)))?;
+        let (_guard, tree) = shard.write_as_owner()?;
+        let cursor = tree.at_hand(tier.key(base))?;
+        let record = tier.record_at(Some(cursor), base).filter(|now| (now.base, now.description) == (base, old))?;
+        cursor.set_floor_value(Record { description: new, ..record }.value());
+        Some(())
+    }
+
     /// Mostly one search shows both that nothing overlaps and where the record goes. Declines in all other cases.
     #[inline(always)]
     fn insert_in_gap(&'static self, tier: Tier, record: Record) -> bool {

@@ -113,6 +113,12 @@ impl Shard {
 
     /// Without the lock, this is only a guess.
     #[inline(always)]
+    pub fn has_just_written(&self, key: u32) -> bool {
+        self.tree.last_key() == key
+    }
+
+    /// Without the lock, this is only a guess.
+    #[inline(always)]
     pub fn has_vacancy_at(&self, key: u32) -> bool {
         self.tree.is_vacant(key)
     }

@@ -125,6 +125,12 @@ impl Tree {
         self.last_written()
     }
 
+    /// The key before the place of the last write.
+    #[inline(always)]
+    pub fn last_key(&self) -> u32 {
+        self.first.load(Relaxed)
+    }
+
     #[inline(always)]
     fn was_last_written(&self, key: u32) -> bool {
         let first = self.first.load(Relaxed);

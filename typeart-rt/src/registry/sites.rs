@@ -1,4 +1,4 @@
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use typeart_layout::Language;
 use typeart_layout::embedded::SiteKind;
@@ -20,6 +20,8 @@ pub struct Site {
     pub is_announced: AtomicBool,
     /// For a local: its record may outlast its scope, unless there is a reader of scopes.
     pub is_kept: AtomicBool,
+    /// For a type hint: the description that it last met at the start of a block, above the one that it made of that.
+    pub last_birth: AtomicU64,
     pub kind: SiteKind,
     /// The type that the site gives to memory. `None` for raw storage.
     pub element: Option<&'static Element>,
@@ -67,6 +69,7 @@ impl Site {
             return_address: AtomicUsize::new(facts.return_address),
             is_announced: AtomicBool::new(false),
             is_kept: AtomicBool::new(false),
+            last_birth: AtomicU64::new(0),
             kind,
             element,
             hint_tag: HintTag::new(element, matches!(kind, SiteKind::Header)),

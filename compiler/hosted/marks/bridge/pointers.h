@@ -54,16 +54,17 @@ public:
   void markAllocated(Stmt *node, CXXMethodDecl *allocate) {
     auto *exit = dyn_cast<ReturnStmt>(node);
     Expr *result = exit ? exit->getRetValue() : nullptr;
-    if (!result || !isPlainPointer(result->getType()) || allocate->getNumParams() == 0 || result->isEvaluatable(context))
+    if (!result || !isPlainPointer(result->getType()) || allocate->param_empty() || result->isEvaluatable(context))
       return;
     ParmVarDecl *count = allocate->getParamDecl(0);
     QualType element = objectType(result->getType()->getPointeeType());
     // These have given the block its type already.
     bool isTyped = callsOperatorNew(result->IgnoreParenCasts()) || isa<CallExpr>(result->IgnoreParenImpCasts());
-    if (element.isNull() || isBytes(element) || isTyped || !context.hasSameUnqualifiedType(count->getType(), context.getSizeType()) ||
-        !marks.claim(exit))
+    bool isCount = context.hasSameUnqualifiedType(count->getType(), context.getSizeType());
+    if (element.isNull() || isBytes(element) || isTyped || !isCount || !marks.claim(exit))
       return;
-    exit->setRetValue(marks.after(marks.integer(marks.read(count), ElementCount), marks.pointer("constructed", result, element)));
+    Expr *marked = marks.integer(marks.read(count), ElementCount);
+    exit->setRetValue(marks.after(marked, marks.pointer("constructed", result, element)));
   }
 
   // In IR every argument is a `ptr`. Constant evaluation cannot see through this mark either.
@@ -71,18 +72,21 @@ public:
     auto *call = dyn_cast<CallExpr>(node);
     if (!call || call->getBuiltinCallee() || !marks.claim(call->getCallee()))
       return;
-    if (const FunctionDecl *callee = call->getDirectCallee(); callee && isInLibrary(callee) && !isa<CXXOperatorCallExpr>(call))
+    const FunctionDecl *callee = call->getDirectCallee();
+    if (callee && isInLibrary(callee) && !isa<CXXOperatorCallExpr>(call))
       return;
     for (unsigned index = 0; index < call->getNumArgs(); index++) {
       Expr *argument = call->getArg(index), *origin = argument;
-      if (!argument->isPRValue() || !isRawPointer(argument->getType()) || isa<CXXDefaultArgExpr>(argument) || !mayBeAllocated(argument))
+      if (!argument->isPRValue() || !isRawPointer(argument->getType()) || isa<CXXDefaultArgExpr>(argument) ||
+          !mayBeAllocated(argument))
         continue;
       while (auto *cast = dyn_cast<CastExpr>(origin->IgnoreParens())) {
         if (!isRawPointer(origin->getType()) || (cast->getCastKind() != CK_BitCast && cast->getCastKind() != CK_NoOp))
           break;
         origin = cast->getSubExpr();
       }
-      QualType pointee = isRawPointer(origin->getType()) ? context.CharTy : objectType(origin->getType()->getPointeeType());
+      QualType type = origin->getType();
+      QualType pointee = isRawPointer(type) ? context.CharTy : objectType(type->getPointeeType());
       if (!pointee.isNull())
         call->setArg(index, marks.pointer("passed", argument, pointee));
     }
@@ -217,9 +221,11 @@ private:
   bool hasFactor(const Expr *size, QualType element) const {
     size = size->IgnoreParenCasts();
     if (auto *product = dyn_cast<BinaryOperator>(size))
-      return product->getOpcode() == BO_Mul && (hasFactor(product->getLHS(), element) || hasFactor(product->getRHS(), element));
+      return product->getOpcode() == BO_Mul &&
+             (hasFactor(product->getLHS(), element) || hasFactor(product->getRHS(), element));
     auto *measure = dyn_cast<UnaryExprOrTypeTraitExpr>(size);
-    return measure && measure->getKind() == UETT_SizeOf && context.hasSameUnqualifiedType(measure->getTypeOfArgument(), element);
+    return measure && measure->getKind() == UETT_SizeOf &&
+           context.hasSameUnqualifiedType(measure->getTypeOfArgument(), element);
   }
 
   bool isRawPointer(QualType type) const {

@@ -39,9 +39,12 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
 
     let lost = passed::without_value(&mut search);
     let lost_layouts: Vec<&Type> = lost.iter().flatten().filter_map(|ty| ty.layout.as_ref()).collect();
+    // Code that we cannot see into may have freed what it was given, and got the same address again.
+    let unbroken = search.stack.unbroken_scopes();
     let is_trusted = |claim: &&Claim| {
         let is_lost_type = claim.element.and_then(|it| it.layout.as_ref()).is_some_and(|it| lost_layouts.contains(&it));
-        !claim.trail.is_dummy && (claim.trail.owns || claim.trail.named_in.is_some() || is_lost_type)
+        !claim.trail.is_dummy
+            && (claim.trail.owns || claim.trail.named_in.is_some_and(|level| level < unbroken) || is_lost_type)
     };
     let trusted = || search.claims.iter().filter(is_trusted);
     let candidates = trusted().filter(|claim| claim.element.is_some() || !claim.trail.is_parameter);

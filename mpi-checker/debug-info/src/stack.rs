@@ -42,6 +42,12 @@ impl Stack {
         self.frames.iter().filter_map(|(_, site)| *site)
     }
 
+    /// How many scopes lie inside the first frame that has no debug information.
+    pub fn unbroken_scopes(&self) -> usize {
+        let sites = self.frames.iter().map_while(|(_, site)| site.filter(|site| site.has_variables()));
+        sites.map(|site| site.scopes.len()).sum()
+    }
+
     /// The innermost scope whose statement names the variable that scope `owner` declares, or else a static one.
     /// A statement whose source is missing may name any of its function's own.
     pub fn naming(&self, name: &str, owner: Option<usize>) -> Option<usize> {

@@ -1,6 +1,7 @@
 # make            builds the toolchain into target/<profile>/tree
 # make install    copies that tree to DESTDIR/PREFIX
-# make dist       packs that tree into a tarball and a .deb in target/dist
+# make dist       builds a tree for glibc 2.28, and packs it into a tarball and a .deb in target/dist
+# make conda      packs that tree into a conda package in target/dist/conda, with rattler-build
 # make demo       installs missing packages, builds, and shows a fault being caught
 # make test       installs missing packages, builds, and runs all tests
 # make bench      builds, and runs the benchmarks of docs/performance.md; takes PEER, PROGRAMS and MPI_PROGRAMS
@@ -15,7 +16,8 @@ ifeq ($(filter $(PROFILE),dev release),)
 $(error PROFILE is `$(PROFILE)`, but must be dev or release)
 endif
 PROFILE_DIR = $(if $(filter dev,$(PROFILE)),debug,release)
-OUT = $(CARGO_TARGET_DIR)/$(PROFILE_DIR)
+BUILD_DIR = $(CARGO_TARGET_DIR)
+OUT = $(BUILD_DIR)/$(PROFILE_DIR)
 TREE = $(OUT)/tree
 
 PACKAGES = -p typeart-wrappers -p typeart-driver -p typeart-flang-plugin -p typeart-rt -p typeart-mpi-checker -p typeart-demo-plugin
@@ -26,13 +28,13 @@ VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DEMO_FILES = $(addprefix demo/,Makefile CMakeLists.txt halo.c tool.c)
 PLUGIN_DEMO_FILES = $(addprefix demo/plugin/,strided.h trace.c src/main.rs)
 
-.PHONY: all install dist demo test bench clean
+.PHONY: all install dist conda demo test bench clean
 .NOTPARALLEL:
 
 all:
 	@scripts/packages check build
 	@command -v "$(CARGO)" >/dev/null || { echo "Missing: cargo. Install Rust 1.95 or later with rustup." >&2; exit 1; }
-	$(CARGO) build --profile $(PROFILE) $(PACKAGES)
+	$(PORTABLE) $(CARGO) build --profile $(PROFILE) --target-dir "$(BUILD_DIR)" $(PACKAGES)
 	rm -rf "$(TREE)"
 	install -D "$(OUT)/typeart" "$(TREE)/bin/typeart"
 	install "$(OUT)/typeart-wrapper" "$(TREE)/bin/typeart-clang"
@@ -60,6 +62,13 @@ complete = "$(OUT)/typeart" completions $(1) | install -D -m 644 /dev/stdin "$(T
 # `sudo make install` after `make` finds no cargo, and needs none.
 install: $(if $(and $(wildcard $(TREE)/share/doc),$(shell command -v "$(CARGO)" >/dev/null || echo no cargo)),,all)
 	umask 022 && mkdir -p "$$DESTDIR$$PREFIX" && cp -RP --remove-destination "$(TREE)/." "$$DESTDIR$$PREFIX"
+
+dist conda: BUILD_DIR = $(CARGO_TARGET_DIR)/portable
+dist conda: PORTABLE = scripts/portable "$(CARGO_TARGET_DIR)/portable/toolchain"
+
+conda: all
+	TYPEART_VERSION=$(VERSION) TYPEART_TREE="$$(realpath "$(TREE)")" \
+	    rattler-build build --recipe installer/conda --channel conda-forge --output-dir "$(CARGO_TARGET_DIR)/dist/conda"
 
 dist: all
 	@scripts/dist "$(TREE)" "$(CARGO_TARGET_DIR)/dist"

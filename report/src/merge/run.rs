@@ -252,7 +252,7 @@ impl Run {
         let is_serial = || !self.info.expects_ranks && (self.path.join(SERIAL_MARK).exists() || self.info.version == 0);
         if self.info.was_emptied {
             summary.note(Gap::Removed, "the report folder was emptied during the run, and findings with it".to_owned());
-        } else if summary.ranks == 0 && !is_serial() {
+        } else if summary.ranks == 0 && !summary.gaps.contains(&Gap::Unwritten) && !is_serial() {
             summary.note(Gap::NoRanks, NO_RANK_SEEN.to_owned());
         }
         if summary.ranks_cut_off > 0 && status.is_none() {

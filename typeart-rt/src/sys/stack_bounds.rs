@@ -48,7 +48,7 @@ pub fn word_in_own_stack(address: usize) -> Option<usize> {
 
 fn is_main_thread() -> bool {
     // SAFETY: neither call has preconditions.
-    unsafe { libc::gettid() == libc::getpid() }
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t == libc::getpid() }
 }
 
 /// A handler runs with its own signal blocked.

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 /// The kernel's number for the calling thread.
 pub fn own() -> u32 {
     // SAFETY: this call has no precondition.
-    unsafe { libc::gettid() as u32 }
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
 }
 
 /// The kernel's number for a thread that has just been created, unless it has ended.

@@ -1,6 +1,7 @@
 //! Putting statements around an expression.
 
 use typeart_asr::*;
+use typeart_behaviours::Entry;
 
 use crate::provenance::Tables;
 
@@ -84,6 +85,19 @@ impl<'u> Editor<'u> {
             let kind = SymbolKind::Function(Function::default());
             self.symbols.add(Symbol { name: name.into(), ty, kind, location: Location::default() })
         })
+    }
+
+    /// A call of an entry point of the runtime that has no site and no result.
+    pub fn notify(&mut self, entry: Entry, arguments: Vec<Expr>, location: Location) -> Stmt {
+        let (result, parameters) = (self.types.void(), arguments.iter().map(|argument| argument.ty).collect());
+        let ty = self.types.intern(Type::Function(FunctionType { result, parameters, variadic: false }));
+        let function = self.library_function(entry.symbol(), ty);
+        if let SymbolKind::Function(function) = &mut self.symbols[function].kind {
+            function.traits = vec![FunctionTrait::Leaf, FunctionTrait::NoUnwind];
+        }
+        let callee = Box::new(self.function_address(function, location).converted(self.types.pointer_to(ty)));
+        let call = Call { callee, arguments, abi: None, keeps_line: false };
+        Expr::new(ExprKind::Call(call), result, location).into_stmt()
     }
 
     /// The symbol that the linker knows by this name.

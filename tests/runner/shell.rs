@@ -94,6 +94,7 @@ impl<'a> Shell<'a> {
         for (name, _) in env::vars_os() {
             if ["TYPEART_", "MAKE", "MFLAGS"].iter().any(|start| name.to_string_lossy().starts_with(start))
                 && name != "TYPEART_TEST_MPIS"
+                && !name.to_string_lossy().starts_with("TYPEART_TEST_CUDA")
             {
                 command.env_remove(name);
             }

@@ -17,6 +17,7 @@ mod deaths;
 #[cfg(not(test))]
 mod exports;
 mod fortran;
+mod gpu;
 mod heap;
 mod hint_cache;
 mod legacy;

@@ -11,6 +11,15 @@ set(CMAKE_C_COMPILER "${_typeart_prefix}/bin/typeart-clang" -DTYPEART_FILTER_BY_
 set(CMAKE_CXX_COMPILER "${_typeart_prefix}/bin/typeart-clang++" -DTYPEART_FILTER_BY_DEFAULT)
 set(CMAKE_Fortran_COMPILER "${_typeart_prefix}/bin/typeart-flang" -DTYPEART_FILTER_BY_DEFAULT)
 
+# A CUDA compiler that the user has named stays. Without a toolkit none is set, or check_language(CUDA) would succeed.
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  find_program(TYPEART_NVCC nvcc HINTS ${CUDAToolkit_ROOT} ENV CUDAToolkit_ROOT ENV CUDA_PATH PATHS /usr/local/cuda
+               PATH_SUFFIXES bin DOC "Shows that a CUDA toolkit is installed")
+  if(TYPEART_NVCC)
+    set(CMAKE_CUDA_COMPILER "${_typeart_prefix}/bin/typeart-clang++" -DTYPEART_FILTER_BY_DEFAULT)
+  endif()
+endif()
+
 # The build must not depend on the environment that it was configured in.
 if(NOT DEFINED TYPEART_CC)
   set(TYPEART_CC "$ENV{TYPEART_CC}" CACHE STRING "The compiler for the printed C, if any")
@@ -34,7 +43,7 @@ if(NOT CMAKE_C_COMPILER_AR)
   execute_process(COMMAND "${_typeart_prefix}/bin/typeart-clang" --typeart-cc= -print-prog-name=clang
                   OUTPUT_VARIABLE _typeart_llvm OUTPUT_STRIP_TRAILING_WHITESPACE)
   get_filename_component(_typeart_llvm "${_typeart_llvm}" DIRECTORY)
-  foreach(_typeart_language C CXX Fortran)
+  foreach(_typeart_language C CXX CUDA Fortran)
     set(CMAKE_${_typeart_language}_COMPILER_AR "${_typeart_llvm}/llvm-ar" CACHE FILEPATH "LLVM's archiver")
     set(CMAKE_${_typeart_language}_COMPILER_RANLIB "${_typeart_llvm}/llvm-ranlib" CACHE FILEPATH "LLVM's ranlib")
   endforeach()

@@ -1,6 +1,7 @@
 // One `-cc1` job. Both routes go through Clang's own code generation action, so that output files, module flags,
 // the optimiser and back-end diagnostics are Clang's. The source route merely swaps the module's contents.
 #include "bridge.h"
+#include "kernels.h"
 
 #include <clang/Basic/DiagnosticFrontend.h>
 #include <clang/CodeGen/BackendUtil.h>
@@ -104,6 +105,8 @@ public:
       force_debug_info(options);
     }
     options.PassBuilderCallbacks.push_back([this](llvm::PassBuilder &builder) {
+      if (getCompilerInstance().getLangOpts().isTargetDevice())
+        return;
       // This runs before any pass, and also where no pass will run.
       if (instruments)
         fill_module(*getCodeGenerator()->GetModule());
@@ -118,6 +121,8 @@ private:
     if (!generator || !instruments)
       return generator;
     std::vector<std::unique_ptr<ASTConsumer>> hosted;
+    if (compiler.getLangOpts().CUDA)
+      hosted.push_back(kernel_finder(*getCodeGenerator(), kernels));
     hosted.push_back(typeart_hosted_marker(compiler, plan.marks_arithmetic));
     hosted.push_back(std::move(generator));
     generator = std::make_unique<MultiplexConsumer>(std::move(hosted));
@@ -158,6 +163,7 @@ private:
       move_contents(*translated, module);
     else
       hooks.instrument(hooks.state, &module);
+    announce_kernels(module, kernels);
   }
 
   bool hook_succeeded(CompilerInstance &compiler) {
@@ -169,6 +175,7 @@ private:
   const Hooks &hooks;
   bool instruments = false;
   Plan plan{};
+  std::vector<Kernel> kernels;
   debug::DebugInfoKind requested_debug_info = debug::NoDebugInfo;
   std::unique_ptr<llvm::Module> translated;
 };

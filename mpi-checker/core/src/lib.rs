@@ -22,5 +22,7 @@ mod ranks;
 #[cfg(test)]
 mod testing;
 
-pub use dispatch::{Binding, Entry, intercept, note_library_thread, on_exit, starts_library_threads};
+pub use dispatch::{
+    Binding, Entry, GpuCall, intercept, intercept_gpu, note_library_thread, on_exit, starts_library_threads,
+};
 pub use dispatch::{ThreadEvent, follows_threads, note_thread_event, starts_checked_thread};

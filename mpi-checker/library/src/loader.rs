@@ -68,7 +68,7 @@ impl Module {
         found_or_cleared(found)
     }
 
-    fn dynamic_entry(&self, tag: usize) -> Option<usize> {
+    pub fn dynamic_entry(&self, tag: usize) -> Option<usize> {
         let range = self.range(self.segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC)?);
         // SAFETY: the dynamic segment is mapped, and an array of tags and values.
         let entries = unsafe { std::slice::from_raw_parts(range.start as *const [usize; 2], range.len() / 16) };

@@ -30,6 +30,7 @@ pub fn hide_missing_procedures() {
     let missing: HashSet<_> = ENTRIES.iter().map(|entry| entry.symbol).filter(is_missing).collect();
     let addresses = hide(&own, &missing).unwrap_or_default();
     others().for_each(|module| unbind(module, &addresses));
+    crate::gpu::redirect_imports(&modules);
 }
 
 /// The linker lets `MPI_Send` share the bytes of `PMPI_Send`.
@@ -38,7 +39,7 @@ fn is_mpi(name: &[u8]) -> bool {
 }
 
 /// Runs `change` with pages writable that otherwise have this protection.
-fn unprotected(range: Range<usize>, protection: libc::c_int, change: impl FnOnce()) {
+pub fn unprotected(range: Range<usize>, protection: libc::c_int, change: impl FnOnce()) {
     // SAFETY: the pages are mapped, and get their protection back.
     unsafe {
         let start = range.start - range.start % libc::sysconf(libc::_SC_PAGESIZE) as usize;

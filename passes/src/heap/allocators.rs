@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use typeart_asr::*;
+use typeart_gpu_table::{self as gpu_table, Action, Residence};
 
 use crate::Settings;
 use crate::api::mpi_procedure;
@@ -17,6 +18,8 @@ pub struct Signature {
 #[derive(Clone, Copy, Debug)]
 pub enum Release {
     Free(usize),
+    /// The address is a pointer, or an integer as in CUDA's driver.
+    FreeOnGpu,
     Unmap {
         address: usize,
         bytes: usize,
@@ -38,6 +41,7 @@ pub enum Region {
     Pages,
     /// A rank's part of a shared window.
     Window,
+    Gpu(Residence),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +50,11 @@ pub enum Size {
     Product(usize, usize),
     /// The argument points to a 64-bit size, as in Fortran.
     ByReference(usize),
+    /// So many rows, of the 64-bit size that is stored through `pitch`.
+    Pitched {
+        pitch: usize,
+        rows: usize,
+    },
     /// The block ends with its first zero byte.
     String,
 }
@@ -93,7 +102,8 @@ impl Allocators {
             let SymbolKind::Function(function) = &symbol.kind else { return None };
             let is_library = function.linking.linkage.is_exported();
             let known = || is_library.then(|| standard(symbol.link_name()).or_else(|| mpi(symbol)))?;
-            configured(symbol, settings).or_else(known)
+            let gpu = gpu(symbol.link_name()).filter(|_| is_library);
+            gpu.or_else(|| configured(symbol, settings)).or_else(known)
         };
         Self(unit.symbols.iter().filter_map(|(id, symbol)| Some((id, signature(symbol)?))).collect())
     }
@@ -175,4 +185,17 @@ fn mpi(function: &Symbol) -> Option<Signature> {
         false => Signature::allocator(Size::ByReference(0), Delivery::Stored(base, None)),
     };
     Some(signature.of(region))
+}
+
+fn gpu(link_name: &str) -> Option<Signature> {
+    let (residence, size) = match gpu_table::function(link_name)?.action {
+        Action::Allocate(residence, gpu_table::Size::Bytes) => (residence, Size::Bytes(1)),
+        Action::Allocate(residence, gpu_table::Size::Pitched) => (residence, Size::Pitched { pitch: 1, rows: 3 }),
+        Action::AllocateForOpenMp => {
+            return Some(Signature::returning(Size::Bytes(0)).of(Region::Gpu(Residence::OpenMp)));
+        }
+        Action::Free { .. } => return Some(Signature::releasing(Release::FreeOnGpu)),
+        _ => return None,
+    };
+    Some(Signature::allocator(size, Delivery::Stored(0, Some(Relation::Equal))).of(Region::Gpu(residence)))
 }

@@ -15,6 +15,7 @@ mod indirect;
 mod operands;
 
 use typeart_asr::*;
+use typeart_behaviours::Entry;
 
 use self::allocators::{Allocation, Allocators, Delivery, Region, Release, Signature, Size};
 pub(crate) use self::counts::whole_elements;
@@ -183,6 +184,10 @@ impl Site {
     fn release(&self, editor: &mut Editor) -> Option<Stmt> {
         let release = match self.signature.releases? {
             Release::Free(address) => Track::Free { address: self.argument(address) },
+            Release::FreeOnGpu => {
+                let void = editor.types.void();
+                Track::Free { address: self.argument(0).converted(editor.types.pointer_to(void)) }
+            }
             Release::Unmap { address, bytes } => {
                 Track::Unmap { address: self.argument(address), bytes: editor.size(self.argument(bytes)) }
             }
@@ -208,17 +213,24 @@ impl Site {
         let header = self.element.filter(|_| self.is_header);
         let hold = header.map(|element| Track::Hold { address: address.clone(), element, single: true });
         let element = self.element.filter(|_| !self.is_header);
+        let resides = if let Region::Gpu(residence) = region {
+            let residence = editor.constant_size(residence as u64, self.location);
+            Some(editor.notify(Entry::Resides, vec![address.clone(), residence], self.location))
+        } else {
+            None
+        };
         let block = match (self.bytes(editor, size), self.signature.releases) {
             (None, _) => Track::HeapString { address },
             (Some(bytes), Some(Release::Replace(old))) => {
                 Track::Reallocated { old: self.argument(old), new: address, bytes, element }
             }
-            (Some(bytes), _) if region != Region::Heap => {
+            (Some(bytes), _) if matches!(region, Region::Pages | Region::Window) => {
                 Track::Map { address, bytes, element, pages: region == Region::Pages }
             }
             (Some(bytes), _) => Track::Heap { address, bytes, element, name: None },
         };
-        only_if(succeeded, [block].into_iter().chain(hold).map(|statement| track(statement, self.location)).collect())
+        let tracks = [block].into_iter().chain(hold).map(|statement| track(statement, self.location));
+        only_if(succeeded, tracks.chain(resides).collect())
     }
 
     fn bytes(&self, editor: &mut Editor, size: Size) -> Option<Expr> {
@@ -228,6 +240,10 @@ impl Site {
             Size::ByReference(bytes) => {
                 let size_type = editor.types.unsigned(64);
                 editor.read(self.argument(bytes), size_type)
+            }
+            Size::Pitched { pitch, rows } => {
+                let pitch = self.bytes(editor, Size::ByReference(pitch))?;
+                editor.product(pitch, self.argument(rows))
             }
             Size::String => return None,
         })

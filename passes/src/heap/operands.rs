@@ -9,6 +9,7 @@ use crate::inspect::is_pointer;
 enum Kind {
     Pointer,
     Integer,
+    Either,
 }
 
 impl Kind {
@@ -16,6 +17,7 @@ impl Kind {
         match self {
             Self::Pointer => is_pointer(types, ty),
             Self::Integer => types.integer(ty).is_some(),
+            Self::Either => Self::Pointer.fits(types, ty) || Self::Integer.fits(types, ty),
         }
     }
 
@@ -23,6 +25,7 @@ impl Kind {
         match self {
             Self::Pointer => "a pointer",
             Self::Integer => "an integer",
+            Self::Either => "an address",
         }
     }
 }
@@ -33,6 +36,7 @@ impl Signature {
         let mut operands = match self.releases {
             Some(Release::Free(address) | Release::Replace(address)) => vec![(address, Kind::Pointer)],
             Some(Release::Unmap { address, bytes }) => vec![(address, Kind::Pointer), (bytes, Kind::Integer)],
+            Some(Release::FreeOnGpu) => vec![(0, Kind::Either)],
             None => Vec::new(),
         };
         let Some(Allocation { size, delivery, .. }) = self.allocates else { return operands };
@@ -40,6 +44,7 @@ impl Signature {
             Size::Bytes(bytes) => operands.push((bytes, Kind::Integer)),
             Size::Product(count, bytes) => operands.extend([(count, Kind::Integer), (bytes, Kind::Integer)]),
             Size::ByReference(bytes) => operands.push((bytes, Kind::Pointer)),
+            Size::Pitched { pitch, rows } => operands.extend([(pitch, Kind::Pointer), (rows, Kind::Integer)]),
             Size::String => {}
         }
         if let Delivery::Stored(slot, _) = delivery {

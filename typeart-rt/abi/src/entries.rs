@@ -64,6 +64,11 @@ macro_rules! with_entries {
             /// The old address, the new one and the new size.
             Reallocated: reallocated(Address, Address, Number, Site) Notes;
 
+            /// The new block at the address has this `Residence`.
+            Resides: resides(Address, Number) Notes;
+            /// A kernel as its launches name it, and a bit for each parameter that it can write through.
+            Kernel: kernel(Address, Number) Notes;
+
             /// A type hint: the memory from the address on has the site's type.
             Hold: hold(Address, Site) Notes;
             /// The same, for a conversion that no check depends on.

@@ -7,6 +7,7 @@
 #![no_std]
 
 pub mod entries;
+pub mod probe;
 pub mod races;
 
 use core::ffi::CStr;
@@ -49,6 +50,12 @@ pub struct Interface {
     /// If an argument of a call that this thread is making is a Fortran array section that starts at `address`: its end.
     /// Otherwise 0.
     pub section_end: extern "C" fn(address: usize) -> usize,
+    /// The call of a GPU's library that returns to `caller` has allocated these bytes.
+    pub track_gpu_block: extern "C" fn(base: usize, bytes: usize, residence: Residence, caller: usize),
+    /// Such a call is about to free the block.
+    pub free_gpu_block: extern "C" fn(base: usize, caller: usize),
+    /// A bit for each parameter that the kernel can write through, or 0 if it is unknown.
+    pub written_parameters: extern "C" fn(kernel: usize) -> u64,
 }
 
 /// Stands for one `typeart_layout::Type` in this process. Keys are small, dense and never reused.
@@ -120,6 +127,7 @@ pub struct Description {
     pub language: u8,
     pub constant: bool,
     pub origin: Origin,
+    pub residence: Residence,
     /// If `place` is not known: the return address of the call that allocated it, or 0.
     pub return_address: usize,
 }
@@ -140,6 +148,48 @@ pub enum Origin {
     SectionCopy,
 }
 
+/// Where an allocation lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum Residence {
+    Host,
+    /// Page-locked memory of the host, from a GPU's library.
+    Pinned,
+    /// It moves between the host and the device on demand.
+    Managed,
+    Cuda,
+    Hip,
+    /// From `omp_target_alloc`.
+    OpenMp,
+}
+
+impl Residence {
+    pub const ALL: [Self; 6] = [Self::Host, Self::Pinned, Self::Managed, Self::Cuda, Self::Hip, Self::OpenMp];
+
+    /// Whether we may touch its bytes. A touch would move managed memory, and on some devices fault.
+    #[inline]
+    pub fn is_host(self) -> bool {
+        matches!(self, Self::Host | Self::Pinned)
+    }
+
+    #[inline]
+    pub fn is_device(self) -> bool {
+        matches!(self, Self::Cuda | Self::Hip | Self::OpenMp)
+    }
+
+    /// `None` for ordinary memory.
+    pub fn name(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Host => return None,
+            Self::Pinned => "pinned host memory",
+            Self::Managed => "managed memory",
+            Self::Cuda => "CUDA device memory",
+            Self::Hip => "HIP device memory",
+            Self::OpenMp => "OpenMP device memory",
+        })
+    }
+}
+
 impl Description {
     pub const UNKNOWN: Self = Self {
         views: Slice::new(&[]),
@@ -149,6 +199,7 @@ impl Description {
         language: 0,
         constant: false,
         origin: Origin::Program,
+        residence: Residence::Host,
         return_address: 0,
     };
 }

@@ -6,6 +6,7 @@ use typeart_rt_abi::entries::Entry;
 use super::buffers::*;
 use super::checks::*;
 use super::generated::*;
+use super::gpu::*;
 use super::races::*;
 
 macro_rules! any_type {

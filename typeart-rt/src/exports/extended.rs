@@ -3,6 +3,7 @@
 use typeart_rt_abi::entries::Reader;
 use typeart_rt_abi::{Block, Death, Interface, Slice, TypeKey, VERSION, Watch};
 
+use super::gpu::{free_gpu_block, track_gpu_block, written_parameters};
 use crate::registry::{loaded_units, type_info};
 use crate::sys::arch;
 use crate::{deaths, heap, local, lookup, mappings, passing, quarantine, readers, thread, uninstrumented};
@@ -19,6 +20,9 @@ static INTERFACE: Interface = Interface {
     lookup_buffer,
     announce_mapping,
     section_end,
+    track_gpu_block,
+    free_gpu_block,
+    written_parameters,
 };
 
 #[unsafe(no_mangle)]

@@ -203,7 +203,9 @@ pub extern "C" fn hold_stored(pointer: *const usize, slot: &Slot, _caller: usize
         let bounds = local.bounds.get();
         let live_stack = arch::stack_pointer()..bounds.high.saturating_sub(size_of::<usize>());
         bounds.contains(live_stack.start) && live_stack.contains(&place)
-            || lookup::find(local, place).is_some_and(|found| found.record.span().end - place >= size_of::<usize>())
+            || lookup::find(local, place).is_some_and(|found| {
+                found.record.span().end - place >= size_of::<usize>() && crate::gpu::is_on_host(found.record, place)
+            })
     });
     if is_readable == Some(true) {
         // SAFETY: the word lies in a live frame or a live allocation.

@@ -7,6 +7,7 @@ mod checks;
 mod entries;
 mod extended;
 mod generated;
+mod gpu;
 mod interposed;
 mod malloc;
 mod process;

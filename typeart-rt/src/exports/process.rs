@@ -34,7 +34,7 @@ fn outer_locks() -> impl Iterator<Item = ForkLock<'static>> {
 }
 
 fn inner_locks() -> impl Iterator<Item = ForkLock<'static>> {
-    map::fork_locks().chain([deaths::fork_lock(), allocator::fork_lock()])
+    map::fork_locks().chain([deaths::fork_lock(), crate::gpu::fork_lock(), allocator::fork_lock()])
 }
 
 extern "C" fn before_fork() {

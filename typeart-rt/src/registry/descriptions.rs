@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use typeart_rt_abi::{Description, Slice, Storage, View, ViewKind};
+use typeart_rt_abi::{Description, Residence, Slice, Storage, View, ViewKind};
 
 use super::{Site, TypeInfo, leak, type_info};
 use crate::lockfree::Published;
@@ -46,6 +46,7 @@ pub enum Step {
     DropViews,
     /// Only the views stay whose bits are set.
     Keep(u32),
+    Reside(Residence),
 }
 
 struct Transition {
@@ -81,15 +82,15 @@ pub fn successor(id: u32, step: Step) -> Option<u32> {
                 recent.set(transition);
                 Some(transition.result)
             }
-            None => descriptions.intern(described(id)?.site, None),
+            None => described(id).and_then(|old| descriptions.intern(old.site, None, old.public.residence)),
         }
     })
 }
 
 #[derive(Default)]
 pub struct Descriptions {
-    /// By the site's own description and the views, which a mixed block does not have.
-    ids: FxHashMap<(u32, Option<Vec<View>>), u32>,
+    /// By the site's own description, the views, which a mixed block does not have, and the residence.
+    ids: FxHashMap<(u32, Option<Vec<View>>, Residence), u32>,
     transitions: FxHashMap<(u32, Step), &'static Transition>,
 }
 
@@ -99,14 +100,20 @@ impl Descriptions {
         2 * (self.ids.len() as u32 + 1) + u32::from(storage == Storage::Heap)
     }
 
-    pub(super) fn intern(&mut self, site: &'static Site, views: Option<Vec<View>>) -> Option<u32> {
-        let key = (site.description, views);
+    pub(super) fn intern(
+        &mut self,
+        site: &'static Site,
+        views: Option<Vec<View>>,
+        residence: Residence,
+    ) -> Option<u32> {
+        let key = (site.description, views, residence);
         if let Some(&id) = self.ids.get(&key) {
             return Some(id);
         }
         let id = self.next_id(site.facts.storage);
         let place = BY_ID.get_or_create(id as usize)?;
-        let public = Description { views: Slice::new(key.1.clone().unwrap_or_default().leak()), ..site.facts };
+        let public =
+            Description { views: Slice::new(key.1.clone().unwrap_or_default().leak()), residence, ..site.facts };
         let only_type = match public.views.get() {
             [View { offset: 0, count: View::TO_THE_END, element, .. }] if site.unknown_id.is_none() => {
                 type_info(*element)
@@ -131,13 +138,15 @@ impl Descriptions {
                 (old.site, old.views().iter().filter(|view| !views::is_object_in(view, start..end)).copied().collect())
             }
             Step::MoveTo(site) => (described(site)?.site, old.views().to_vec()),
+            Step::Reside(_) => (old.site, old.views().to_vec()),
             Step::DropViews => (old.site, Vec::new()),
             Step::Keep(bits) => {
                 let kept = old.views().iter().enumerate().filter(|(index, _)| bits >> index & 1 == 1);
                 (old.site, kept.map(|(_, view)| *view).collect())
             }
         };
-        let result = self.intern(site, (!old.is_mixed && views.len() <= MAX_VIEWS).then_some(views))?;
+        let residence = if let Step::Reside(residence) = cause.1 { residence } else { old.public.residence };
+        let result = self.intern(site, (!old.is_mixed && views.len() <= MAX_VIEWS).then_some(views), residence)?;
         let transition = leak(Transition { cause, result });
         self.transitions.insert(cause, transition);
         Some(transition)

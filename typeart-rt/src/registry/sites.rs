@@ -119,6 +119,6 @@ impl Registry {
         };
         let views = site.element.map(|element| views::apply(&[], &Change::to_the_end(kind, 0, element), false));
         let site = leak(Site { description: self.descriptions.next_id(site.facts.storage), ..site });
-        self.descriptions.intern(site, Some(views.unwrap_or_default())).map(|_| site)
+        self.descriptions.intern(site, Some(views.unwrap_or_default()), site.facts.residence).map(|_| site)
     }
 }

@@ -14,7 +14,7 @@ const TAKE_A_VALUE: &[&str] = &[
     "-mmlir", "-module-dir", "-fintrinsic-modules-path", "-resource-dir", "-rpath", "-target", "--config", "--output",
     "--param", "--serialize-diagnostics", "--sysroot", "-aux-info", "-dumpbase", "-dumpbase-ext", "-dumpdir",
     "-imultilib", "-specs", "-wrapper", "--include", "--imacros", "--include-directory", "--define-macro",
-    "--undefine-macro", "--std",
+    "--undefine-macro", "--std", "-Xarch_device", "-Xarch_host", "-Xcuda-fatbinary", "-Xcuda-ptxas", "-Xoffload-linker",
 ];
 #[rustfmt::skip]
 const STOP_BEFORE_LINKING: &[&str] = &[

@@ -11,8 +11,10 @@ mod gfortran_flags;
 pub mod language;
 pub mod mpi;
 mod own_allocator;
+mod shim;
 mod show;
 mod site_compiler;
+mod static_gpu_runtime;
 
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -215,7 +217,8 @@ impl Call {
         if modified().is_none_or(|now| Some(now) == before) {
             return Ok(ExitCode::SUCCESS);
         }
-        if let Some(_shim) = own_allocator::wrap(command, program)?
+        let shims = [own_allocator::wrap(command, program)?, static_gpu_runtime::wrap(command, program)?];
+        if shims.iter().any(Option::is_some)
             && let Some(failure) = failure_of(command)?
         {
             return Ok(failure);

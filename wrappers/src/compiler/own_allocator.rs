@@ -4,10 +4,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tempfile::TempPath;
 
-use super::language::C;
+use super::shim;
 
 const SHIM: &str = include_str!("own_allocator.c");
 const FUNCTIONS: [&str; 9] = [
@@ -31,17 +31,7 @@ pub fn wrap(link: &mut Command, program: &Path) -> Result<Option<TempPath>> {
     if !exports("free") || exports("__sanitizer_install_malloc_and_free_hooks") || is_wrapped {
         return Ok(None);
     }
-    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let source = folder.path().join("own_allocator.c");
-    std::fs::write(&source, SHIM).with_context(|| format!("cannot write {}", source.display()))?;
-    let object =
-        tempfile::Builder::new().suffix(".o").tempfile().context("cannot make a temporary file")?.into_temp_path();
-    let mut compile = Command::new(C.compiler_path());
-    compile.args(["-O2", "-fPIC", "-c"]).arg(&source).arg("-o").arg(&object);
-    ensure!(
-        compile.status().is_ok_and(|status| status.success()),
-        "cannot compile the wrappers of the program's allocator"
-    );
+    let object = shim::compile(SHIM).context("cannot compile the wrappers of the program's allocator")?;
     // The wrappers take every reference, so the definitions must be asked for by name.
     let own = FUNCTIONS.iter().filter(|name| exports(name));
     link.args(own.map(|name| format!("-Wl,--wrap={name},-u,{name},--export-dynamic-symbol={name}")));

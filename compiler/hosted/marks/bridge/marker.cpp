@@ -79,6 +79,9 @@ private:
     if (!function || function->isTemplated() || function->isConsteval() || hasFailed() ||
         !marked.insert(function).second)
       return;
+    // The host has no code for it, and the search for what kernels write reads its body.
+    if (function->hasAttr<CUDAGlobalAttr>() || (function->hasAttr<CUDADeviceAttr>() && !function->hasAttr<CUDAHostAttr>()))
+      return;
     SmallVector<Stmt *> roots{function->getBody()};
     if (auto *constructor = dyn_cast<CXXConstructorDecl>(function))
       for (CXXCtorInitializer *initialiser : constructor->inits())

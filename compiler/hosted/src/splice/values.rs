@@ -221,6 +221,11 @@ impl<'ctx> Splicer<'_, 'ctx> {
             (BasicValueEnum::PointerValue(value), BasicTypeEnum::IntType(ty)) if ty.get_bit_width() > 1 => {
                 self.builder.build_ptr_to_int(value, ty, "")?.into()
             }
+            (BasicValueEnum::IntValue(value), BasicTypeEnum::PointerType(ty))
+                if !self.is_signed(operand.ty) || value.get_type().get_bit_width() == 64 =>
+            {
+                self.builder.build_int_to_ptr(value, ty, "")?.into()
+            }
             _ => return self.not_implemented("this conversion", operand.location),
         }))
     }

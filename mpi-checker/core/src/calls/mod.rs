@@ -1,9 +1,11 @@
 //! From the words of an intercepted call to typed arguments.
 
 mod call;
+mod gpu;
 mod signature;
 
 pub use call::{Call, Forward, Integers, PeerCount, SavedIntegers};
+pub use gpu::GpuCall;
 pub use signature::{Argument, Envelope, HandleArgument, HandleUse, Need, Signature};
 
 use crate::host::stacks::CallStack;

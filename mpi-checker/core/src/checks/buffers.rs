@@ -89,7 +89,8 @@ fn report(context: &Context, buffer: &Buffer, problem: &Problem) {
             let key = subject.key(clash.check(), subject.site, Some(block)).with((clash.fit as u8, clash.element.name));
             subject.report(context.reporter, key, subject.site, || {
                 let access = Access { call, argument, verb, datatype: &datatype.map, run, extent: *extent };
-                let finding = context.model.memory.with_allocation(block, |it| explain::finding(it, access, clash));
+                let mut finding = context.model.memory.with_allocation(block, |it| explain::finding(it, access, clash));
+                finding.notes.extend(block.description.residence.name().map(|it| format!("the buffer lies in {it}")));
                 Finding { related: context::origin(block).into_iter().collect(), ..finding }
             });
         }

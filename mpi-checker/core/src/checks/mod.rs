@@ -10,6 +10,8 @@ mod concurrent_collectives;
 mod context;
 mod epochs;
 mod files;
+mod gpu_pointers;
+mod gpu_races;
 mod handles;
 mod leaks;
 mod lifetime;
@@ -26,6 +28,8 @@ mod window_range;
 pub use context::{Context, Task, Unlocked};
 
 use crate::calls::Signature;
+use crate::host::reporter::Reporter;
+use crate::model::{GpuAccess, Model};
 use typeart_report::{Check, Settings};
 
 macro_rules! checks {
@@ -69,6 +73,8 @@ checks! {
     arguments::Arguments,
     topologies::Topologies,
     buffers::Buffers,
+    gpu_pointers::GpuPointers,
+    gpu_races::GpuRaces,
     operators::Operators,
     files::Files,
     attached_buffer::AttachedBuffer,
@@ -82,6 +88,13 @@ checks! {
     uninitialised::Uninitialised,
     leaks::Leaks,
     reductions::Reductions,
+}
+
+impl Checks {
+    /// A call of a GPU's library starts work that makes this access.
+    pub fn on_gpu_access(&mut self, access: &GpuAccess, model: &Model, reporter: &Reporter) {
+        self.gpu_races.on_access(access, model, reporter);
+    }
 }
 
 pub trait CheckModule: Default {

@@ -7,15 +7,19 @@
 use super::context::{Subject, WithHelp};
 use super::{CheckModule, Context, Unlocked};
 use crate::calls::{Argument, Integers, PeerCount, Signature};
+use crate::host::gpu;
 use crate::model::{Change, OperationId};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use typeart_mpi_library::abi::Operator;
 use typeart_mpi_library::{Arithmetic, Handle};
-use typeart_mpi_shapes::{Class, Element};
+use typeart_mpi_shapes::{Class, Element, Span};
 use typeart_mpi_table::roles::{Collective, Lifecycle, Role, Timing};
 use typeart_mpi_table::transfers::Peers;
 use typeart_report::{Check, Finding, Settings};
+
+/// No sum of 64-bit integers over the ranks of a job comes near it.
+const UNKNOWN_SUM: i128 = 1 << 96;
 
 #[derive(Default)]
 pub struct Reductions(Arc<Shadows>);
@@ -41,7 +45,8 @@ struct Shadow {
     subject: Subject,
     arithmetic: Arithmetic,
     element: Element,
-    source: Integers<'static>,
+    /// `None` if the host cannot read it.
+    source: Option<Integers<'static>>,
     input: Vec<i128>,
     /// MPI may use it even on a rank that gets no results.
     output: Vec<i128>,
@@ -163,13 +168,22 @@ impl Reduction {
             .then_some(())?;
         let (inputs, results) = self.lengths(context)?;
         // SAFETY: MPI reads so many values from it, each time that the reduction runs.
-        let values = |buffer| unsafe { call.buffer(buffer, element.size, inputs) };
+        let unchecked = |buffer| unsafe { call.buffer(buffer, element.size, inputs) };
+        let values = |buffer| {
+            let address = call.address(buffer);
+            let span = Span::sized(address as i64, inputs as i64 * i64::from(element.size));
+            let block = context.model.memory.allocations.lookup(address).unwrap_or_default();
+            (inputs == 0 || gpu::is_readable(&block, span)).then(|| unchecked(buffer))
+        };
         let source =
             values(if call.address(self.input) as i64 == constants.in_place { self.output } else { self.input });
         // One spare entry keeps the two buffers apart and valid when they are empty.
         let (input, mut output) = (vec![0; inputs + 1], vec![0; inputs.max(results) + 1]);
         if call.signature.semantics.role == Role::ReduceLocal {
-            widen(values(self.output), &mut output);
+            widen(values(self.output), arithmetic, &mut output);
+        }
+        if source.is_none() {
+            context.reporter.stand_down(&[Check::IntegerOverflow], "a reduction's input lies in a device's memory");
         }
         let subject = context.subject(self.output.name());
         Some(Shadow { subject, arithmetic, element, source, input, output, results, request: Handle(0) })
@@ -184,7 +198,7 @@ impl Shadows {
             (*self.handles[shadow.arithmetic as usize].get_or_init(|| library.wide_reduction(shadow.arithmetic)))?;
         let timing = call.signature.semantics.timing;
         if timing != Timing::Persistent {
-            widen(shadow.source, &mut shadow.input);
+            widen(shadow.source, shadow.arithmetic, &mut shadow.input);
         }
         let mut replacements = vec![
             (reduction.input, shadow.input.as_ptr().expose_provenance()),
@@ -215,7 +229,7 @@ impl Shadows {
         if change == Change::Freed {
             return unlocked.library.free_request(shadow.request);
         }
-        widen(shadow.source, &mut shadow.input);
+        widen(shadow.source, shadow.arithmetic, &mut shadow.input);
         unlocked.library.start(shadow.request);
         lock(&self.running).push((Some(owner), shadow));
     }
@@ -234,14 +248,18 @@ impl Shadows {
     }
 }
 
-fn widen(source: Integers, wide: &mut [i128]) {
+/// A rank that cannot read its input still takes part, with values that keep every rank from judging the result.
+fn widen(source: Option<Integers>, arithmetic: Arithmetic, wide: &mut [i128]) {
+    let Some(source) = source else { return wide.fill(if arithmetic == Arithmetic::Sum { UNKNOWN_SUM } else { 0 }) };
     wide.iter_mut().zip(source.iter()).for_each(|(wide, value)| *wide = value.into());
 }
 
 impl Shadow {
     fn judge(&self, unlocked: &Unlocked) {
         let bound = 1i128 << (8 * self.element.size - 1);
-        let Some(index) = self.output[..self.results].iter().position(|value| !(-bound..bound).contains(value)) else {
+        let is_known = |value: &i128| self.arithmetic != Arithmetic::Sum || *value < UNKNOWN_SUM / 2;
+        let overflows = |value: &i128| !(-bound..bound).contains(value) && is_known(value);
+        let Some(index) = self.output[..self.results].iter().position(overflows) else {
             return;
         };
         self.subject.fault(unlocked.reporter, Check::IntegerOverflow, || {

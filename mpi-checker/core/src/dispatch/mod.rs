@@ -6,13 +6,16 @@
 mod ending;
 mod entry;
 mod exchange;
+mod gpu;
 mod job;
 mod prediction;
 mod races;
 mod threads;
 mod watchdog;
 
+pub use crate::calls::GpuCall;
 pub use entry::{Binding, Entry, intercept, note_library_thread, starts_library_threads};
+pub use gpu::intercept_gpu;
 pub use job::on_exit;
 pub use races::{ThreadEvent, follows_threads, note_thread_event, starts_checked_thread};
 

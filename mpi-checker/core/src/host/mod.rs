@@ -3,6 +3,7 @@
 #![allow(unsafe_code, reason = "this layer is the boundary to libc and to the runtime")]
 
 pub(crate) mod folder;
+pub mod gpu;
 pub(crate) mod lock;
 pub(crate) mod memory;
 pub(crate) mod reporter;

@@ -1,11 +1,11 @@
 //! The runtime's allocation map, seen through its C interface. Without the runtime, nothing is tracked.
 
-use super::{Allocations, memory};
+use super::{Allocations, gpu, memory};
 use std::mem::transmute;
 use std::sync::OnceLock;
 use typeart_layout::{Type, embedded};
 use typeart_mpi_library::loader;
-use typeart_rt_abi::{Block, Death, ENTRY_POINT, EntryPoint, Interface, TypeKey, VERSION, Watch};
+use typeart_rt_abi::{Block, Death, ENTRY_POINT, EntryPoint, Interface, Residence, TypeKey, VERSION, Watch};
 
 pub struct Runtime {
     interface: Option<&'static Interface>,
@@ -35,6 +35,18 @@ impl Runtime {
         self.interface.into_iter().for_each(|interface| (interface.delay_frees)());
     }
 
+    pub(crate) fn track_gpu_block(&self, (base, bytes, residence): (usize, usize, Residence), caller: usize) {
+        self.interface.into_iter().for_each(|interface| (interface.track_gpu_block)(base, bytes, residence, caller));
+    }
+
+    pub(crate) fn free_gpu_block(&self, base: usize, caller: usize) {
+        self.interface.into_iter().for_each(|interface| (interface.free_gpu_block)(base, caller));
+    }
+
+    pub(crate) fn written_parameters(&self, kernel: usize) -> u64 {
+        self.interface.map_or(0, |interface| (interface.written_parameters)(kernel))
+    }
+
     /// Whether any code in the process was instrumented.
     pub(crate) fn has_units(&self) -> bool {
         self.interface.is_some_and(|interface| (interface.instrumented_units)() > 0)
@@ -50,11 +62,15 @@ fn ask<T: Default>(query: impl FnOnce(&mut T) -> bool) -> Option<T> {
 
 impl Allocations for Runtime {
     fn lookup(&self, address: usize) -> Option<Block> {
-        self.interface.and_then(|interface| ask(|block| (interface.lookup)(address, block)))
+        self.interface
+            .and_then(|interface| ask(|block| (interface.lookup)(address, block)))
+            .or_else(|| gpu::ask_driver(address))
     }
 
     fn lookup_buffer(&self, address: usize) -> Option<Block> {
-        self.interface.and_then(|interface| ask(|block| (interface.lookup_buffer)(address, block)))
+        self.interface
+            .and_then(|interface| ask(|block| (interface.lookup_buffer)(address, block)))
+            .or_else(|| gpu::ask_driver(address))
     }
 
     fn section_end(&self, address: usize) -> Option<usize> {

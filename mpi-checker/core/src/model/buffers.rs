@@ -3,6 +3,7 @@
 use super::placement::{Caller, Share};
 use super::{Communicator, Datatype, Event, Missing, Model, Stop};
 use crate::calls::{Argument, Call, Need, PeerCount};
+use crate::host::gpu;
 use std::rc::Rc;
 use typeart_mpi_library::Handle;
 use typeart_mpi_shapes::explain::{Extent, Verb};
@@ -286,6 +287,7 @@ impl Model {
         if entries > 0 {
             let count = entries.saturating_mul(per_entry.into());
             self.memory.place_whole(buffer, datatype, count, Extent::Entries(entries), Caller::of(call, event.site));
+            buffer.has_error |= buffer.home.as_ref().is_some_and(gpu::is_out_of_reach);
         }
     }
 }

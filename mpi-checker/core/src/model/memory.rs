@@ -96,7 +96,8 @@ impl MemoryModel {
 
     /// `` `cells` (`struct cell[200]`) ``.
     pub fn title(&self, block: &Block) -> String {
-        self.with_allocation(block, |allocation| allocation.title())
+        let title = self.with_allocation(block, |allocation| allocation.title());
+        block.description.residence.name().into_iter().fold(title, |title, residence| format!("{title} in {residence}"))
     }
 }
 

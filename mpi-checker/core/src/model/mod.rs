@@ -13,6 +13,7 @@ mod datatypes;
 mod debug_records;
 mod event;
 mod facts;
+mod gpu_work;
 mod lifecycle;
 mod locate;
 mod memory;
@@ -20,6 +21,7 @@ mod objects;
 mod operations;
 mod placement;
 mod requests;
+mod streams;
 mod windows;
 
 pub use buffers::{Buffer, Problem, Source};
@@ -27,6 +29,7 @@ pub use communicators::Communicator;
 pub use datatypes::Datatype;
 pub use event::{Change, Event, HandleFault, InvalidHandle, Misuse};
 pub use facts::{Fact, Missing};
+pub use gpu_work::GpuAccess;
 pub use memory::MemoryModel;
 pub use operations::{Operation, OperationId, Use};
 pub use windows::EpochFault;
@@ -44,6 +47,7 @@ pub struct Model {
     pub operations: operations::Operations,
     pub requests: requests::Requests,
     pub windows: windows::Windows,
+    pub streams: streams::Streams<GpuAccess>,
     /// Grows whenever the same arguments may have come to mean something else.
     pub version: u64,
     /// How many collectives and receives there have been, by which this rank may have heard from others.
@@ -78,6 +82,7 @@ impl Model {
             operations,
             requests,
             windows,
+            streams: Default::default(),
             version: 0,
             contacts: 0,
             datatypes: 0,

@@ -5,8 +5,8 @@
 
 use super::{Buffer, Change, Event, Model};
 use crate::calls::{Call, CallSite};
-use crate::host::Allocations;
 use crate::host::memory::Readable;
+use crate::host::{Allocations, gpu};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
@@ -92,8 +92,13 @@ impl Use {
     #[allow(unsafe_code, reason = "only the model knows that")]
     #[inline]
     pub fn readable(&self) -> Option<Readable<'_>> {
-        // SAFETY: without an error, the footprint lies inside the watched allocations.
-        self.footprint.as_ref().filter(|_| self.is_tracked && !self.is_dead).map(|it| unsafe { Readable::new(it) })
+        let is_the_hosts = |footprint: &&Footprint| {
+            self.is_tracked
+                && !self.is_dead
+                && self.watches.iter().all(|it| gpu::is_readable(&it.block, footprint.span()))
+        };
+        // SAFETY: without an error, the footprint lies inside the watched allocations, which the host can read.
+        self.footprint.as_ref().filter(is_the_hosts).map(|it| unsafe { Readable::new(it) })
     }
 }
 

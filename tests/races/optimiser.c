@@ -4,14 +4,14 @@
 // CHECK-LABEL: define {{.*}} @scale(
 // CHECK-COUNT-2: call void @__typeart_access(
 // CHECK: fmul <2 x double>
-// CHECK-NOT: @__typeart_access
+// CHECK-NOT: call void @__typeart_access
 void scale(double *restrict to, double *from, long count) {
   for (long i = 0; i < count; i++) to[i] = 3 * from[i];
 }
 
 // Memory that stays in its function has no check once its accessor is inlined.
 // CHECK-LABEL: define {{.*}} @private_sum(
-// CHECK-NEXT: add
-// CHECK-NEXT: ret
+// CHECK-NEXT: = add
+// CHECK-NEXT: ret i32
 static int first(int *pair) { return pair[0] + pair[1]; }
 int private_sum(int a, int b) { return first((int[]){a, b}); }

@@ -122,9 +122,20 @@ struct LoopChecks {
   DominatorTree &dominators;
   ScalarEvolution &evolution;
 
+  // The optimiser often forgets that an index of the type `int` does not overflow.
+  const SCEV *without_int_overflow(const SCEV *address, Loop &loop) {
+    SmallVector<const SCEVPredicate *> assumptions;
+    const SCEV *steps = evolution.convertSCEVToAddRecWithPredicates(address, &loop, assumptions);
+    auto is_safe = [](const SCEVPredicate *assumption) {
+      auto *wrap = dyn_cast<SCEVWrapPredicate>(assumption);
+      return wrap && wrap->getFlags() == SCEVWrapPredicate::IncrementNSSW && wrap->getExpr()->getType()->isIntegerTy(32);
+    };
+    return steps && all_of(assumptions, is_safe) ? steps : address;
+  }
+
   void hoist(CallInst &check, Loop &loop, const SCEV *passes) {
     Instruction *before = loop.getLoopPreheader()->getTerminator();
-    const SCEV *address = evolution.getSCEV(check.getArgOperand(Address));
+    const SCEV *address = without_int_overflow(evolution.getSCEV(check.getArgOperand(Address)), loop);
     SmallVector<const SCEV *> operands;
     for (Value *operand : check.args())
       operands.push_back(evolution.getSCEV(operand));

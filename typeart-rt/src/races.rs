@@ -133,7 +133,7 @@ mod tests {
         let strings = |format: &str| (0..6).filter(|&at| is_string_argument(format.as_bytes(), at)).collect::<Vec<_>>();
         assert_eq!(strings("%d%% %-*s %p %s"), [2, 4]);
         assert_eq!(strings("%.3s %ls %m %s %"), [2]);
-        assert_eq!(strings("%2$s %1$p"), []);
+        assert_eq!(strings("%2$s %1$p"), [0usize; 0]);
     }
 
     #[test]

@@ -20,8 +20,8 @@ const WIDEST_FLAG: u64 = 64;
 pub struct Replay {
     ranks: FxHashMap<Rank, Process>,
     sites: FxHashSet<Rc<Site>>,
-    /// Each member's rank and base, and how many have closed it.
-    windows: FxHashMap<ContextId, (FxHashMap<Position, (Rank, u64)>, usize)>,
+    /// With how many members have closed each.
+    windows: FxHashMap<ContextId, (Members, usize)>,
     meetings: FxHashMap<Meeting, Attendance>,
     /// What unlocks and atomic writes have left behind, and when that was last forgotten.
     signals: FxHashMap<Signal, Clock>,
@@ -51,6 +51,8 @@ struct Process {
     requests: FxHashMap<u32, Slot>,
 }
 
+/// Each one's rank and base.
+type Members = FxHashMap<Position, (Rank, u64)>;
 type Slot = (u64, Position, bool, Time);
 
 #[derive(Default)]

@@ -17,8 +17,11 @@ use typeart_rt_abi::races::UNSET_BYTE;
 #[derive(Default)]
 pub struct Uninitialised {
     /// By operation: the buffers that a persistent one sends.
-    persistent: Vec<Vec<(&'static str, Option<Rc<Datatype>>)>>,
+    persistent: Vec<Vec<Sent>>,
 }
+
+/// An argument's name, and its datatype if it has only one.
+type Sent = (&'static str, Option<Rc<Datatype>>);
 
 pub struct Plan {
     /// That of a reduction, whose input is its other buffer if this is `MPI_IN_PLACE`.

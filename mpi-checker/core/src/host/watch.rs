@@ -7,8 +7,8 @@ use typeart_rt_abi::races::{Access, INTERFACE, Interface, Observer};
 
 fn interface() -> Option<&'static Interface> {
     static FOUND: OnceLock<Option<&'static Interface>> = OnceLock::new();
-    // SAFETY: the runtime defines this symbol with this type, and is never unloaded.
     *FOUND.get_or_init(|| {
+        // SAFETY: the runtime defines this symbol with this type, and is never unloaded.
         loader::first_definition(INTERFACE).map(|found| unsafe { &*std::ptr::with_exposed_provenance(found) })
     })
 }

@@ -21,9 +21,9 @@ pub struct Rendezvous {
 impl Rendezvous {
     /// `None` if the folder cannot be written, in which case no rank will count enough.
     pub fn sign_in(folder: &dyn Folder, rank: Rank, size: u32) -> Option<Self> {
-        // The file is there already if an earlier job of the same name has failed.
+        // The file is there already if an earlier job of the same name has failed. A full disk would take an empty one.
         let name = format!("{PRESENT}{rank}");
-        (folder.create(&name, b"") || folder.read(&name).is_some()).then_some(Self {
+        (folder.create(&name, YES) || folder.read(&name).is_some_and(|content| content == YES)).then_some(Self {
             rank,
             size,
             waited: Duration::ZERO,

@@ -10,8 +10,14 @@ use typeart_rt_abi::races::{Access, FILTER_LENGTH, GRANULE_BITS, Interface, Obse
 use crate::readers;
 use crate::sys::keeping_errno;
 
+type Filter = [AtomicU64; FILTER_LENGTH];
+
+/// Arrays that lie a period of [`FILTER`] apart share its words. This one's granules are 1024 times as large.
+static COARSE_FILTER: Filter = [const { AtomicU64::new(0) }; FILTER_LENGTH];
+static FILTERS: [(&Filter, u32); 2] = [(&COARSE_FILTER, GRANULE_BITS + 10), (&FILTER, GRANULE_BITS)];
+
 #[unsafe(export_name = "__typeart_watched")]
-static FILTER: [AtomicU64; FILTER_LENGTH] = [const { AtomicU64::new(0) }; FILTER_LENGTH];
+static FILTER: Filter = [const { AtomicU64::new(0) }; FILTER_LENGTH];
 #[unsafe(export_name = "__typeart_race_interface")]
 static INTERFACE: Interface = Interface { checks_accesses, marks_unset, observe, watch };
 
@@ -53,15 +59,20 @@ pub fn is_watching() -> bool {
 
 /// The words for the bytes from `first` to `last`, each once.
 #[inline]
-fn words(first: usize, last: usize) -> impl Iterator<Item = &'static AtomicU64> {
-    let first = first >> GRANULE_BITS;
-    let count = ((last >> GRANULE_BITS) - first + 1).min(FILTER_LENGTH);
-    (first..first + count).map(|granule| &FILTER[granule % FILTER_LENGTH])
+fn words(
+    (filter, bits): (&'static Filter, u32),
+    first: usize,
+    last: usize,
+) -> impl Iterator<Item = &'static AtomicU64> {
+    let first = first >> bits;
+    let count = ((last >> bits) - first + 1).min(FILTER_LENGTH);
+    (first..first + count).map(move |granule| &filter[granule % FILTER_LENGTH])
 }
 
 extern "C" fn watch(start: usize, bytes: usize, reads: bool, begins: bool) {
     let change = if begins { 1 } else { -1 };
-    for word in words(start.saturating_sub(1 << GRANULE_BITS), start.saturating_add(bytes)) {
+    let (first, last) = (start.saturating_sub(1 << GRANULE_BITS), start.saturating_add(bytes));
+    for word in FILTERS.iter().flat_map(|&filter| words(filter, first, last)) {
         word.store(word.load(Relaxed).wrapping_add_signed(if reads { change } else { change << 32 }), Relaxed);
     }
     let before = WATCHES.load(Relaxed);
@@ -76,7 +87,9 @@ extern "C" fn watch(start: usize, bytes: usize, reads: bool, begins: bool) {
 #[inline]
 fn may_conflict(access: &Access) -> bool {
     let mask = if access.writes() { u64::MAX } else { u32::MAX.into() };
-    let is_marked = |first, end: usize| words(first, end - 1).any(|word| word.load(Relaxed) & mask != 0);
+    let is_marked = |first, end: usize| {
+        FILTERS.iter().all(|&filter| words(filter, first, end - 1).any(|word| word.load(Relaxed) & mask != 0))
+    };
     if access.count == 1 || access.stride >> GRANULE_BITS == 0 {
         return is_marked(access.start, access.end());
     }
@@ -142,6 +155,7 @@ mod tests {
         watch(1 << 20, 64, false, true);
         assert!(may_conflict(&access(1 << 20, 1)) && !may_conflict(&access(1 << 20, 0)));
         assert!(!may_conflict(&access(1 << 21, 1)));
+        assert!(!may_conflict(&access((1 << 20) + (FILTER_LENGTH << GRANULE_BITS), 1)));
         watch(1 << 20, 64, false, false);
         assert!(!may_conflict(&access(1 << 20, 1)) && !is_watching());
     }

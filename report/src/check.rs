@@ -135,6 +135,9 @@ impl CheckSet {
     }
 
     fn named(name: &str) -> Result<Self, UnknownCheck> {
+        if let Ok(check) = name.parse::<Check>() {
+            return Ok(Self(1 << check as u32));
+        }
         let family = name.trim_end_matches('*').trim_end_matches('-');
         let belongs = |check: &&Check| match check.name().strip_prefix(family) {
             Some(rest) => rest.is_empty() || rest.starts_with('-') || name.ends_with('*'),

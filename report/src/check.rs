@@ -193,7 +193,7 @@ mod tests {
     fn lists_name_checks_and_families() {
         assert_eq!(chosen("deadlock, leak"), "leak,deadlock");
         assert_eq!(chosen("rma"), "rma-epoch,rma-range,rma-race");
-        assert_eq!(chosen("message-*,no-message-type"), "message-truncated,message-unreceived");
+        assert_eq!(chosen("message-*,no-message-type"), "message-truncated,message-unreceived,message-race");
         assert_eq!(chosen("*"), "all");
         assert_eq!(chosen("no-all"), "no-all");
     }

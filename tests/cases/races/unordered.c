@@ -1,6 +1,6 @@
 // Synchronisation that looks right, and does not order a put before a load.
 // flags: --typeart-races
-// CHECK: error: a load and MPI_Put access the same bytes of a window, and nothing orders them
+// CHECK: error[rma-race]: a load and MPI_Put access the same bytes of a window, and nothing orders them
 // CHECK: written by MPI_Put on rank 0
 #include <mpi.h>
 

@@ -86,7 +86,7 @@ test:
 	@scripts/packages install build test
 	-scripts/with-mpi openmpi5 true && scripts/with-mpi abi true
 	$(MAKE) PROFILE=$(PROFILE) PACKAGES="--workspace --all-targets"
-	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE) --workspace --no-fail-fast
+	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE)  --workspace
 
 benchmark = $(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-$(1) -- "$(TREE)"
 WITH_PEER = $(if $(PEER),--peer "$(PEER)")

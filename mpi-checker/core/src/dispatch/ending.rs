@@ -8,6 +8,8 @@ use crate::host::threads;
 use crate::ranks;
 use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
 use typeart_mpi_library::Error;
 use typeart_mpi_protocol::files::StallMonitor;
 use typeart_mpi_protocol::{Analysis, Snapshot};
@@ -112,7 +114,7 @@ impl Checker {
         let Some(job) = self.job.get().filter(|job| !job.is_dying.load(Relaxed)) else { return };
         // The launcher passes on our own end of the job.
         if job.connection.as_ref().is_some_and(|connection| StallMonitor::has_ended(&connection.folder)) {
-            self.leave();
+            self.follow();
         }
         let cause = if caught.is_crash() { Cause::Signal(caught.signal) } else { Cause::Stopped(caught.signal) };
         let place = Place::calls(&caught.stack);
@@ -126,10 +128,22 @@ impl Checker {
         }
     }
 
-    /// Ends this process, whose threads are stuck in MPI.
+        /// Ends this process, whose threads are stuck in MPI.
     pub(super) fn leave(&self) -> ! {
+        self.leave_after(Duration::ZERO)
+    }
+
+    /// The same, once another rank has ended the job. Open MPI's launcher gives the ranks a second between SIGTERM and
+    /// SIGKILL, but cuts that short when one of them exits, and the slower ones would lose their output.
+    pub(super) fn follow(&self) -> ! {
+        self.leave_after(Duration::from_secs(1))
+    }
+
+    fn leave_after(&self, pause: Duration) -> ! {
         sink::flush();
         threads::flush_output();
+        std::thread::sleep(pause);
+
         self.connection().into_iter().for_each(|connection| connection.folder.remove_if_temporary());
         threads::end_process(ERRORS_FOUND)
     }

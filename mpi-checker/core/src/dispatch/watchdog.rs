@@ -66,7 +66,7 @@ impl Watchdog {
                 self.checker.leave();
             }
             Some(Outcome::Suspicion(finding)) => reporter.report(Key::new(Check::Deadlock, 1).callers(0), || *finding),
-            Some(Outcome::Ended) => self.checker.leave(),
+            Some(Outcome::Ended) => self.checker.follow(),
             Some(Outcome::FolderFailed) => {
                 reporter.stand_down(&[Check::Deadlock], "the report folder cannot be written")
             }

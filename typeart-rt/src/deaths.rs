@@ -76,7 +76,7 @@ struct Logged {
 struct Log(Vec<[Option<Logged>; DEATHS_PER_BUCKET]>);
 
 /// Counts the deaths.
-static CLOCK: AtomicU64 = AtomicU64::new(0);
+pub static CLOCK: AtomicU64 = AtomicU64::new(0);
 /// The time of each bucket's latest death, which answers most questions without the lock.
 static LATEST: [AtomicU64; BUCKETS] = [const { AtomicU64::new(0) }; BUCKETS];
 static LOG: SpinLock<Log> = SpinLock::new(Log(Vec::new()));
@@ -90,7 +90,7 @@ pub fn now() -> u64 {
 }
 
 fn bucket_of(base: usize) -> usize {
-    crate::lookup::spread(base as u64, BUCKETS)
+    typeart_rt_abi::spread(base as u64, BUCKETS)
 }
 
 /// Only inside `local::enter`.

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicU32, AtomicU64, compiler_fence};
 
 use crate::heap::RECORDS;
 use crate::local::Local;
-use crate::lookup::spread;
 use crate::map::{ADDRESS_LIMIT, CachedVersion, DESCRIPTION_LIMIT, Version};
 use crate::sys::{SparseTable, Zeroed};
 use crate::views::Element;
+use typeart_rt_abi::spread;
 
 const TAG_SHIFT: u32 = ADDRESS_LIMIT.ilog2();
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::compiler_fence;
 
-use typeart_rt_abi::{Block, Cause, Death};
+use typeart_rt_abi::{Block, Cause, Death, spread};
 
 use crate::heap::RECORDS;
 use crate::local::{self, Local};
@@ -76,14 +76,21 @@ impl<const PLACES: usize> Recent<PLACES> {
     /// Not in a signal handler that has interrupted the runtime.
     #[inline(always)]
     pub fn get(&self, address: usize) -> Option<Answer> {
+        Some(self.get_versioned(address)?.0)
+    }
+
+    #[inline(always)]
+    pub fn get_versioned(&self, address: usize) -> Option<(Answer, Version)> {
         let (place, changes) = (self.place_for(address), self.changes.get());
         compiler_fence(SeqCst);
         if place.address.get() != address || !RECORDS.holds(&place.version) {
             return None;
         }
+        let version = place.version.get()?;
+
         let answer = (Record::from_value(place.base.get(), place.value.get()), place.described.get()?);
         compiler_fence(SeqCst);
-        (self.changes.get() == changes).then_some(answer)
+        (self.changes.get() == changes).then_some((answer, version))
     }
 
     /// Only while the thread is busy, and if [`may_remember`].
@@ -108,13 +115,6 @@ impl<const PLACES: usize> Recent<PLACES> {
     pub fn forget(&self) {
         self.places.iter().for_each(|place| place.version.clear());
     }
-}
-
-/// An index into a table whose length is a power of two.
-#[inline(always)]
-pub fn spread(key: u64, length: usize) -> usize {
-    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    (key.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - length.ilog2())) as usize
 }
 
 /// Whether no stack variable can hide what [`RECORDS`] has at `address`, and no call has to be counted.

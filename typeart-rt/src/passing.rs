@@ -12,7 +12,7 @@ use typeart_rt_abi::{Origin, TypeKey, View, ViewKind};
 
 use crate::local::{self, Local};
 use crate::lookup::{self, Answer, Recent};
-use crate::map::Record;
+use crate::map::{Record, Version};
 use crate::registry::{Described, Step, described, successor, type_info};
 use crate::sys::{SparseTable, Zeroed, arch};
 use crate::views::{Change, Element, end_of};
@@ -185,9 +185,9 @@ pub fn section_end(address: usize) -> Option<usize> {
 
 /// The record at an address that has been a buffer before, unless it has changed since. It makes no call.
 #[inline(always)]
-pub fn recall(address: usize) -> Option<Answer> {
+pub fn recall(address: usize) -> Option<(Answer, Version)> {
     let local = arch::local();
-    local.notes.get().filter(|_| !local.is_busy())?.buffers.get(address)
+    local.notes.get().filter(|_| !local.is_busy())?.buffers.get_versioned(address)
 }
 
 /// Makes [`recall`] know the address, if it can.
@@ -222,7 +222,7 @@ pub fn is_plain((record, described): Answer) -> bool {
 pub fn find_buffer(address: usize) -> Option<Answer> {
     let local = arch::local();
     let found = match local.notes.get().or_else(|| attach(local)) {
-        Some(notes) => recall(address).or_else(|| lookup::query_with(&notes.buffers, address)),
+        Some(notes) => recall(address).map(|(found, _)| found).or_else(|| lookup::query_with(&notes.buffers, address)),
         None => lookup::query(address, |found| found),
     };
     as_buffer(found?, address)

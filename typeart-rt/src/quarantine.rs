@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::deaths::EndOfLife;
-use crate::lookup::spread;
 use crate::map::Record;
+use typeart_rt_abi::spread;
 
 const MAX_BLOCKS: usize = 16;
 /// Small enough that the program's buffers stay in the cache.

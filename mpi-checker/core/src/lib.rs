@@ -22,6 +22,7 @@ mod ranks;
 #[cfg(test)]
 mod testing;
 
+pub use calls::{Words, words};
 pub use dispatch::{
     Binding, Entry, GpuCall, intercept, intercept_gpu, note_library_thread, on_exit, starts_library_threads,
 };

@@ -8,7 +8,7 @@
 use crate::visibility;
 use std::arch::naked_asm;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use typeart_mpi_core::{Binding, Entry, intercept};
+use typeart_mpi_core::{Binding, Entry, Words, intercept, words};
 use typeart_mpi_library::{Linked, loader};
 use typeart_mpi_table::Form;
 use typeart_report::INCOMPLETE;
@@ -50,15 +50,14 @@ macro_rules! entry_points {
         unsafe extern "C-unwind" fn $enter(site: f64, index: f64, frame: f64, $($word: usize),*) -> usize {
             let [site, index, frame] = [site, index, frame].map(|register| register.to_bits() as usize);
             let Some(target) = target(index) else { return without_definition(&ENTRIES[index], &[$($word),*]) };
-            let forward = |words: &[usize]| {
-                let &[$($word),*] = words else { unreachable!("a call keeps its number of words") };
+            let forward = |&[$($word,)* ..]: &Words| {
                 // SAFETY: the target takes at most these words, and a subroutine's result is never looked at.
                 unsafe {
                     std::mem::transmute::<usize, unsafe extern "C-unwind" fn($($word: usize),*) -> usize>(target)($($word),*)
                 }
             };
             // SAFETY: these are the caller's arguments, and `forward` calls what the caller meant.
-            unsafe { intercept(&ENTRIES[index], (site, frame), &[$($word),*], &forward) }
+            unsafe { intercept(&ENTRIES[index], (site, frame), &words(&[$($word),*]), &forward) }
         }
     )*};
 }

@@ -1,5 +1,6 @@
 //! The preloaded library. It links no MPI: one build serves whichever library the program loads.
 
+mod allocator;
 mod gpu;
 mod interceptors;
 mod openmp;

@@ -11,6 +11,7 @@ pub mod probe;
 pub mod races;
 
 use core::ffi::CStr;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The file name and soname of the runtime.
 pub const LIBRARY: &CStr = c"libtypeartRuntime.so";
@@ -18,7 +19,8 @@ pub const LIBRARY: &CStr = c"libtypeartRuntime.so";
 /// The symbol of type [`EntryPoint`].
 pub const ENTRY_POINT: &CStr = c"typeart_extended_interface";
 
-pub const VERSION: u32 = 1;
+/// A later version only adds to the end of [`Interface`].
+pub const VERSION: u32 = 2;
 
 /// Returns `None` if the runtime does not offer that version.
 pub type EntryPoint = extern "C" fn(version: u32) -> Option<&'static Interface>;
@@ -44,7 +46,8 @@ pub struct Interface {
     pub track_all_blocks: extern "C" fn(),
     /// Like `lookup`, for an argument of a call that this thread is making. The answer heeds the pointer that the
     /// program has passed: a workspace has no views, and a `std::vector` ends at its size. Adjacent mappings are one.
-    pub lookup_buffer: extern "C" fn(address: usize, block: &mut Block) -> bool,
+    /// `proof` is set if there is one for the answer.
+    pub lookup_buffer: extern "C" fn(address: usize, block: &mut Block, proof: &mut Proof) -> bool,
     /// These bytes are one mapping, whatever parts of them the program is given. It ends like a heap block.
     pub announce_mapping: extern "C" fn(base: usize, bytes: usize),
     /// If an argument of a call that this thread is making is a Fortran array section that starts at `address`: its end.
@@ -56,6 +59,42 @@ pub struct Interface {
     pub free_gpu_block: extern "C" fn(base: usize, caller: usize),
     /// A bit for each parameter that the kernel can write through, or 0 if it is unknown.
     pub written_parameters: extern "C" fn(kernel: usize) -> u64,
+    /// How many watched allocations have died.
+    pub deaths: &'static AtomicU64,
+}
+
+/// Shows without a search that a call from the same place would get the same answer from `lookup_buffer`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Proof {
+    /// They only grow, and one of them does when the record changes.
+    pub counters: [&'static AtomicU64; 3],
+    pub sum: u64,
+    /// Whether the allocation's death will be counted.
+    pub is_watched: bool,
+}
+
+impl Proof {
+    #[inline]
+    pub fn holds(&self) -> bool {
+        self.counters.iter().map(|counter| counter.load(Relaxed)).sum::<u64>() == self.sum
+    }
+}
+
+impl Default for Proof {
+    /// One that does not hold.
+    #[inline]
+    fn default() -> Self {
+        static ZERO: AtomicU64 = AtomicU64::new(0);
+        Self { counters: [&ZERO; 3], sum: 1, is_watched: false }
+    }
+}
+
+/// An index into a table whose length is a power of two.
+#[inline(always)]
+pub fn spread(key: u64, length: usize) -> usize {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    (key.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - length.ilog2())) as usize
 }
 
 /// Stands for one `typeart_layout::Type` in this process. Keys are small, dense and never reused.
@@ -272,7 +311,7 @@ pub enum ViewKind {
 #[repr(C)]
 pub struct Watch {
     pub block: Block,
-    /// Private to the runtime.
+    /// The number of [`Interface::deaths`] at that moment.
     pub since: u64,
 }
 

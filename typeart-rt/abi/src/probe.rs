@@ -5,7 +5,8 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 unsafe extern "C" {
     fn syscall(number: c_long, ...) -> c_long;
-    fn sbrk(increment: isize) -> usize;
+    /// The end of glibc's heap.
+    safe static __curbrk: AtomicUsize;
     safe fn getauxval(kind: c_ulong) -> usize;
     safe fn __errno_location() -> *mut c_int;
 }
@@ -23,8 +24,7 @@ pub fn is_plainly_host(address: usize) -> bool {
         STACK_TOP.store(getauxval(AT_RANDOM), Relaxed);
         EXECUTABLE.store(getauxval(AT_PHDR), Relaxed);
     }
-    // SAFETY: without an increment it only answers.
-    (EXECUTABLE.load(Relaxed)..unsafe { sbrk(0) }).contains(&address)
+    (EXECUTABLE.load(Relaxed)..__curbrk.load(Relaxed)).contains(&address)
         || STACK_TOP.load(Relaxed).wrapping_sub(address) < STACK
 }
 

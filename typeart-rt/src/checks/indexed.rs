@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use super::bounds::Access;
 use crate::heap::RECORDS;
 use crate::local;
-use crate::lookup::{may_remember, spread};
+use crate::lookup::may_remember;
 use crate::map::CachedVersion;
 use crate::sys::{SparseTable, Zeroed, arch};
+use typeart_rt_abi::spread;
 
 struct Blocks([Known; 1 << 8]);
 

@@ -24,8 +24,10 @@ fn block_at(address: usize) -> Option<Block> {
 
 #[inline(always)]
 fn buffer_at(address: usize) -> Option<Block> {
-    let (record, described) =
-        passing::recall(address).filter(|&found| passing::is_plain(found)).or_else(|| passing::find_buffer(address))?;
+    let (record, described) = passing::recall(address)
+        .map(|(found, _)| found)
+        .filter(|&found| passing::is_plain(found))
+        .or_else(|| passing::find_buffer(address))?;
     Some(lookup::block_of(record, described))
 }
 

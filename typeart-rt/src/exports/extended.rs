@@ -1,7 +1,7 @@
 //! The extended interface, which `typeart-rt-abi` declares and documents.
 
 use typeart_rt_abi::entries::Reader;
-use typeart_rt_abi::{Block, Death, Interface, Slice, TypeKey, VERSION, Watch};
+use typeart_rt_abi::{Block, Death, Interface, Proof, Slice, TypeKey, VERSION, Watch};
 
 use super::gpu::{free_gpu_block, track_gpu_block, written_parameters};
 use crate::registry::{loaded_units, type_info};
@@ -23,11 +23,12 @@ static INTERFACE: Interface = Interface {
     track_gpu_block,
     free_gpu_block,
     written_parameters,
+    deaths: &deaths::CLOCK,
 };
 
 #[unsafe(no_mangle)]
 extern "C" fn typeart_extended_interface(version: u32) -> Option<&'static Interface> {
-    (version == VERSION).then_some(&INTERFACE)
+    (1..=VERSION).contains(&version).then_some(&INTERFACE)
 }
 
 #[inline(always)]
@@ -47,10 +48,13 @@ extern "C" fn lookup_anywhere(address: usize, block: &mut Block) -> bool {
     local::contain(|| lookup::query(address, |found| answer_with_block(block, found))).unwrap_or(false)
 }
 
-extern "C" fn lookup_buffer(address: usize, block: &mut Block) -> bool {
-    match passing::recall(address).filter(|&found| passing::is_plain(found)) {
+extern "C" fn lookup_buffer(address: usize, block: &mut Block, proof: &mut Proof) -> bool {
+    match passing::recall(address).filter(|&(found, _)| passing::is_plain(found)) {
         None => lookup_any_buffer(address, block),
-        found => answer_with_block(block, found),
+        Some((found, version)) => {
+            *proof = heap::RECORDS.proof(found.0, version);
+            answer_with_block(block, Some(found))
+        }
     }
 }
 
@@ -76,8 +80,10 @@ extern "C" fn lookup_dead(address: usize, stack_pointer: usize, death: &mut Deat
 
 extern "C" fn watch(address: usize, watch: &mut Watch) -> bool {
     let since = deaths::now();
-    match passing::recall(address).filter(|(record, _)| record.watched) {
-        Some((record, described)) => answer(watch, Some(Watch { block: lookup::block_of(record, described), since })),
+    match passing::recall(address).filter(|((record, _), _)| record.watched) {
+        Some(((record, described), _)) => {
+            answer(watch, Some(Watch { block: lookup::block_of(record, described), since }))
+        }
         None => start_watching(address, watch, since),
     }
 }

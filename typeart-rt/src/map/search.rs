@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use typeart_rt_abi::Proof;
+
 use super::version::{self, CachedVersion, CounterValue, Version};
 use super::{ADDRESS_LIMIT, AddressMap, Record, TIERS, Tier};
 
@@ -58,6 +60,12 @@ impl AddressMap {
     #[inline(always)]
     pub fn holds(&self, version: &CachedVersion) -> bool {
         version.holds(self.nestings.load(Relaxed))
+    }
+
+    /// The version of an answer, for a client to check by itself.
+    #[inline(always)]
+    pub fn proof(&'static self, record: Record, version: Version) -> Proof {
+        version.as_proof(&self.nestings, record.watched)
     }
 
     /// Stays true until a small record that starts in the stretch of `address` covers it. `None` if one does.

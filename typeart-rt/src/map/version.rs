@@ -3,6 +3,8 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use typeart_rt_abi::Proof;
+
 use crate::lockfree::Published;
 
 /// Added to the count of nestings, which no version's sum then matches.
@@ -37,6 +39,11 @@ impl Version {
     pub(super) fn new(record: CounterValue, gap: CounterValue, nestings: u64) -> Self {
         Self { leaves: [record.0, gap.0], sum: record.1 + gap.1 + (nestings & !ENDED) }
     }
+
+    #[inline(always)]
+    pub(super) fn as_proof(self, nestings: &'static AtomicU64, is_watched: bool) -> Proof {
+        Proof { counters: [self.leaves[0], self.leaves[1], nestings], sum: self.sum, is_watched }
+    }
 }
 
 /// A place for a [`Version`], which only one thread uses. All zeros are one that does not hold.
@@ -52,6 +59,11 @@ impl CachedVersion {
         self.leaves[0].set(version.leaves[0]);
         self.leaves[1].set(version.leaves[1]);
         self.sum.store(version.sum, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<Version> {
+        Some(Version { leaves: [self.leaves[0].get()?, self.leaves[1].get()?], sum: self.sum.load(Relaxed) })
     }
 
     pub fn clear(&self) {

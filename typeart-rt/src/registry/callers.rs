@@ -7,7 +7,7 @@ use typeart_rt_abi::{Description, Origin, Place};
 
 use super::Site;
 use crate::lockfree::Published;
-use crate::lookup::spread;
+use typeart_rt_abi::spread;
 
 /// Bounds the memory that generated code can use up. Further callers share sites without an address.
 const MAX_CALLERS: usize = 1 << 15;

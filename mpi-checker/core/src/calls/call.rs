@@ -10,8 +10,16 @@ use typeart_mpi_library::{Constants, Group, Handle, Topology};
 use typeart_mpi_table::Intent;
 use typeart_mpi_table::transfers::Peers;
 
+/// A call's arguments, and zeros behind them. With a power of two for their number, no index needs a check.
+pub type Words = [usize; 16];
+
+#[inline(always)]
+pub fn words(arguments: &[usize]) -> Words {
+    std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(0))
+}
+
 /// Runs the intercepted procedure on the given words and returns its result.
-pub type Forward<'a> = &'a dyn Fn(&[usize]) -> usize;
+pub type Forward<'a> = &'a dyn Fn(&Words) -> usize;
 
 pub struct Call<'a> {
     pub signature: &'static Signature,
@@ -21,8 +29,8 @@ pub struct Call<'a> {
     pub thread: u32,
     return_address: usize,
     frame: usize,
-    words: &'a [usize],
-    fortran_words: Option<&'a [usize]>,
+    words: &'a Words,
+    fortran_words: Option<&'a Words>,
     forward: Forward<'a>,
 }
 
@@ -61,7 +69,7 @@ impl<'a> Call<'a> {
         signature: &'static Signature,
         (by_program, thread): (bool, u32),
         (return_address, frame): (usize, usize),
-        (words, fortran_words): (&'a [usize], Option<&'a [usize]>),
+        (words, fortran_words): (&'a Words, Option<&'a Words>),
         forward: Forward<'a>,
     ) -> Self {
         Self { signature, by_program, thread, return_address, frame, words, fortran_words, forward }
@@ -76,21 +84,20 @@ impl<'a> Call<'a> {
         self.frame
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stack(&self, stacks: &mut Stacks) -> &'static CallStack {
         // SAFETY: by the contract of `new`.
         unsafe { stacks.current(self.return_address, self.frame) }
     }
 
-    /// One for each parameter.
     #[inline]
-    pub fn words(&self) -> &'a [usize] {
-        &self.words[..self.signature.arguments.len()]
+    pub fn words(&self) -> &'a Words {
+        self.words
     }
 
     #[inline]
     pub fn address(&self, argument: Argument) -> usize {
-        self.words[argument.index()]
+        self.words[argument.index() % self.words.len()]
     }
 
     /// Where the program keeps an array, of which a Fortran binding may have passed on a converted copy.
@@ -146,6 +153,13 @@ impl<'a> Call<'a> {
             true => Integers::new(self.address(argument), argument.bytes, peers.0).get(peer),
             false => Some(self.integer(argument)),
         }
+    }
+
+    /// After a call that has made a request: its handle, and where that was written.
+    #[inline]
+    pub fn new_request(&self) -> Option<(Handle, usize)> {
+        let argument = self.signature.new_request?;
+        Some((Handle(Integers::new(self.address(argument), argument.bytes, 1).get(0)?), self.address(argument)))
     }
 
     /// False if the procedure has a flag, and has not set it.
@@ -225,8 +239,8 @@ impl<'a> Call<'a> {
         (self.forward)(&self.words_with(replacements))
     }
 
-    pub fn words_with(&self, replacements: &[(Argument, usize)]) -> smallvec::SmallVec<[usize; 16]> {
-        let mut words = smallvec::SmallVec::from_slice(self.words);
+    pub fn words_with(&self, replacements: &[(Argument, usize)]) -> Words {
+        let mut words = *self.words;
         replacements.iter().for_each(|&(argument, word)| words[argument.index()] = word);
         words
     }
@@ -265,10 +279,10 @@ impl<'a> Integers<'a> {
         // SAFETY: MPI accesses this entry too, so by the contract of `Call::new` it is valid.
         (index < self.length).then(|| unsafe {
             match self.bytes {
-                4 => entry().cast::<i32>().read_unaligned().into(),
-                1 => entry().cast::<i8>().read().into(),
-                2 => entry().cast::<i16>().read_unaligned().into(),
-                _ => entry().cast::<i64>().read_unaligned(),
+                8.. => entry().cast::<i64>().read_unaligned(),
+                4.. => entry().cast::<i32>().read_unaligned().into(),
+                2.. => entry().cast::<i16>().read_unaligned().into(),
+                _ => entry().cast::<i8>().read().into(),
             }
         })
     }
@@ -282,7 +296,7 @@ impl<'a> Integers<'a> {
     #[inline]
     pub fn save(self, copy: &mut SavedIntegers) {
         let length = self.length * usize::from(self.bytes);
-        copy.bytes = self.bytes;
+        (copy.bytes, copy.length) = (self.bytes, self.length);
         copy.content.clear();
         if length > 0 {
             // SAFETY: as in `get`. It is an argument that the call reads, so nothing writes it yet.
@@ -296,14 +310,13 @@ impl<'a> Integers<'a> {
 #[derive(Default)]
 pub struct SavedIntegers {
     bytes: u8,
+    length: usize,
     content: Vec<u8>,
 }
 
 impl SavedIntegers {
     #[inline]
     pub fn view(&self) -> Integers<'_> {
-        let length =
-            if self.bytes == 4 { self.content.len() / 4 } else { self.content.len() / usize::from(self.bytes.max(1)) };
-        Integers::new(self.content.as_ptr().expose_provenance(), self.bytes, length)
+        Integers::new(self.content.as_ptr().expose_provenance(), self.bytes, self.length)
     }
 }

@@ -2,14 +2,16 @@
 
 mod call;
 mod gpu;
+mod key;
 mod signature;
 
-pub use call::{Call, Forward, Integers, PeerCount, SavedIntegers};
+pub use call::{Call, Forward, Integers, PeerCount, SavedIntegers, Words, words};
 pub use gpu::GpuCall;
+pub use key::Key;
 pub use signature::{Argument, Envelope, HandleArgument, HandleUse, Need, Signature};
 
 use crate::host::stacks::CallStack;
-use typeart_report::sink::Key;
+use typeart_report::sink;
 use typeart_report::{Check, Place, Related};
 
 /// Which procedure was called, and from where.
@@ -33,7 +35,7 @@ impl CallSite {
         Related::new(happened, self.place())
     }
 
-    pub fn key(self, check: Check) -> Key {
-        Key::new(check, self.stack.site()).callers(self.stack.callers)
+    pub fn key(self, check: Check) -> sink::Key {
+        sink::Key::new(check, self.stack.site()).callers(self.stack.callers)
     }
 }

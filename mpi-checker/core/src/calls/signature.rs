@@ -13,6 +13,8 @@ pub struct Argument {
     pub bytes: u8,
     /// For an array: the position of the argument that is its length.
     pub(super) length: Option<u8>,
+    is_array: bool,
+    is_pointer: bool,
     pub parameter: &'static Parameter,
 }
 
@@ -33,13 +35,13 @@ impl Argument {
 
     #[inline]
     pub fn is_array(self) -> bool {
-        !self.parameter.extents.is_empty()
+        self.is_array
     }
 
     /// Whether the call is given an address, and not the value.
     #[inline]
     pub fn is_pointer(self) -> bool {
-        self.parameter.intent != Intent::In || self.parameter.by_address || self.is_array()
+        self.is_pointer
     }
 }
 
@@ -126,6 +128,8 @@ impl Signature {
                 _ => 8,
             },
             length: if let [length] = parameter.extents[..] { position(length).map(|at| at as u8) } else { None },
+            is_array: !parameter.extents.is_empty(),
+            is_pointer: parameter.intent != Intent::In || parameter.by_address || !parameter.extents.is_empty(),
             parameter,
         };
         let arguments: Vec<_> = (0..).zip(procedure.c_parameters(form)).map(argument).collect();
@@ -202,17 +206,6 @@ impl Signature {
                 role,
                 Role::Request(_) | Role::Access(_) | Role::Synchronise(_) | Role::Lifecycle(_) | Role::NewContext(_)
             )
-    }
-
-    /// Whether its words say all about a call, with nothing to be read behind them.
-    pub fn may_repeat(&self) -> bool {
-        let is_read = |it: &Argument| {
-            it.is_array()
-                || (it.is_pointer() && it.parameter.intent != Intent::Out && it.parameter.kind != ParameterKind::Buffer)
-        };
-        matches!(self.semantics.role, Role::Plain | Role::Message(_) | Role::Probe | Role::Access(_))
-            && !self.changes_objects
-            && !self.arguments.iter().any(is_read)
     }
 
     /// Whether it is enough for one of its requests to complete.

@@ -5,12 +5,10 @@
 use super::context::WithHelp;
 use super::{CheckModule, Context};
 use crate::calls::{Argument, Envelope, Signature};
+use crate::model::LEAST_TAG_BOUND;
 use rustc_hash::FxHashSet;
 use typeart_mpi_table::{Integer, Intent, Kind};
 use typeart_report::{Check, Finding, Settings};
-
-/// The standard's lower limit for `MPI_TAG_UB`.
-const LEAST_TAG_BOUND: i64 = 32767;
 
 #[derive(Default)]
 pub struct Arguments {

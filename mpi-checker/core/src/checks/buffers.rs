@@ -19,6 +19,11 @@ impl CheckModule for Buffers {
         (!signature.transfers.is_empty() || !signature.arrays.is_empty()).then_some(())
     }
 
+    /// Dispatch counts the buffers of such a repeat as this call has.
+    fn rests(context: &Context) -> bool {
+        context.event.buffers.iter().all(|buffer| buffer.problems.is_empty() && !buffer.is_untracked)
+    }
+
     #[inline]
     fn before(&mut self, _: &(), context: &Context) {
         let counts = context.reporter.counts;

@@ -20,6 +20,10 @@ impl CheckModule for ConcurrentCollectives {
         signature.semantics.collective.and(object).map(|object| object.argument)
     }
 
+    fn rests(context: &Context) -> bool {
+        context.model.lifecycle.start.is_some_and(|start| start.world.thread_level != ThreadLevel::Multiple)
+    }
+
     #[inline]
     fn before(&mut self, &object: &Argument, context: &Context) {
         let start = context.model.lifecycle.start.as_ref();

@@ -5,7 +5,7 @@ use super::{CheckModule, Context};
 use crate::calls::Signature;
 use crate::host::gpu;
 use crate::host::reporter::Reporter;
-use crate::model::{Change, GpuAccess, Model};
+use crate::model::{Change, Event, GpuAccess, Model};
 use typeart_mpi_shapes::explain::Verb;
 use typeart_mpi_shapes::{Footprint, Overlaps};
 use typeart_mpi_table::roles::{Role, Timing};
@@ -43,6 +43,15 @@ impl CheckModule for GpuRaces {
     fn plan(signature: &Signature, _: &Settings) -> Option<()> {
         let has_buffers = !signature.transfers.is_empty() && signature.semantics.timing != Timing::Persistent;
         (has_buffers && owns_buffers(signature) || matches!(signature.semantics.role, Role::Request(_))).then_some(())
+    }
+
+    fn rests(_: &Context) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn is_roused(&self, _: &Event, model: &Model) -> bool {
+        !model.streams.is_idle()
     }
 
     #[inline]
@@ -88,7 +97,7 @@ impl GpuRaces {
         for (_, operation) in model.operations.iter().filter(|(_, operation)| is_pending(operation)) {
             for used in &operation.uses {
                 if used.footprint.as_ref().is_some_and(|footprint| self.conflicts(access, used.verb, footprint))
-                    && used.death(model.memory.allocations).is_none()
+                    && used.death(&model.memory).is_none()
                 {
                     report_access(
                         access,

@@ -3,7 +3,7 @@
 use super::context::Subject;
 use super::{CheckModule, Context};
 use crate::calls::Signature;
-use crate::model::OperationId;
+use crate::model::{Event, Model, OperationId};
 use typeart_mpi_table::roles::{Role, Synchronisation};
 use typeart_report::{Check, Finding, Settings, Severity};
 use typeart_rt_abi::Death;
@@ -19,6 +19,16 @@ impl CheckModule for Lifetime {
 
     fn plan(signature: &Signature, _: &Settings) -> Option<()> {
         signature.may_change_operations().then_some(())
+    }
+
+    /// A call that only posts an operation finds no death.
+    fn rests(_: &Context) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn is_roused(&self, _: &Event, model: &Model) -> bool {
+        model.operations.has_overflowed
     }
 
     #[inline]

@@ -29,7 +29,7 @@ pub use context::{Context, Task, Unlocked};
 
 use crate::calls::Signature;
 use crate::host::reporter::Reporter;
-use crate::model::{GpuAccess, Model};
+use crate::model::{Change, Event, GpuAccess, Model, Operation, OperationId};
 use typeart_report::{Check, Settings};
 
 macro_rules! checks {
@@ -49,6 +49,11 @@ macro_rules! checks {
             pub fn new(signature: &Signature, settings: &Settings) -> Self {
                 Self { $($module: plan::<$module::$check>(signature, settings),)* }
             }
+
+            /// Whether repeats of this call need no check's `before` or `after`, as long as none is roused.
+            pub fn all_rest(&self, context: &Context) -> bool {
+                $((self.$module.is_none() || $module::$check::rests(context)))&&*
+            }
         }
 
         impl Checks {
@@ -57,11 +62,27 @@ macro_rules! checks {
                 $(if let Some(plan) = &plans.$module && !($module::$check::JUDGES_ARGUMENTS_ALONE && context.event.is_repeat) {
                     self.$module.before(plan, context);
                 })*
+                self.follow(plans, context);
             }
 
             #[inline]
             pub fn after(&mut self, plans: &Plans, context: &Context) {
                 $(plans.$module.iter().for_each(|plan| self.$module.after(plan, context));)*
+                self.follow(plans, context);
+            }
+
+            #[inline(always)]
+            pub fn follow(&mut self, plans: &Plans, context: &Context) {
+                for (change, id, operation) in context.changes() {
+                    $(if plans.$module.is_some() {
+                        self.$module.on_change((change, id, operation), context);
+                    })*
+                }
+            }
+
+            #[inline(always)]
+            pub fn is_any_roused(&self, event: &Event, model: &Model) -> bool {
+                $(self.$module.is_roused(event, model))||*
             }
         }
     };
@@ -114,6 +135,21 @@ pub trait CheckModule: Default {
 
     /// Runs when MPI has returned, whether or not the call has succeeded.
     fn after(&mut self, _plan: &Self::Plan, _context: &Context) {}
+
+    /// Runs behind either of those, for each thing that this half of the call has done to an operation.
+    #[inline(always)]
+    fn on_change(&mut self, _change: (Change, OperationId, &Operation), _context: &Context) {}
+
+    /// Whether `before` and `after` can be left out in repeats of this call, while it is not roused.
+    fn rests(_context: &Context) -> bool {
+        Self::JUDGES_ARGUMENTS_ALONE
+    }
+
+    /// Whether it has to see this repeat after all.
+    #[inline(always)]
+    fn is_roused(&self, _event: &Event, _model: &Model) -> bool {
+        false
+    }
 }
 
 fn plan<C: CheckModule>(signature: &Signature, settings: &Settings) -> Option<C::Plan> {

@@ -3,7 +3,7 @@
 use super::context::{Subject, WithHelp};
 use super::{CheckModule, Context};
 use crate::calls::Signature;
-use crate::model::{Change, Operation, Use};
+use crate::model::{Change, Operation, OperationId, Use};
 use typeart_mpi_shapes::explain::Verb;
 use typeart_mpi_table::roles::Role;
 use typeart_report::{Check, Finding, Settings};
@@ -38,25 +38,22 @@ impl CheckModule for Modified {
         signature.may_change_operations().then_some(())
     }
 
-    #[inline]
-    fn before(&mut self, _: &(), context: &Context) {
-        for (change, id, operation) in context.changes() {
-            match change {
-                Change::Holds => *id.entry(&mut self.checksums) = checksum(operation),
-                Change::Released => {
-                    let then = id.entry(&mut self.checksums).take();
-                    if then.is_some_and(|then| checksum(operation).is_some_and(|now| now != then)) {
-                        sent(operation).into_iter().for_each(|used| report(context, operation, used));
-                    }
-                }
-                _ => {}
-            }
-        }
+    fn rests(_: &Context) -> bool {
+        true
     }
 
-    #[inline]
-    fn after(&mut self, plan: &(), context: &Context) {
-        self.before(plan, context);
+    #[inline(always)]
+    fn on_change(&mut self, (change, id, operation): (Change, OperationId, &Operation), context: &Context) {
+        match change {
+            Change::Holds => *id.entry(&mut self.checksums) = checksum(operation),
+            Change::Released => {
+                let then = id.entry(&mut self.checksums).take();
+                if then.is_some_and(|then| checksum(operation).is_some_and(|now| now != then)) {
+                    sent(operation).into_iter().for_each(|used| report(context, operation, used));
+                }
+            }
+            _ => {}
+        }
     }
 }
 

@@ -33,6 +33,10 @@ impl CheckModule for Order {
         }
     }
 
+    fn rests(context: &Context) -> bool {
+        context.model.lifecycle.start.is_some_and(|start| start.world.thread_level != ThreadLevel::Serialized)
+    }
+
     #[inline]
     fn before(&mut self, &rule: &Rule, context: &Context) {
         let lifecycle = &context.model.lifecycle;

@@ -44,7 +44,7 @@ impl CheckModule for Uninitialised {
     fn before(&mut self, plan: &Plan, context: &Context) {
         if context.is_judged() && context.call.signature.semantics.timing != Timing::Persistent {
             for buffer in sent(plan, context) {
-                let used = Use::new(buffer, context.model.memory.allocations);
+                let used = Use::new(buffer, &context.model.memory);
                 check(context, context.subject(used.argument), &used, datatype(context, buffer));
             }
         }

@@ -128,7 +128,7 @@ impl Checker {
         }
     }
 
-        /// Ends this process, whose threads are stuck in MPI.
+    /// Ends this process, whose threads are stuck in MPI.
     pub(super) fn leave(&self) -> ! {
         self.leave_after(Duration::ZERO)
     }

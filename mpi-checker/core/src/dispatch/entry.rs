@@ -6,8 +6,8 @@
 
 #![allow(unsafe_code, reason = "this is where the program's calls arrive")]
 
-use super::{Checker, Errands, Plan};
-use crate::calls::{Call, Forward};
+use super::{Checker, Plan};
+use crate::calls::{Call, Forward, Words};
 use crate::host::runtime::Runtime;
 use crate::host::{Journal, threads};
 use std::cell::Cell;
@@ -54,7 +54,7 @@ enum Inside {
 struct FortranCall<'a> {
     entry: &'static Entry,
     site: usize,
-    words: &'a [usize],
+    words: &'a Words,
     by_program: bool,
     /// Whether the binding has called the C procedure.
     is_seen: Cell<bool>,
@@ -122,12 +122,35 @@ impl<F: FnMut()> Drop for Unwinding<F> {
 pub unsafe fn intercept(
     entry: &'static Entry,
     (site, frame): (usize, usize),
-    words: &[usize],
+    words: &Words,
     forward: Forward,
 ) -> usize {
     // SAFETY: the variable has no destructor, so it lasts as long as this thread.
     let thread = unsafe { &*THIS_THREAD.with(std::ptr::from_ref) };
     // An error handler may have left the outer call by `longjmp`.
+    let is_outermost = frame >= thread.position.get().frame;
+    // SAFETY: by this function's contract.
+    unsafe {
+        match entry.binding {
+            Binding::C | Binding::Profiling if is_outermost => {
+                let _leave = Leave(&thread.position, IN_PROGRAM);
+                follow(thread, entry, (true, frame, 0), (site, frame), (words, None), forward)
+            }
+            _ => intercept_nested(thread, entry, (site, frame), words, forward),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`intercept`].
+#[inline(never)]
+unsafe fn intercept_nested(
+    thread: &ThisThread,
+    entry: &'static Entry,
+    (site, frame): (usize, usize),
+    words: &Words,
+    forward: Forward,
+) -> usize {
     let outer = Some(thread.position.get()).filter(|outer| frame < outer.frame).unwrap_or(IN_PROGRAM);
     let _leave = Leave(&thread.position, outer);
     let enter = |inside, depth| thread.position.set(Position { inside, frame, depth });
@@ -165,25 +188,48 @@ pub unsafe fn intercept(
             fortran_words = (by_program && call.entry.form == entry.form).then_some(call.words);
         }
     }
-    let depth = outer.depth;
+    // SAFETY: by this function's contract.
+    unsafe { follow(thread, entry, (by_program, frame, outer.depth), origin, (words, fortran_words), forward) }
+}
+
+/// # Safety
+/// As for [`intercept`]. `origin` is where the program has called, which may be a Fortran binding.
+#[inline(always)]
+unsafe fn follow(
+    thread: &ThisThread,
+    entry: &'static Entry,
+    (by_program, frame, depth): (bool, usize, usize),
+    origin: (usize, usize),
+    (words, fortran_words): (&Words, Option<&Words>),
+    forward: Forward,
+) -> usize {
+    let enter = |inside, depth| thread.position.set(Position { inside, frame, depth });
     enter(Inside::Checker, depth);
     let Some((checker, plan)) = guarded(|| plan(entry)) else { return forward(words) };
     // SAFETY: by this function's contract, and the plan is that of `entry`.
     let call =
         unsafe { Call::new(&plan.signature, (by_program, thread.id()), origin, (words, fortran_words), forward) };
-    let Some(errands) = guarded(|| checker.before(plan, &call, depth)) else { return forward(words) };
-    let end = |errands: Option<Box<Errands>>, code| {
-        enter(Inside::Checker, depth);
-        guarded(|| checker.after(plan, &call, depth, errands, code));
+    let Some(errands) = guarded(
+        #[inline(always)]
+        || checker.before(plan, &call, depth),
+    ) else {
+        return forward(words);
     };
-    let unwinding = Unwinding(|| end(None, -1));
+    let unwinding = Unwinding(|| {
+        enter(Inside::Checker, depth);
+        guarded(|| checker.ask_and_finish(plan, &call, depth, None, -1));
+    });
     enter(Inside::Mpi(entry), depth + 1);
     let result = errands.as_ref().map_or_else(|| call.run(), |errands| checker.run(&call, errands));
     if result as i32 != 0 {
         checker.control.into_iter().for_each(Control::handle_deferred_error);
     }
     std::mem::forget(unwinding);
-    end(errands, result as i32);
+    enter(Inside::Checker, depth);
+    guarded(
+        #[inline(always)]
+        || checker.after(plan, &call, depth, errands, result as i32),
+    );
     result
 }
 
@@ -255,7 +301,7 @@ pub(super) fn library_threads() -> Vec<u32> {
 }
 
 /// A fault in the checker must not end the program. The panic's message has been printed.
-#[inline]
+#[inline(always)]
 pub(super) fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| note_own_fault()).ok()
 }

@@ -10,6 +10,7 @@ mod gpu;
 mod job;
 mod prediction;
 mod races;
+mod repeats;
 mod threads;
 mod watchdog;
 
@@ -19,7 +20,7 @@ pub use gpu::intercept_gpu;
 pub use job::on_exit;
 pub use races::{ThreadEvent, follows_threads, note_thread_event, starts_checked_thread};
 
-use crate::calls::{Argument, Call, CallSite, Signature};
+use crate::calls::{Argument, Call, CallSite, Key, Signature};
 use crate::checks::{self, Checks, Task, Unlocked};
 use crate::host::lock::{BiasedLock, Guard};
 use crate::host::reporter::Reporter;
@@ -61,7 +62,9 @@ pub(crate) struct Plan {
     races: Box<crate::races::Plan>,
     /// Whether its calls concern the job as a whole, or its error handlers.
     concerns_job: bool,
-    may_repeat: bool,
+    /// There if its calls can repeat.
+    key: Option<Key>,
+    may_be_routine: bool,
 }
 
 struct State {
@@ -108,12 +111,22 @@ impl Checker {
     /// `procedure` is a position in the table.
     #[inline(always)]
     pub fn plan(&'static self, procedure: usize, form: Form) -> &'static Plan {
+        match self.plans[2 * procedure + usize::from(form == Form::Large)].get() {
+            Some(plan) => plan,
+            None => self.make_plan(procedure, form),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_plan(&'static self, procedure: usize, form: Form) -> &'static Plan {
         self.plans[2 * procedure + usize::from(form == Form::Large)].get_or_init(|| {
             let (signature, settings) =
                 (Signature::new(&procedures()[procedure], form, self.library.constants()), self.sink.settings());
             let makes_window = signature.new_object.is_some_and(|object| object.kind == Kind::Win);
             Box::new(Plan {
-                may_repeat: signature.may_repeat(),
+                key: Key::new(&signature),
+                may_be_routine: repeats::may_be_routine(&signature),
                 checks: checks::Plans::new(&signature, settings),
                 recording: ranks::Plan::new(&signature, settings),
                 races: Box::new(crate::races::Plan::new(&signature)),
@@ -136,27 +149,47 @@ impl Checker {
     }
 
     /// The first half of a call. `depth` is the number of calls of this thread that it lies within.
-    #[inline]
+    #[inline(always)]
     pub fn before(&'static self, plan: &'static Plan, call: &Call, depth: usize) -> Option<Box<Errands>> {
         let mut state = self.state.lock(call.thread);
         let site = CallSite { signature: &plan.signature, stack: call.stack(&mut state.stacks) };
-        let State { threads, model, .. } = &mut *state;
-        if !threads.get(call.thread).begin(call, (site, depth), plan.may_repeat, model).event.is_repeat {
+        match self.repeat(&mut state, plan, call, (site, depth)) {
+            Some(false) => None,
+            Some(true) => Some(self.run_errands(state, plan, call, depth, Wishes::default())),
+            None => self.begin(state, plan, call, depth),
+        }
+    }
+
+    #[inline(never)]
+    fn begin(
+        &'static self,
+        mut state: Guard<'static, State>,
+        plan: &'static Plan,
+        call: &Call,
+        depth: usize,
+    ) -> Option<Box<Errands>> {
+        let own = state.threads.call(call.thread, depth);
+        own.recording.reset();
+        if !own.event.is_repeat {
             while let Err(missing) = state.observe(plan, call, depth) {
                 state = self.ask(state, missing, call, depth);
             }
         }
         let State { model, checks, recorder, races, reporter, tasks, threads, .. } = &mut *state;
-        let (CallState { event, recording, has_error, version, .. }, mut wishes) =
+        let (CallState { event, recording, has_error, version, routine, .. }, mut wishes) =
             (threads.call(call.thread, depth), Wishes::default());
         model.begin(call, event);
-        checks.before(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
+        let context = checks::Context { call, event, model, reporter, tasks };
+        let ((), tally) = self.counts.tally(|| checks.before(&plan.checks, &context));
+        let mut is_routine =
+            event.is_repeat && plan.may_be_routine && races.is_none() && plan.checks.all_rest(&context);
         if let Some(races) = races {
             races.before(races::context(plan, CallContext { call, event, model, reporter }, &[]));
         }
         let mut has_packets = false;
-        if let Some((recorder, plan)) = recorder.as_mut().zip(plan.recording.as_ref()) {
+        if let (Some(recorder), Some(plan)) = (recorder, &plan.recording) {
             recorder.before(plan, CallContext { call, event, model, reporter }, recording, &mut wishes);
+            is_routine &= recorder.is_routine(recording);
             has_packets = recorder.has_output();
             self.progress.set(recorder.progress);
         }
@@ -164,12 +197,13 @@ impl Checker {
         *has_error = reporter.has_error.take();
         *version =
             (!reporter.has_finding.take() && event.is_running && event.invalid.is_none()).then_some(model.version);
+        *routine = (is_routine && version.is_some() && tasks.get_mut().is_empty()).then_some(tally);
         let has_errands = has_packets
             || plan.concerns_job
             || wishes.has_any()
             || reporter.must_halt.get()
             || !tasks.get_mut().is_empty();
-        has_errands.then(|| self.run_errands(state, plan, call, depth, wishes))
+        if has_errands { Some(self.run_errands(state, plan, call, depth, wishes)) } else { None }
     }
 
     #[inline(never)]
@@ -241,7 +275,7 @@ impl Checker {
     }
 
     /// The second half of a call, for which MPI has returned `code`.
-    #[inline]
+    #[inline(always)]
     pub fn after(
         &'static self,
         plan: &'static Plan,
@@ -250,39 +284,71 @@ impl Checker {
         errands: Option<Box<Errands>>,
         code: i32,
     ) {
-        static NO_OUTCOME: Outcome = Outcome { is_truncated: false, details: Vec::new(), barrier: None };
-        let mut errands =
-            if code == 0 && errands.is_none() { None } else { Some(self.complete_errands(call, depth, errands, code)) };
+        match errands {
+            None if code == 0 && !plan.signature.changes_objects => {
+                let mut state = self.state.lock(call.thread);
+                match self.finish_routine(&mut state, plan, call, depth) {
+                    Some(has_round) if has_round || state.has_output() => {
+                        self.send_batches(state, call.thread, has_round, depth)
+                    }
+                    Some(_) => {}
+                    None => self.finish(state, plan, (call, depth), None, 0),
+                }
+            }
+            errands => self.ask_and_finish(plan, call, depth, errands, code),
+        }
+    }
+
+    #[inline(never)]
+    fn ask_and_finish(
+        &'static self,
+        plan: &'static Plan,
+        call: &Call,
+        depth: usize,
+        errands: Option<Box<Errands>>,
+        code: i32,
+    ) {
+        let mut errands = self.complete_errands(call, depth, errands, code);
         let mut state = self.state.lock(call.thread);
         let State { model, threads, .. } = &mut *state;
         let event = &mut threads.call(call.thread, depth).event;
-        event.has_succeeded = code == 0;
-        if errands.is_some() || event.fact.is_some() {
-            event.fact = errands.as_mut().and_then(|errands| errands.fact.take());
-        }
+        (event.has_succeeded, event.fact) = (code == 0, errands.fact.take());
         if let Some(missing) = model.missing_after(call, event) {
             state = self.ask(state, missing, call, depth);
         }
+        self.finish(state, plan, (call, depth), Some(&errands), code);
+    }
+
+    #[inline(never)]
+    fn finish(
+        &'static self,
+        mut state: Guard<State>,
+        plan: &'static Plan,
+        (call, depth): (&Call, usize),
+        errands: Option<&Errands>,
+        code: i32,
+    ) {
+        static NO_OUTCOME: Outcome = Outcome { is_truncated: false, details: Vec::new(), barrier: None };
         let State { model, checks, recorder, races, reporter, tasks, threads, .. } = &mut *state;
         let thread = threads.get(call.thread);
+        thread.running = depth;
         let CallState { event, recording, .. } = thread.call(depth);
+        event.has_succeeded = code == 0;
         model.finish(call, event);
         checks.after(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
         if let Some(races) = races {
-            let statuses =
-                if errands.as_ref().is_some_and(|it| it.wishes.statuses) { &recording.statuses[..] } else { &[] };
+            let statuses = if errands.is_some_and(|it| it.wishes.statuses) { &recording.statuses[..] } else { &[] };
             races.after(races::context(plan, CallContext { call, event, model, reporter }, statuses));
         }
         let (mut has_round, mut has_packets) = (false, false);
-        if let Some((recorder, plan)) = recorder.as_mut().zip(plan.recording.as_ref()) {
-            let outcome = errands.as_ref().map_or(&NO_OUTCOME, |errands| &errands.outcome);
+        if let (Some(recorder), Some(plan)) = (recorder, &plan.recording) {
+            let outcome = errands.map_or(&NO_OUTCOME, |errands| &errands.outcome);
             has_round = recorder.after(plan, CallContext { call, event, model, reporter }, recording, outcome)
                 || self.is_round_due.load(Relaxed);
             has_packets = recorder.has_output();
             self.progress.set(recorder.progress);
         }
         model.clear_changes(event);
-        thread.running = depth;
         reporter.has_error.set(false);
         if has_round || has_packets || plan.concerns_job || reporter.must_halt.get() || !tasks.get_mut().is_empty() {
             self.send_batches(state, call.thread, has_round, depth);
@@ -325,6 +391,11 @@ impl Checker {
 }
 
 impl State {
+    #[inline(always)]
+    fn has_output(&self) -> bool {
+        self.recorder.as_ref().is_some_and(Recorder::has_output)
+    }
+
     #[inline(never)]
     fn observe(&mut self, plan: &Plan, call: &Call, depth: usize) -> Result<(), Missing> {
         let event = &mut self.threads.call(call.thread, depth).event;

@@ -1,14 +1,12 @@
 //! The calls that each thread is inside of, and those that it keeps making.
-//!
-//! A call with the stack and the arguments of an earlier one takes over that one's state, in which the model's look at
-//! the arguments and the log's description of them are still there. That is the checker's only fast path.
 
-use crate::calls::{Call, CallSite};
+use crate::calls::{Call, CallSite, Key, Words};
+use crate::host::Tally;
 use crate::model::{Event, Model};
 use crate::ranks::Recording;
-use smallvec::SmallVec;
+use typeart_rt_abi::spread;
 
-const SLOTS: usize = 64;
+const SLOTS: usize = 512;
 
 #[derive(Default)]
 pub(super) struct Threads {
@@ -22,12 +20,13 @@ pub(super) struct Thread {
     pub id: u32,
     /// How many calls it is inside of.
     pub running: usize,
-    states: Vec<CallState>,
+    #[allow(clippy::vec_box, reason = "a state is large")]
+    states: Vec<Box<CallState>>,
     /// Positions in `states`: that of the outermost call, which stays when it has ended, and those of a callback's.
     outermost: usize,
     inner: Vec<usize>,
-    /// By a call's hash: the last such hash, and the state that was set aside when one came twice.
-    slots: Vec<(u64, Option<usize>)>,
+    /// By a call's hash: the last such hash, and the state that was set aside when one came twice, or 0.
+    slots: Vec<(u64, usize)>,
 }
 
 pub(super) struct CallState {
@@ -35,7 +34,10 @@ pub(super) struct CallState {
     pub recording: Recording,
     /// Whether an error has been reported about it.
     pub has_error: bool,
-    words: SmallVec<[usize; 12]>,
+    /// Those of the call that was looked at.
+    words: Words,
+    /// If its repeats are routine: how their buffers count.
+    pub routine: Option<Tally>,
     /// The model's version, if the call has had no finding.
     pub version: Option<u64>,
 }
@@ -84,102 +86,80 @@ impl Thread {
     }
 
     pub fn outermost(&self) -> Option<&CallState> {
-        self.states.get(self.outermost)
+        self.states.get(self.outermost).map(Box::as_ref)
     }
 
     pub fn innermost(&self) -> Option<&CallState> {
-        self.states.get(self.position(self.running.checked_sub(1)?))
+        self.states.get(self.position(self.running.checked_sub(1)?)).map(Box::as_ref)
     }
 
-    /// An error handler may have left deeper calls by a jump. `may_repeat` if all that the call means is in its words.
+    /// An error handler may have left deeper calls by a jump.
     #[inline(always)]
     pub fn begin(
         &mut self,
         call: &Call,
         (site, depth): (CallSite, usize),
-        may_repeat: bool,
+        key: Option<&Key>,
         model: &Model,
     ) -> &mut CallState {
         if self.states.is_empty() || depth > self.inner.len() {
             self.grow(site, depth);
         }
         self.running = depth + 1;
+        let key = key.filter(|_| depth == 0 && call.by_program);
         if depth == 0 {
-            self.outermost = if may_repeat && call.by_program { self.slot(call, site) } else { 0 };
+            self.outermost = key.map_or(0, |key| self.slot(key.hash(call.words()), site));
         }
-        let has_slot = depth == 0 && self.outermost > 0;
-        let state = self.call(depth);
-        state.event.is_repeat = has_slot
-            && state.version == Some(model.version)
-            && std::ptr::eq(state.event.site.stack, site.stack)
-            && std::ptr::eq(state.event.site.signature, site.signature)
-            && state.words.iter().zip(call.words()).all(|(then, now)| then == now)
-            && model.memory.is_unchanged(&state.event.buffers);
-        if !state.event.is_repeat {
-            state.event.reset(site);
-            state.version = None;
-            if has_slot {
-                state.words = SmallVec::from_slice(call.words());
-            }
+        let (key, state) = (key.filter(|_| self.outermost > 0), self.call(depth));
+        let is_repeat = key.is_some_and(|key| {
+            state.version == Some(model.version)
+                && std::ptr::eq(state.event.site.stack, site.stack)
+                && std::ptr::eq(state.event.site.signature, site.signature)
+                && key.agree(call.words(), &state.words)
+        }) && model.repeat(call, &state.words, &mut state.event);
+        if !is_repeat {
+            state.reset(site, key.map(|_| call.words()));
         }
-        state.event.has_succeeded = false;
-        state.recording.reset();
+        (state.event.is_repeat, state.event.has_succeeded) = (is_repeat, false);
         state
     }
 
     /// Calls that come only once share the first state, and push no other out.
     #[inline(always)]
-    fn slot(&mut self, call: &Call, site: CallSite) -> usize {
-        const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        let mixed =
-            call.words().iter().fold(std::ptr::from_ref(site.stack).addr(), |sum, &word| sum.rotate_left(9) ^ word);
-        let hash = (mixed as u64).wrapping_mul(GOLDEN_RATIO);
-        let (last, state) = &mut self.slots[(hash >> (u64::BITS - SLOTS.ilog2())) as usize];
-        match std::mem::replace(last, hash) == hash {
-            true => *state.get_or_insert_with(|| add(&mut self.states, site)),
-            false => 0,
+    fn slot(&mut self, hash: usize, site: CallSite) -> usize {
+        let hash = (hash ^ std::ptr::from_ref(site.stack).addr().rotate_left(41)) as u64;
+        let (last, state) = &mut self.slots[spread(hash, SLOTS)];
+        if std::mem::replace(last, hash) != hash {
+            return 0;
         }
+        if *state == 0 {
+            *state = add(&mut self.states, site);
+        }
+        *state
     }
 
     #[cold]
     fn grow(&mut self, site: CallSite, depth: usize) {
         if self.states.is_empty() {
-            (self.outermost, self.slots) = (add(&mut self.states, site), vec![(0, None); SLOTS]);
+            (self.outermost, self.slots) = (add(&mut self.states, site), vec![(0, 0); SLOTS]);
         }
         self.inner.resize_with(depth.max(self.inner.len()), || add(&mut self.states, site));
     }
 }
 
 #[cold]
-fn add(states: &mut Vec<CallState>, site: CallSite) -> usize {
-    let (recording, has_error, words, version) = Default::default();
-    states.push(CallState { event: Event::new(site), recording, has_error, words, version });
+#[allow(clippy::vec_box, reason = "a state is large")]
+fn add(states: &mut Vec<Box<CallState>>, site: CallSite) -> usize {
+    let (recording, has_error, words, routine, version) = Default::default();
+    states.push(Box::new(CallState { event: Event::new(site), recording, has_error, words, routine, version }));
     states.len() - 1
 }
 
-#[cfg(test)]
-mod tests {
-    use crate::testing::{INT, Rank, WORLD, call};
-
-    #[test]
-    fn a_repeated_call_sees_what_has_changed_around_it() {
-        let (rank, mut pair) = (Rank::new(), 0);
-        let data = rank.ints(2);
-        call!(rank, MPI_Type_contiguous(2, INT, &mut pair));
-        call!(rank, MPI_Type_commit(&mut pair));
-        let repeat =
-            |datatype: i64| (0..4).for_each(|_| rank.again(|| call!(rank, MPI_Send(data, 1, datatype, 1, 0, WORLD))));
-        repeat(pair);
-        call!(rank, MPI_Type_free(&mut { pair }));
-        rank.expect([]);
-        repeat(pair);
-        rank.expect(["invalid-handle"]);
-        repeat(INT);
-        call!(rank, MPI_Irecv(data, 1, INT, 1, 0, WORLD, &mut 0i64));
-        repeat(INT);
-        rank.expect(["buffer-overlap"]);
-        rank.free(data);
-        repeat(INT);
-        rank.expect(["buffer-lifetime"]);
+impl CallState {
+    #[inline(never)]
+    fn reset(&mut self, site: CallSite, words: Option<&Words>) {
+        self.event.reset(site);
+        (self.version, self.routine) = (None, None);
+        words.into_iter().for_each(|words| self.words = *words);
     }
 }

@@ -1,5 +1,7 @@
 //! Reads the data in the program's buffers.
 
+use rustc_hash::FxHasher;
+use std::hash::Hasher;
 use std::ops::ControlFlow::{Break, Continue};
 use typeart_mpi_shapes::{Footprint, Span};
 
@@ -32,27 +34,23 @@ impl<'a> Readable<'a> {
     pub fn checksum(self) -> u64 {
         const MOST_BYTES: i64 = 1 << 17;
         const COST_OF_A_STRETCH: i64 = 32;
-        let hash = |part: Span, seed| {
-            let start = std::ptr::with_exposed_provenance(part.start as usize);
+        let (mut hasher, mut budget) = (FxHasher::default(), MOST_BYTES);
+        let mut add = |start: i64, bytes: i64| {
             // SAFETY: it is part of the footprint, which nobody may write while MPI reads it.
-            xxhash_rust::xxh3::xxh3_64_with_seed(
-                unsafe { std::slice::from_raw_parts(start, part.length() as usize) },
-                seed,
-            )
+            hasher.write(unsafe {
+                std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start as usize), bytes as usize)
+            });
         };
-        let (mut sum, mut budget) = (0, MOST_BYTES);
         let _ = self.0.for_each_stretch(&mut |stretch: Span| {
-            sum = match stretch.length() <= budget {
-                true => hash(stretch, sum),
-                false => hash(
-                    Span::sized(stretch.end - budget / 2, budget / 2),
-                    hash(Span::sized(stretch.start, budget / 2), sum),
-                ),
-            };
+            if stretch.length() <= budget {
+                add(stretch.start, stretch.length());
+            } else {
+                [stretch.start, stretch.end - budget / 2].into_iter().for_each(|start| add(start, budget / 2));
+            }
             budget -= stretch.length() + COST_OF_A_STRETCH;
             if budget > 0 { Continue(()) } else { Break(()) }
         });
-        sum
+        hasher.finish()
     }
 
     /// For memory that MPI is about to read. Empty unless the stretch lies within the footprint's span.

@@ -18,13 +18,13 @@ use typeart_layout::Type;
 use typeart_report::journal::Totals;
 use typeart_report::sink::{self, Key, Verdict};
 use typeart_report::{Check, Finding, Settings};
-use typeart_rt_abi::{Block, Death, TypeKey, Watch};
+use typeart_rt_abi::{Block, Death, Proof, TypeKey, Watch};
 
 /// What is known about the program's memory.
 pub(crate) trait Allocations: Sync {
     fn lookup(&self, address: usize) -> Option<Block>;
     /// For an argument of the call that this thread is making. The answer heeds the pointer that was passed.
-    fn lookup_buffer(&self, address: usize) -> Option<Block>;
+    fn lookup_buffer(&self, address: usize, proof: &mut Proof) -> Option<Block>;
     /// The end of the Fortran array section that this thread's call has been given at `address`.
     fn section_end(&self, _address: usize) -> Option<usize> {
         None
@@ -33,6 +33,8 @@ pub(crate) trait Allocations: Sync {
     fn lookup_dead(&self, address: usize, frame: usize) -> Option<Death>;
     fn watch(&self, address: usize) -> Option<Watch>;
     fn death(&self, watch: &Watch) -> Option<Death>;
+    /// How many watched allocations have died.
+    fn deaths(&'static self) -> &'static AtomicU64;
     /// MPI takes back memory that it has allocated.
     fn untrack(&self, address: usize);
     /// These bytes are one allocation, whatever parts of them the program is given.
@@ -106,7 +108,30 @@ pub(crate) struct BufferCounts {
     pub without_debug_info: Counter,
 }
 
+/// What one call has added to those, in their order.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally([u8; 6]);
+
 impl BufferCounts {
+    #[inline(always)]
+    fn all(&self) -> [&Counter; 6] {
+        [&self.checked, &self.raw, &self.untracked, &self.from_debug_info, &self.size_only, &self.without_debug_info]
+    }
+
+    /// For work that counts a few buffers.
+    pub fn tally<T>(&self, work: impl FnOnce() -> T) -> (T, Tally) {
+        let (before, result) = (self.all().map(Counter::get), work());
+        (result, Tally(std::array::from_fn(|index| (self.all()[index].get() - before[index]) as u8)))
+    }
+
+    #[inline(always)]
+    pub fn add(&self, Tally([checked, others @ ..]): Tally) {
+        self.checked.add(checked.into());
+        if others != [0; 5] {
+            self.all()[1..].iter().zip(others).for_each(|(counter, more)| counter.add(more.into()));
+        }
+    }
+
     pub fn totals(&self, instrumented: bool) -> Totals {
         Totals {
             buffers_checked: self.checked.get(),

@@ -3,9 +3,10 @@
 use super::{Allocations, gpu, memory};
 use std::mem::transmute;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
 use typeart_layout::{Type, embedded};
 use typeart_mpi_library::loader;
-use typeart_rt_abi::{Block, Death, ENTRY_POINT, EntryPoint, Interface, Residence, TypeKey, VERSION, Watch};
+use typeart_rt_abi::{Block, Death, ENTRY_POINT, EntryPoint, Interface, Proof, Residence, TypeKey, VERSION, Watch};
 
 pub struct Runtime {
     interface: Option<&'static Interface>,
@@ -26,6 +27,12 @@ impl Runtime {
                 )
             };
             let interface = entry.and_then(|entry| entry(VERSION)).inspect(|interface| (interface.track_all_blocks)());
+            if entry.is_some() && interface.is_none() {
+                eprintln!(
+                    "typeart: error: the program loads the runtime of an earlier release; rebuild it with this one"
+                );
+                super::threads::end_process(typeart_report::INCOMPLETE)
+            }
             Self { interface, untrack }
         })
     }
@@ -67,9 +74,9 @@ impl Allocations for Runtime {
             .or_else(|| gpu::ask_driver(address))
     }
 
-    fn lookup_buffer(&self, address: usize) -> Option<Block> {
+    fn lookup_buffer(&self, address: usize, proof: &mut Proof) -> Option<Block> {
         self.interface
-            .and_then(|interface| ask(|block| (interface.lookup_buffer)(address, block)))
+            .and_then(|interface| ask(|block| (interface.lookup_buffer)(address, block, proof)))
             .or_else(|| gpu::ask_driver(address))
     }
 
@@ -87,6 +94,11 @@ impl Allocations for Runtime {
 
     fn death(&self, watch: &Watch) -> Option<Death> {
         self.interface.and_then(|interface| ask(|death| (interface.has_died)(watch, death)))
+    }
+
+    fn deaths(&'static self) -> &'static AtomicU64 {
+        static NONE: AtomicU64 = AtomicU64::new(0);
+        self.interface.map_or(&NONE, |interface| interface.deaths)
     }
 
     fn untrack(&self, address: usize) {

@@ -5,15 +5,18 @@
 
 use rustc_hash::FxHashMap;
 use std::ffi::{c_int, c_void};
+use std::rc::Rc;
 use std::sync::OnceLock;
 use typeart_mpi_library::loader::Module;
 use typeart_report::{Place, sink};
+use typeart_rt_abi::spread;
 
 const MOST_FRAMES: usize = 32;
 /// Stacks are never freed. Past this many, a new one has only its innermost frame.
 const MOST_STACKS: usize = 1 << 15;
 const MOST_LAYOUTS: usize = 1 << 13;
 const MOST_WITH_ONE_START: usize = 64;
+const RECENT: usize = 256;
 
 /// Equal stacks are one object.
 #[derive(Debug)]
@@ -40,36 +43,60 @@ struct Layout {
     stack: &'static CallStack,
 }
 
+impl Layout {
+    /// # Safety
+    /// This thread is inside a call with the return address and the stack pointer of the one that was unwound.
+    #[inline(always)]
+    unsafe fn is_current(&self) -> bool {
+        // SAFETY: each slot lay in the frame of the function that the word before it returns into. That word has been
+        // found unchanged, so the frame is there again.
+        self.slots.iter().all(|&(slot, word)| unsafe { read(slot) } == word)
+    }
+}
+
 #[derive(Default)]
 pub struct Stacks {
     /// By the call's return address and stack pointer, the last used first.
-    layouts: FxHashMap<(usize, usize), Vec<Layout>>,
+    layouts: FxHashMap<(usize, usize), Vec<Rc<Layout>>>,
     layout_count: usize,
+    /// In front of that map, and by the same key.
+    recent: Vec<((usize, usize), Option<Rc<Layout>>)>,
     all: FxHashMap<&'static [usize], &'static CallStack>,
 }
 
 impl Stacks {
     /// # Safety
     /// This thread is inside a call that returns to `site`, and that was entered with the stack pointer `frame`.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn current(&mut self, site: usize, frame: usize) -> &'static CallStack {
-        // SAFETY: each slot lay in the frame of the function that the word before it returns into. That word has been
-        // found unchanged, so the frame is there again.
-        let is_current = |layout: &Layout| layout.slots.iter().all(|&(slot, word)| unsafe { read(slot) } == word);
-        if let Some(layouts) = self.layouts.get_mut(&(site, frame)) {
-            if let Some(first) = layouts.first().filter(|first| is_current(first)) {
-                return first.stack;
-            }
-            if let Some(index) = layouts.iter().position(is_current) {
-                layouts.swap(index, index.saturating_sub(1));
-                return layouts[index.saturating_sub(1)].stack;
+        let place = spread((site ^ frame) as u64, RECENT);
+        // SAFETY: by this function's contract.
+        unsafe {
+            match self.recent.get(place) {
+                Some((start, Some(layout))) if *start == (site, frame) && layout.is_current() => layout.stack,
+                _ => self.search(site, frame, place),
             }
         }
-        self.learn(site, frame)
+    }
+
+    /// # Safety
+    /// As for [`Self::current`].
+    #[inline(never)]
+    unsafe fn search(&mut self, site: usize, frame: usize, place: usize) -> &'static CallStack {
+        let known = self.layouts.get_mut(&(site, frame)).and_then(|layouts| {
+            // SAFETY: by this function's contract.
+            let index = layouts.iter().position(|layout| unsafe { layout.is_current() })?;
+            layouts.swap(index, index.saturating_sub(1));
+            Some(layouts[index.saturating_sub(1)].clone())
+        });
+        let layout = known.unwrap_or_else(|| self.learn(site, frame));
+        self.recent.resize(RECENT, Default::default());
+        self.recent[place].0 = (site, frame);
+        self.recent[place].1.insert(layout).stack
     }
 
     #[cold]
-    fn learn(&mut self, site: usize, frame: usize) -> &'static CallStack {
+    fn learn(&mut self, site: usize, frame: usize) -> Rc<Layout> {
         let frames = unwind_from(site);
         let slots: Box<[_]> = frames.iter().map_while(|&(slot, word)| Some((slot?, word))).collect();
         // Our own frames lie between a callback and the call that runs it.
@@ -83,8 +110,7 @@ impl Stacks {
         let layouts = self.layouts.entry((site, frame)).or_default();
         self.layout_count += usize::from(layouts.len() < MOST_WITH_ONE_START);
         layouts.truncate(MOST_WITH_ONE_START - 1);
-        layouts.insert(0, Layout { slots, stack });
-        stack
+        layouts.insert_mut(0, Rc::new(Layout { slots, stack })).clone()
     }
 
     pub fn intern(&mut self, mut return_addresses: Vec<usize>) -> &'static CallStack {

@@ -8,9 +8,10 @@ use std::rc::Rc;
 use typeart_mpi_library::Handle;
 use typeart_mpi_shapes::explain::{Extent, Verb};
 use typeart_mpi_shapes::{Clash, Footprint, Run};
+use typeart_mpi_table::roles::Role;
 use typeart_mpi_table::transfers::{Access, Amount, Datatypes, Peers, Transfer, When};
 use typeart_mpi_table::{Handle as Kind, Intent, Kind as ParameterKind};
-use typeart_rt_abi::{Block, Death};
+use typeart_rt_abi::{Block, Death, Proof};
 
 /// One buffer or array argument of one call.
 pub struct Buffer {
@@ -32,6 +33,11 @@ pub struct Buffer {
     /// It lies in raw storage, under a datatype other than bytes.
     pub is_raw: bool,
     pub source: Source,
+    /// The runtime's answer about its address, with a proof for that if the buffer is at home.
+    pub(super) record: Option<Block>,
+    pub(super) proof: Proof,
+    /// If a message's count alone says how long it is: that argument, and its value when the buffer was placed.
+    pub(super) count: Option<(Argument, i64)>,
 }
 
 /// Who has described a buffer's memory.
@@ -78,12 +84,21 @@ impl Buffer {
             is_untracked: false,
             is_raw: false,
             source: Source::Wrappers,
+            record: None,
+            proof: Proof::default(),
+            count: None,
         }
     }
 
     #[inline]
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.home.iter().chain(&self.others)
+    }
+
+    /// Whether all of it lies in the allocation that its address points into.
+    #[inline]
+    pub(super) fn is_at_home(&self) -> bool {
+        self.home.is_some() && self.others.is_empty()
     }
 
     #[inline]
@@ -157,6 +172,9 @@ impl Model {
             },
         };
         let buffer = event.buffers.push_mut(new_buffer());
+        if let (Amount::Count(argument), Role::Message(_)) = (transfer.amount, call.signature.semantics.role) {
+            buffer.count = Some((argument, count));
+        }
         if !buffer.is_positive(count) {
             return Ok(());
         }

@@ -31,6 +31,11 @@ impl Datatype {
         Self { map, serial, dense, signature: OnceCell::new() }
     }
 
+    #[inline]
+    pub(super) fn is_dense(&self) -> bool {
+        self.dense.is_some()
+    }
+
     /// The bytes of `count` items at an address. `None` if there are none.
     #[inline]
     pub fn footprint(&self, address: usize, count: i64) -> Option<Footprint> {

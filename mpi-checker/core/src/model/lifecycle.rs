@@ -51,7 +51,7 @@ impl Model {
 
     pub(super) fn begin_lifecycle(&mut self, event: &mut Event, step: Step) {
         if matches!(step, Step::Finalize | Step::SessionFinalize) && self.lifecycle.users == 1 {
-            self.operations.verify_receives(self.memory.allocations, event);
+            self.operations.verify_receives(&self.memory, event);
         }
     }
 

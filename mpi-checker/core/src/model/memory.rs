@@ -7,15 +7,17 @@ use crate::host::Allocations;
 use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering::Acquire};
 use typeart_layout::{Language, Type};
 use typeart_mpi_shapes::{self as shapes, Memory, explain::Allocation};
-use typeart_rt_abi::{Block, TypeKey};
+use typeart_rt_abi::{Block, Proof, TypeKey, spread};
 
 const MOST_MEMORIES: usize = 1 << 12;
 const MATCHES: usize = 1 << 10;
 
 pub struct MemoryModel {
     pub allocations: &'static dyn Allocations,
+    deaths: &'static AtomicU64,
     /// Whether the program has asked for an address, and so may describe several variables in one datatype.
     pub(super) takes_addresses: bool,
     /// What the entries of arrays are matched as: bytes, and integers of four and of eight bytes.
@@ -53,9 +55,8 @@ impl Question {
 
     #[inline]
     fn slot(self) -> usize {
-        const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
         let mixed = self.description ^ (self.datatype as usize) << 44 ^ self.offset << 12 ^ self.bytes << 28;
-        mixed.wrapping_mul(GOLDEN_RATIO) >> (usize::BITS - MATCHES.ilog2())
+        spread(mixed as u64, MATCHES)
     }
 }
 
@@ -66,6 +67,7 @@ impl MemoryModel {
         };
         Self {
             allocations,
+            deaths: allocations.deaths(),
             takes_addresses: false,
             entries: [("MPI_BYTE", 1), ("MPI_INT", 4), ("MPI_AINT", 8)].map(entry),
             debug_records: RefCell::default(),
@@ -73,6 +75,12 @@ impl MemoryModel {
             memories: RefCell::default(),
             matches: Box::new(std::array::from_fn(|_| Cell::default())),
         }
+    }
+
+    /// How many watched allocations have died.
+    #[inline]
+    pub(super) fn deaths(&self) -> u64 {
+        self.deaths.load(Acquire)
     }
 
     /// If so many items are known to fit: whether the storage is raw.
@@ -103,7 +111,7 @@ impl MemoryModel {
 
 impl Map for MemoryModel {
     fn lookup(&self, address: usize) -> Option<Block> {
-        self.allocations.lookup_buffer(address)
+        self.allocations.lookup_buffer(address, &mut Proof::default())
     }
 
     fn memory(&self, block: &Block) -> Rc<Memory> {

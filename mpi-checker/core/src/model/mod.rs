@@ -20,6 +20,7 @@ mod memory;
 mod objects;
 mod operations;
 mod placement;
+mod repeats;
 mod requests;
 mod streams;
 mod windows;
@@ -32,6 +33,7 @@ pub use facts::{Fact, Missing};
 pub use gpu_work::GpuAccess;
 pub use memory::MemoryModel;
 pub use operations::{Operation, OperationId, Use};
+pub use repeats::LEAST_TAG_BOUND;
 pub use windows::EpochFault;
 
 use crate::calls::Call;
@@ -127,17 +129,27 @@ impl Model {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, call: &Call, event: &mut Event) {
-        let semantics = &call.signature.semantics;
-        if !event.is_followed {
-            return;
+        if event.is_followed {
+            self.enter(call, event);
+            self.begin_by_role(call, event);
         }
+    }
+
+    /// All that [`Self::begin`] does for a message or an ordinary collective.
+    #[inline(always)]
+    pub fn enter(&mut self, call: &Call, event: &mut Event) {
+        let semantics = &call.signature.semantics;
         self.contacts += u64::from(semantics.collective.is_some() || call.signature.receive.is_some());
         if semantics.collective.is_some() {
             event.collective = event.communicator.as_ref().map_or(0, |communicator| communicator.enter());
         }
-        match semantics.role {
+    }
+
+    #[inline]
+    fn begin_by_role(&mut self, call: &Call, event: &mut Event) {
+        match call.signature.semantics.role {
             Role::Request(action) => self.begin_requests(call, event, action),
             Role::Access(_) | Role::Synchronise(_) => self.begin_on_window(call, event),
             Role::Lifecycle(step) => self.begin_lifecycle(event, step),
@@ -163,7 +175,7 @@ impl Model {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, call: &Call, event: &mut Event) {
         if !event.is_followed {
             return;
@@ -188,8 +200,11 @@ impl Model {
     /// The changes of one step have been seen by all.
     #[inline(always)]
     pub fn clear_changes(&mut self, event: &mut Event) {
-        let may_be_over = event.changes.iter().filter(|(change, _)| !matches!(change, Change::Posted | Change::Holds));
-        may_be_over.for_each(|&(_, operation)| self.operations.remove_if_over(operation));
+        for &(change, operation) in &event.changes {
+            if !matches!(change, Change::Posted | Change::Holds) {
+                self.operations.remove_if_over(operation);
+            }
+        }
         event.changes.clear();
         event.deaths.clear();
         event.misuses.clear();

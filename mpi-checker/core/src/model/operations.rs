@@ -3,10 +3,10 @@
 //! An operation holds its buffers from its start until the call that completes it, which verifies that they are still
 //! alive. Where it is unclear whether an operation is still active, its buffers are dropped.
 
-use super::{Buffer, Change, Event, Model};
+use super::{Buffer, Change, Event, MemoryModel, Model};
 use crate::calls::{Call, CallSite};
+use crate::host::gpu;
 use crate::host::memory::Readable;
-use crate::host::{Allocations, gpu};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
@@ -66,25 +66,47 @@ pub struct Use {
     /// Whether the watches cover it. Other memory may be a device's, which we must not read.
     is_tracked: bool,
     pub is_dead: bool,
+    /// How many deaths there had been when it began.
+    since: u64,
 }
 
 impl Use {
-    #[inline]
-    pub fn new(buffer: &Buffer, allocations: &dyn Allocations) -> Self {
-        let (mut watches, mut is_tracked) = (SmallVec::new(), !buffer.is_untracked);
-        for block in buffer.blocks() {
-            match allocations.watch(block.base) {
-                Some(watch) => watches.push(watch),
-                None => is_tracked = false,
-            }
+    #[inline(always)]
+    pub fn new(buffer: &Buffer, memory: &MemoryModel) -> Self {
+        let (argument, verb, since) = (buffer.argument.name(), buffer.verb, memory.deaths());
+
+        let (watches, is_tracked) = match buffer.record.filter(|_| buffer.proof.is_watched && buffer.proof.holds()) {
+            Some(block) => (SmallVec::from_buf([Watch { block, since }]), true),
+            None => Self::watch(buffer, memory),
+        };
+        let footprint = if buffer.has_error { None } else { buffer.footprint.clone() };
+        Self {
+            argument,
+            verb,
+            footprint,
+            watches,
+            is_tracked: is_tracked && !buffer.is_untracked,
+            is_dead: false,
+            since,
         }
-        let footprint = buffer.footprint.clone().filter(|_| !buffer.has_error);
-        Self { argument: buffer.argument.name(), verb: buffer.verb, footprint, watches, is_tracked, is_dead: false }
+    }
+
+    /// Also says whether each of its blocks has a watch.
+    #[inline(never)]
+    fn watch(buffer: &Buffer, memory: &MemoryModel) -> (SmallVec<[Watch; 1]>, bool) {
+        let mut watches = SmallVec::new();
+        buffer.blocks().filter_map(|block| memory.allocations.watch(block.base)).for_each(|watch| watches.push(watch));
+        let is_whole = watches.len() == buffer.blocks().count();
+        (watches, is_whole)
     }
 
     #[inline]
-    pub fn death(&self, allocations: &dyn Allocations) -> Option<Death> {
-        self.watches.iter().find_map(|watch| allocations.death(watch))
+    pub fn death(&self, memory: &MemoryModel) -> Option<Death> {
+        if memory.deaths() == self.since {
+            None
+        } else {
+            self.watches.iter().find_map(|watch| memory.allocations.death(watch))
+        }
     }
 
     /// Its bytes, if they are the host's. The model looks for its death at each change of its operation, and whoever
@@ -97,7 +119,7 @@ impl Use {
                 && !self.is_dead
                 && self.watches.iter().all(|it| gpu::is_readable(&it.block, footprint.span()))
         };
-        // SAFETY: without an error, the footprint lies inside the watched allocations, which the host can read.
+        // SAFETY: without an error, the footprint lies inside the watched memory, which the host can read.
         self.footprint.as_ref().filter(is_the_hosts).map(|it| unsafe { Readable::new(it) })
     }
 }
@@ -151,13 +173,13 @@ impl Operations {
     }
 
     /// The operation of the event's call, with its buffers, which it does not hold yet.
-    #[inline]
-    pub(super) fn add(&mut self, call: &Call, event: &Event, allocations: &dyn Allocations) -> Option<OperationId> {
+    #[inline(always)]
+    pub(super) fn add(&mut self, call: &Call, event: &Event, memory: &MemoryModel) -> Option<OperationId> {
         let id = self.vacant.pop().or_else(|| self.grow(event.site))?;
         let operation = &mut self[id];
         (operation.site, operation.by_program, operation.access, operation.is_vacant) =
             (event.site, call.by_program, None, false);
-        event.data().for_each(|buffer| operation.uses.push(Use::new(buffer, allocations)));
+        event.data().for_each(|buffer| operation.uses.push(Use::new(buffer, memory)));
         Some(id)
     }
 
@@ -201,20 +223,27 @@ impl Operations {
     }
 
     /// Notes the buffers that have died, each once.
-    #[inline]
-    pub(super) fn verify(&mut self, id: OperationId, allocations: &dyn Allocations, event: &mut Event) {
+    #[inline(always)]
+    pub(super) fn verify(&mut self, id: OperationId, memory: &MemoryModel, event: &mut Event) {
+        if self[id].uses.iter().any(|used| used.since != memory.deaths()) {
+            self.look_for_deaths(id, memory, event);
+        }
+    }
+
+    #[inline(never)]
+    fn look_for_deaths(&mut self, id: OperationId, memory: &MemoryModel, event: &mut Event) {
         for (position, used) in self[id].uses.iter_mut().enumerate().filter(|(_, used)| !used.is_dead) {
-            if let Some(death) = used.death(allocations) {
+            if let Some(death) = used.death(memory) {
                 used.is_dead = true;
                 event.deaths.push((id, position, death));
             }
         }
     }
 
-    #[inline]
-    pub(super) fn release(&mut self, id: OperationId, allocations: &dyn Allocations, event: &mut Event) {
+    #[inline(always)]
+    pub(super) fn release(&mut self, id: OperationId, memory: &MemoryModel, event: &mut Event) {
         if std::mem::take(&mut self[id].holds_buffers) {
-            self.verify(id, allocations, event);
+            self.verify(id, memory, event);
             event.changes.push((Change::Released, id));
         }
     }
@@ -225,12 +254,12 @@ impl Operations {
     }
 
     /// A send that is never waited for has usually long been delivered. A receive may still write.
-    pub(super) fn verify_receives(&mut self, allocations: &dyn Allocations, event: &mut Event) {
+    pub(super) fn verify_receives(&mut self, memory: &MemoryModel, event: &mut Event) {
         let is_receiving = |(_, operation): &(_, &Operation)| {
             operation.holds_buffers && operation.request.is_some() && operation.writes()
         };
         let receives: Vec<_> = self.iter().filter(is_receiving).map(|(id, _)| id).collect();
-        receives.into_iter().for_each(|id| self.verify(id, allocations, event));
+        receives.into_iter().for_each(|id| self.verify(id, memory, event));
     }
 }
 
@@ -238,7 +267,7 @@ impl Model {
     /// The call has succeeded. If it leaves an operation behind, follows that.
     #[inline]
     pub(super) fn post(&mut self, call: &Call, event: &mut Event) {
-        let (signature, allocations) = (call.signature, self.memory.allocations);
+        let signature = call.signature;
         let request = match (signature.semantics.timing, signature.semantics.role) {
             (Timing::NonBlocking | Timing::Persistent, _) => self.post_request(call, event),
             (Timing::Begin, _) => return self.begin_split_collective(call, event),
@@ -247,7 +276,7 @@ impl Model {
             _ => return,
         };
         if let Role::Access(_) = signature.semantics.role {
-            self.windows.add_access(call, event, request, &mut self.operations, allocations);
+            self.windows.add_access(call, event, request, &mut self.operations, &self.memory);
         }
     }
 
@@ -256,7 +285,7 @@ impl Model {
     }
 
     fn begin_split_collective(&mut self, call: &Call, event: &mut Event) {
-        let Some((file, id)) = Self::file(call).zip(self.operations.add(call, event, self.memory.allocations)) else {
+        let Some((file, id)) = Self::file(call).zip(self.operations.add(call, event, &self.memory)) else {
             return;
         };
         self.operations.hold(id, event);
@@ -272,7 +301,7 @@ impl Model {
         if call.signature.semantics.timing == Timing::End
             && let Some(id) = Self::file(call).and_then(|file| self.operations.split.remove(&file))
         {
-            self.operations.release(id, self.memory.allocations, event);
+            self.operations.release(id, &self.memory, event);
         }
     }
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use typeart_debug_info::Unknown;
 use typeart_mpi_shapes::explain::{Extent, Verb};
 use typeart_mpi_shapes::{Clash, Element, Fit, Run, Shape};
-use typeart_rt_abi::{Block, Origin};
+use typeart_rt_abi::{Block, Origin, Proof};
 
 /// The block of a v- or w-collective for one peer.
 pub(super) struct Share<'a> {
@@ -56,8 +56,8 @@ impl MemoryModel {
         buffer.footprint = datatype.footprint(buffer.address, count);
         let address = buffer.address;
         let is_known = |home: &Block| self.recall(Question::new(home, address, datatype), count).is_some();
-        let home =
-            self.home_of(buffer, site, self.allocations.lookup_buffer(address), is_known, || datatype.map.times(count));
+        buffer.record = self.allocations.lookup_buffer(address, &mut buffer.proof);
+        let home = self.home_of(buffer, site, buffer.record, is_known, || datatype.map.times(count));
         match home.and_then(|home| self.recall(Question::new(&home, buffer.address, datatype), count)) {
             Some(is_raw) => (buffer.home, buffer.is_raw) = (home, is_raw),
             None => Placement { memory: self, buffer, home, frame }.match_whole(datatype, count, extent),
@@ -175,20 +175,6 @@ impl MemoryModel {
         let is_doubtful = request.heap_block.is_none() && placed(&home).is_some_and(may_be_elsewhere);
         if is_doubtful { Err(Unknown::NotDescribed) } else { Ok(home) }
     }
-}
-
-impl MemoryModel {
-    /// Whether these buffers of an earlier call lie in the allocations that they did then.
-    #[inline]
-    pub fn is_unchanged(&self, buffers: &[Buffer]) -> bool {
-        let identity = |block: Block| (block.base, block.bytes, std::ptr::from_ref(block.description));
-        let is_at_home = |buffer: &Buffer| {
-            buffer.home.is_some_and(|home| {
-                self.allocations.lookup_buffer(buffer.address).map(identity) == Some(identity(home))
-            })
-        };
-        buffers.iter().all(|buffer| buffer.footprint.is_none() || (buffer.others.is_empty() && is_at_home(buffer)))
-    }
 
     /// The run's offset counts from the start of the block.
     pub fn clash(&self, block: &Block, run: &Run) -> Option<Clash> {
@@ -201,6 +187,9 @@ impl Placement<'_> {
     fn match_whole(mut self, datatype: &Rc<Datatype>, count: i64, extent: Extent) {
         let Some(run) = datatype.map.times(count) else { return };
         self.place(datatype, run, extent, Reach::Whole);
+        if !self.buffer.is_at_home() {
+            self.buffer.proof = Proof::default();
+        }
         let Buffer { address, home, others, problems, is_untracked, is_raw, .. } = &*self.buffer;
         if let Some(home) = home.filter(|_| others.is_empty() && problems.is_empty() && !is_untracked) {
             self.memory.remember(Question::new(&home, *address, datatype), count, *is_raw);

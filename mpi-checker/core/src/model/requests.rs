@@ -4,7 +4,7 @@
 //! them is meant. None of them had been completed before, so the buffers of all are released.
 
 use super::operations::Operations;
-use super::{Change, Event, Misuse, Model, OperationId};
+use super::{Change, Event, MemoryModel, Misuse, Model, OperationId};
 use crate::calls::{Call, CallSite, Integers};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -37,7 +37,7 @@ pub struct Requests {
 
 impl Entry {
     /// The position of the one whose handle was written to this address, or else of the oldest.
-    #[inline]
+    #[inline(always)]
     fn choose(&self, slot: usize, operations: &Operations) -> Option<usize> {
         const MOST_TO_SEARCH: usize = 32;
         let last = self.operations.len().checked_sub(1)?;
@@ -49,7 +49,7 @@ impl Entry {
         (0..=last).rev().take(MOST_TO_SEARCH).find(is_there).or(Some(0))
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&mut self, position: Option<usize>, by: CallSite, operations: &mut Operations) {
         match position.and_then(|position| {
             if position == 0 { self.operations.pop_front() } else { self.operations.remove(position) }
@@ -88,10 +88,9 @@ impl Requests {
 }
 
 impl Model {
-    #[inline]
-    pub(super) fn post_request(&mut self, call: &Call, event: &mut Event) -> Option<OperationId> {
-        let argument = call.signature.new_request?;
-        let handle = call.first_handle(argument).filter(|&handle| handle != self.constants.request_null)?;
+    #[inline(never)]
+    pub fn post_request(&mut self, call: &Call, event: &mut Event) -> Option<OperationId> {
+        let (handle, slot) = call.new_request().filter(|&(handle, _)| handle != self.constants.request_null)?;
         if self.requests.entries.len() >= self.requests.limit {
             self.requests.forget_ended();
         }
@@ -109,11 +108,11 @@ impl Model {
         }
         entry.ended = None;
         let has_room = entry.operations.len() < MOST_WITH_ONE_HANDLE;
-        let Some(id) = has_room.then(|| operations.add(call, event, self.memory.allocations)).flatten() else {
+        let Some(id) = has_room.then(|| operations.add(call, event, &self.memory)).flatten() else {
             (entry.unlisted, entry.was_shared) = (entry.unlisted + 1, true);
             return None;
         };
-        operations[id].request = Some((handle, call.address(argument)));
+        operations[id].request = Some((handle, slot));
         entry.operations.push_back(id);
         event.changes.push((Change::Posted, id));
         if !is_persistent {
@@ -122,7 +121,7 @@ impl Model {
         Some(id)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn begin_requests(&mut self, call: &Call, event: &mut Event, action: RequestAction) {
         let Some(argument) = call.signature.requests else { return };
         let requests = if event.can_read(argument) { call.values(argument) } else { Integers::EMPTY };
@@ -131,7 +130,7 @@ impl Model {
         if is_polling && requests.len() > MOST_TO_VERIFY_AHEAD {
             return;
         }
-        let (operations, allocations) = (&mut self.operations, self.memory.allocations);
+        let (operations, memory) = (&mut self.operations, &self.memory);
         for (index, handle) in requests.iter().map(Handle).enumerate() {
             if handle == self.constants.request_null {
                 let needs_one = matches!(action, RequestAction::Start | RequestAction::Cancel | RequestAction::Free);
@@ -143,11 +142,11 @@ impl Model {
             match action {
                 _ if is_polling => {
                     let newest = holding.next().filter(|&id| operations[id].holds_buffers);
-                    newest.into_iter().for_each(|id| operations.verify(id, allocations, event));
+                    newest.into_iter().for_each(|id| operations.verify(id, memory, event));
                 }
                 RequestAction::Wait | RequestAction::Cancel => {
                     while let Some(id) = holding.next().filter(|&id| operations[id].holds_buffers) {
-                        operations.release(id, allocations, event);
+                        operations.release(id, memory, event);
                     }
                 }
                 _ => {}
@@ -157,7 +156,7 @@ impl Model {
             }
             let position = entry.choose(requests.address(index), operations);
             match (action, position.map(|position| entry.operations[position])) {
-                (RequestAction::Start, Some(id)) => start(id, operations, allocations, event),
+                (RequestAction::Start, Some(id)) => start(id, operations, memory, event),
                 (RequestAction::Cancel, Some(id)) => event.changes.push((Change::Cancelled, id)),
                 (RequestAction::Free, id) => {
                     if let Some(id) = id {
@@ -178,7 +177,7 @@ impl Model {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn finish_requests(&mut self, call: &Call, event: &mut Event, action: RequestAction) {
         let Some(now) = call.signature.requests.map(|argument| call.values(argument)) else { return };
         if !event.has_succeeded {
@@ -201,7 +200,7 @@ impl Model {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn complete(
         &mut self,
         call: &Call,
@@ -220,7 +219,7 @@ impl Model {
         let id = position.map(|position| entry.operations[position]);
         if let Some(position) = position.filter(|_| id.is_some_and(|id| operations[id].holds_buffers)) {
             let earlier = entry.operations.range(..=position).rev().take(MOST_TO_VERIFY_AHEAD);
-            earlier.for_each(|&id| operations.release(id, self.memory.allocations, event));
+            earlier.for_each(|&id| operations.release(id, &self.memory, event));
         }
         let id = id.filter(|_| ends);
         event.changes.extend(id.filter(|&id| operations[id].is_active()).map(|id| (Change::Completed(status), id)));
@@ -248,13 +247,13 @@ impl Model {
     }
 }
 
-fn start(id: OperationId, operations: &mut Operations, allocations: &dyn crate::host::Allocations, event: &mut Event) {
+fn start(id: OperationId, operations: &mut Operations, memory: &MemoryModel, event: &mut Event) {
     match operations[id].started {
         Some(started) => event.misuses.push(Misuse::Active(started)),
         None if !operations[id].is_persistent() => event.misuses.push(Misuse::NotPersistent(operations[id].site)),
         None => {
             operations[id].started = Some(event.site);
-            operations.verify(id, allocations, event);
+            operations.verify(id, memory, event);
             event.changes.push((Change::Started, id));
             operations.hold(id, event);
         }

@@ -156,7 +156,7 @@ impl Pending {
 
 /// Where the buffer has died, other memory merely has its address.
 fn is_alive(used: &Use, model: &Model) -> bool {
-    !used.is_dead && used.death(model.memory.allocations).is_none()
+    !used.is_dead && used.death(&model.memory).is_none()
 }
 
 #[cold]

@@ -104,7 +104,7 @@ fn is_too_large(context: &Context, part: Part) -> bool {
 
 impl Recorder {
     /// Persistent collectives are compared when they are made. Ranks may start them in different orders.
-    #[inline]
+    #[inline(never)]
     pub(super) fn begin_collective(
         &mut self,
         plan: &Plan,
@@ -113,19 +113,30 @@ impl Recorder {
         wishes: &mut Wishes,
     ) {
         let CallContext { call, event, .. } = context;
-        let Some((communicator, own)) = event.communicator.as_ref().and_then(|it| Some((it, it.context.as_ref()?)))
-        else {
-            return;
-        };
         if !event.is_repeat {
-            recording.collective = Some(self.prepare_collective(plan, context, (communicator, own)));
+            let named = event.communicator.as_ref().and_then(|it| Some((&**it, it.context.as_ref()?)));
+            recording.collective = named.map(|named| self.prepare_collective(plan, context, named));
         }
-        let Some(Prepared { part, ref payload, terms, ring, departure, is_synchronous, is_pairwise, ref mut is_new }) =
-            recording.collective
-        else {
-            return;
-        };
-        let (is_new, number, timing) = (std::mem::take(is_new), event.collective, call.signature.semantics.timing);
+        let Some(is_new) = self.log_collective(plan, context, recording) else { return };
+        let timing = call.signature.semantics.timing;
+        recording.waits = if timing == Timing::NonBlocking { Waits::No } else { Waits::Own };
+        // Of two ranks, the later one can tell before the call, which may well crash.
+        wishes.round = is_new;
+        wishes.barrier = self.strict_barrier(call).map(|comm| (comm, timing != Timing::NonBlocking));
+    }
+
+    /// Says whether its descriptor is new. `None` on a communicator that has no name.
+    #[inline(always)]
+    pub(super) fn log_collective(
+        &mut self,
+        plan: &Plan,
+        context: CallContext,
+        recording: &mut Recording,
+    ) -> Option<bool> {
+        let (communicator, number) = (context.event.communicator.as_ref()?, context.event.collective);
+        let &mut Prepared { part, ref payload, terms, ring, departure, is_synchronous, is_pairwise, ref mut is_new } =
+            recording.collective.as_mut()?;
+        let (own, is_new) = (communicator.context.as_ref()?, std::mem::take(is_new));
         if let Some((previous, next)) = ring {
             next.into_iter().for_each(|next| self.log.tell(next, (own, number), Lane::Ring, payload, terms));
             self.log.expect(previous, (own, number), Lane::Ring, payload, terms);
@@ -140,10 +151,7 @@ impl Recorder {
             self.trace.collective(own, payload, departure),
         );
         recording.own = Some(Pending { is_new, traced: [traced, Traced::default()], ..Pending::of(need) });
-        recording.waits = if timing == Timing::NonBlocking { Waits::No } else { Waits::Own };
-        // Of two ranks, the later one can tell before the call, which may well crash.
-        wishes.round = is_new;
-        wishes.barrier = self.strict_barrier(call).map(|comm| (comm, timing != Timing::NonBlocking));
+        Some(is_new)
     }
 
     /// The communicator on which `--strict` makes the call synchronise.

@@ -2,7 +2,7 @@
 
 use super::descriptors::Items;
 use super::{CallContext, Pending, Receiving, Recorder, Recording, Waits, Wishes};
-use crate::calls::{Argument, Signature};
+use crate::calls::{Argument, Call, Signature};
 use typeart_mpi_library::SendForm;
 use typeart_mpi_protocol::{Context, Departure, Need, Pattern, Payload, Rank};
 use typeart_mpi_table::roles::{SendMode, Timing};
@@ -67,7 +67,7 @@ pub(super) fn pattern(CallContext { call, event, model, .. }: CallContext) -> Op
 
 impl Recorder {
     /// `None` on a communicator that has no name.
-    #[inline]
+    #[inline(never)]
     pub(super) fn prepare_message(&mut self, transfer: &Transfer, context: CallContext) -> Option<Prepared> {
         let (call, communicator) = (context.call, context.event.communicator.as_ref()?);
         let own = communicator.context?;
@@ -84,9 +84,33 @@ impl Recorder {
         Some(Prepared { context: own, send, receive: Some((pattern, payload)), is_new })
     }
 
-    #[inline]
-    pub(super) fn start_message(&mut self, Prepared { context, send, receive, is_new }: &mut Prepared) -> Pending {
-        let mut pending = Pending { is_new: std::mem::take(is_new), ..Pending::of(Need::Nothing) };
+    /// A repeat has tags and counts of its own. No count is larger than it was, and a wildcard has stayed one.
+    #[inline(always)]
+    pub(super) fn repeat_message(
+        &mut self,
+        prepared: &mut Prepared,
+        transfer: &Transfer,
+        call: &Call,
+        own: &mut Option<Pending>,
+    ) {
+        if let (Some((outgoing, payload)), Some(envelope)) = (&mut prepared.send, &call.signature.send) {
+            (outgoing.tag, payload.count) =
+                (call.address(envelope.tag) as i32, call.integer(transfer.sent.0).unsigned_abs());
+        }
+        if let (Some((pattern, payload)), Some(envelope)) = (&mut prepared.receive, &call.signature.receive) {
+            pattern.tag.iter_mut().for_each(|tag| *tag = call.address(envelope.tag) as i32);
+            payload.count = call.integer(transfer.received.0).unsigned_abs();
+        }
+        self.start_message(prepared, own);
+    }
+
+    #[inline(always)]
+    pub(super) fn start_message(
+        &mut self,
+        Prepared { context, send, receive, is_new }: &mut Prepared,
+        own: &mut Option<Pending>,
+    ) {
+        let pending = own.insert(Pending { is_new: std::mem::take(is_new), ..Pending::of(Need::Nothing) });
         if let Some((Outgoing { to, tag, mode }, ref payload)) = *send {
             let (number, own) = (self.log.send(to, context, tag, payload, mode == SendMode::Buffered), context.own);
             let send = |is_synchronous| Need::Send { to, context: context.id, own, tag, number, is_synchronous };
@@ -107,10 +131,10 @@ impl Recorder {
                 is_cancelled: false,
             });
         }
-        pending
     }
 
     /// A message that a matching probe has set aside gets its receive.
+    #[inline(never)]
     fn take_message(&mut self, transfer: &Transfer, context: CallContext, message: Argument) -> Option<Pending> {
         let number = self.messages.remove(&context.call.first_handle(message)?)?;
         let (payload, is_new) = self.describe(context, items(context, transfer.received), None);
@@ -120,7 +144,7 @@ impl Recorder {
         Some(Pending { receive, is_new, ..Pending::of(Need::Nothing) })
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn begin_message(
         &mut self,
         transfer: &Transfer,
@@ -132,16 +156,19 @@ impl Recorder {
         let is_named =
             || context.event.communicator.as_ref().is_some_and(|communicator| communicator.context.is_some());
         wishes.synchronous_send = transfer.strict.filter(|_| call.by_program && is_named());
-        recording.own = match call.signature.message {
+        match call.signature.message {
             _ if timing == Timing::Persistent => return,
-            Some(message) => self.take_message(transfer, context, message),
-            None => {
-                if !context.event.is_repeat {
-                    recording.message = self.prepare_message(transfer, context);
+            Some(message) => recording.own = self.take_message(transfer, context, message),
+            None => match &mut recording.message {
+                Some(prepared) if context.event.is_repeat => {
+                    self.repeat_message(prepared, transfer, call, &mut recording.own)
                 }
-                recording.message.as_mut().map(|prepared| self.start_message(prepared))
-            }
-        };
+                prepared => {
+                    *prepared = self.prepare_message(transfer, context);
+                    prepared.iter_mut().for_each(|prepared| self.start_message(prepared, &mut recording.own));
+                }
+            },
+        }
         if let (Some(pending), Timing::Blocking) = (&recording.own, timing) {
             recording.waits = Waits::Own;
             wishes.statuses = pending.receive.is_some_and(|receive| receive.wants_status);
@@ -149,6 +176,7 @@ impl Recorder {
         }
     }
 
+    #[inline(never)]
     pub(super) fn begin_probe(&mut self, context: CallContext, recording: &mut Recording, wishes: &mut Wishes) {
         let pattern = pattern(context);
         wishes.statuses = pattern.is_some_and(Pattern::has_wildcard);
@@ -158,6 +186,7 @@ impl Recorder {
     }
 
     /// A matching probe takes its message, and so counts as a receive.
+    #[inline(never)]
     pub(super) fn end_probe(&mut self, context: CallContext, recording: &Recording) -> bool {
         let CallContext { call, event, model, .. } = context;
         self.progress += 1;

@@ -8,6 +8,7 @@ mod flows;
 mod messages;
 mod one_sided;
 mod requests;
+mod routine;
 mod targets;
 mod waits;
 
@@ -254,7 +255,7 @@ impl Recorder {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn before(&mut self, plan: &Plan, context: CallContext, recording: &mut Recording, wishes: &mut Wishes) {
         if self.is_threaded {
             self.trace.switch_to(context.call.thread);
@@ -276,9 +277,9 @@ impl Recorder {
     }
 
     /// Says whether the other ranks' batches are to be fetched now.
-    #[inline]
+    #[inline(always)]
     pub fn after(&mut self, plan: &Plan, context: CallContext, recording: &mut Recording, outcome: &Outcome) -> bool {
-        let CallContext { call, event, model, reporter } = context;
+        let CallContext { call, event, .. } = context;
         if event.has_succeeded && !call.is_flagged() {
             return self.note_poll(context);
         }
@@ -290,16 +291,23 @@ impl Recorder {
             Plan::Probe => self.end_probe(context, recording),
             _ => self.end_own(plan, context, recording, outcome),
         };
-        if call.signature.new_object.is_some() && event.has_succeeded {
+        if call.signature.changes_objects && event.has_succeeded {
+            self.note_new_object(context);
+        }
+        is_curious || !event.has_succeeded || self.progress >= self.next_round
+    }
+
+    #[inline(never)]
+    fn note_new_object(&mut self, context: CallContext) {
+        let CallContext { call, model, reporter, .. } = context;
+        if call.signature.new_object.is_some() {
             self.expose(context);
         }
         if let Role::NewContext(NewContext::Foreign | NewContext::Agreed) = call.signature.semantics.role
-            && event.has_succeeded
             && model.has_made_foreign_communicator(call)
         {
             reporter.stand_down(&CHECKS, FOREIGN_COMMUNICATORS);
         }
-        is_curious || !event.has_succeeded || self.progress >= self.next_round
     }
 
     /// Whether batches or files are waiting to be written.
@@ -308,6 +316,7 @@ impl Recorder {
         self.log.has_packets() || self.trace.has_files()
     }
 
+    #[inline(never)]
     fn note_poll(&mut self, context: CallContext) -> bool {
         let polling = &mut self.polling;
         if polling.last.is_none_or(|(_, progress)| progress != self.progress) {

@@ -11,7 +11,25 @@ use typeart_mpi_table::roles::{RequestAction, Role, Timing};
 pub(super) struct Tracked {
     /// `None` if it is not active, or not modelled.
     pub pending: Option<Pending>,
-    persistent: Option<Box<Prepared>>,
+    pub persistent: Option<Box<Prepared>>,
+}
+
+impl Pending {
+    /// Whether its end needs neither a status nor any work for `--strict`.
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        self.barrier.is_none()
+            && !self.is_doubtful
+            && self.receive.is_none_or(|it| !it.wants_status && !it.is_cancelled)
+    }
+}
+
+/// Whether the call had no other way on than to see its operations complete.
+#[inline]
+fn blocks(CallContext { call, .. }: CallContext) -> bool {
+    let signature = call.signature;
+    signature.requests.is_none()
+        || (signature.semantics.role == Role::Request(RequestAction::Wait) && !signature.waits_for_any())
 }
 
 impl Recorder {
@@ -33,8 +51,19 @@ impl Recorder {
         Some(pending)
     }
 
+    /// Does what [`Self::finish`] would, for a plain operation that has succeeded.
+    #[inline(always)]
+    pub(super) fn finish_plain(&mut self, receive: Option<u64>, traced: [Traced; 2], blocks: bool) {
+        if let Some(number) = receive {
+            self.log.complete(number, Arrival::default());
+        }
+        for traced in traced {
+            self.trace.complete(traced, blocks);
+        }
+    }
+
     /// The operation is over. `status` is the position of its status among the call's.
-    #[inline]
+    #[inline(never)]
     fn finish(&mut self, pending: &Pending, context: CallContext, status: Option<(usize, &Recording, &Outcome)>) {
         self.stray_barriers.extend(pending.barrier);
         if pending.is_doubtful {
@@ -44,10 +73,7 @@ impl Recorder {
             self.finish_receive((receive, pending.traced[1]), context, status);
         }
         if status.is_some() {
-            let signature = context.call.signature;
-            let blocks = signature.requests.is_none()
-                || (signature.semantics.role == Role::Request(RequestAction::Wait) && !signature.waits_for_any());
-            pending.traced.into_iter().for_each(|traced| self.trace.complete(traced, blocks));
+            pending.traced.into_iter().for_each(|traced| self.trace.complete(traced, blocks(context)));
         }
     }
 
@@ -109,7 +135,7 @@ impl Recorder {
     }
 
     /// Ends a call that has at most one operation of its own. Says whether a batch about that is probably waiting.
-    #[inline]
+    #[inline(never)]
     pub(super) fn end_own(
         &mut self,
         plan: &Plan,
@@ -159,7 +185,7 @@ impl Recorder {
         false
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn begin_requests(
         &mut self,
         action: RequestAction,
@@ -185,7 +211,8 @@ impl Recorder {
             match change {
                 Change::Started => {
                     let mut prepared = id.entry(&mut self.operations).persistent.take();
-                    let pending = prepared.as_mut().map(|prepared| self.start_message(prepared));
+                    let mut pending = None;
+                    prepared.iter_mut().for_each(|prepared| self.start_message(prepared, &mut pending));
                     id.entry(&mut self.operations).persistent = prepared;
                     self.track(id, pending);
                 }
@@ -211,7 +238,7 @@ impl Recorder {
     }
 
     /// Says whether a batch about a completed operation is probably waiting.
-    #[inline]
+    #[inline(never)]
     pub(super) fn end_requests(&mut self, context: CallContext, recording: &Recording, outcome: &Outcome) -> bool {
         let mut is_curious = false;
         // `MPI_Testsome` has no flag to say that it has found nothing.
@@ -221,9 +248,18 @@ impl Recorder {
             return self.note_poll(context);
         }
         self.progress += 1;
+        let blocks = blocks(context);
         for &(change, id) in &context.event.changes {
             match change {
                 Change::Completed(status) => {
+                    if let Some(Tracked { pending: slot, .. }) = self.operations.get_mut(id.index())
+                        && let Some(pending) = slot.as_ref().filter(|it| it.is_plain() && context.event.has_succeeded)
+                    {
+                        let (receive, traced) = (pending.receive.map(|receive| receive.number), pending.traced);
+                        (is_curious, *slot) = (is_curious | pending.is_new, None);
+                        self.finish_plain(receive, traced, blocks);
+                        continue;
+                    }
                     let Some(pending) = self.untrack(id) else {
                         self.trace.opaque();
                         continue;

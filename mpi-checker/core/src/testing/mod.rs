@@ -126,7 +126,8 @@ impl Rank {
         let procedure = procedures().iter().position(|procedure| procedure.name == name).expect("no such procedure");
         let plan = self.checker.plan(procedure, Form::Plain);
         assert_eq!(words.len(), plan.signature.arguments.len(), "the arguments of {name}");
-        let forward = |words: &[usize]| {
+        let words = &crate::calls::words(words);
+        let forward = |words: &crate::calls::Words| {
             self.act(&plan.signature, words);
             effect(words);
             0

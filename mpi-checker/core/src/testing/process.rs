@@ -2,10 +2,11 @@
 
 use crate::host::{Allocations, Sink};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use typeart_layout::{Scalar, Type};
 use typeart_report::sink::{Key, Verdict};
 use typeart_report::{Check, Finding, Settings};
-use typeart_rt_abi::{Block, Death, Description, Slice, TypeKey, View, ViewKind, Watch};
+use typeart_rt_abi::{Block, Death, Description, Proof, Slice, TypeKey, View, ViewKind, Watch};
 
 static INTS: Description = Description {
     views: Slice::new(&[View {
@@ -18,9 +19,9 @@ static INTS: Description = Description {
     ..Description::UNKNOWN
 };
 
-/// Each block with whether it lives.
+/// Each block with whether it lives, and how many have died.
 #[derive(Default)]
-pub struct FakeAllocations(Mutex<Vec<(Block, bool)>>);
+pub struct FakeAllocations(Mutex<Vec<(Block, bool)>>, AtomicU64);
 
 impl FakeAllocations {
     pub fn ints(&self, count: usize) -> usize {
@@ -31,6 +32,7 @@ impl FakeAllocations {
     }
 
     pub fn free(&self, base: usize) {
+        self.1.fetch_add(1, Relaxed);
         self.0.lock().unwrap().iter_mut().filter(|(block, _)| block.base == base).for_each(|(_, lives)| *lives = false);
     }
 
@@ -45,7 +47,7 @@ impl Allocations for FakeAllocations {
         self.find(address, true)
     }
 
-    fn lookup_buffer(&self, address: usize) -> Option<Block> {
+    fn lookup_buffer(&self, address: usize, _: &mut Proof) -> Option<Block> {
         self.lookup(address)
     }
 
@@ -54,11 +56,15 @@ impl Allocations for FakeAllocations {
     }
 
     fn watch(&self, address: usize) -> Option<Watch> {
-        self.lookup(address).map(|block| Watch { block, since: 0 })
+        self.lookup(address).map(|block| Watch { block, since: self.1.load(Relaxed) })
     }
 
     fn death(&self, watch: &Watch) -> Option<Death> {
         self.lookup_dead(watch.block.base, 0)
+    }
+
+    fn deaths(&'static self) -> &'static AtomicU64 {
+        &self.1
     }
 
     fn untrack(&self, address: usize) {

@@ -72,13 +72,13 @@ impl CallLog {
     }
 
     /// Returns the receive's number.
-    #[inline]
+    #[inline(always)]
     pub fn post(&mut self, pattern: Pattern, payload: Option<Payload>) -> u64 {
         let has_room = self.receives.len() < MOST_RECEIVES;
         if !has_room {
             self.matching.lose(pattern);
         }
-        self.receives.post(has_room.then_some(Receive { pattern, payload }))
+        self.receives.post(Receive { pattern, payload }, has_room)
     }
 
     /// A message that was set aside gets its receive.
@@ -89,20 +89,18 @@ impl CallLog {
     }
 
     /// If it stays unknown which message it took, those that it accepts can no longer be matched.
-    #[inline]
+    #[inline(always)]
     pub fn complete(&mut self, receive: u64, Arrival { envelope, bytes, has_failed }: Arrival) {
         self.receives.end(receive, |Receive { pattern, payload }| {
-            let told = |(source, tag)| Channel { context: pattern.context, source, lane: Lane::Tag(tag) };
-            let channel = pattern.channel().or_else(|| envelope.map(told).filter(|&told| pattern.accepts(told)));
-            let Some((channel, payload)) = channel.zip(payload) else {
-                self.matching.lose(pattern);
+            let told = envelope.map(|(source, tag)| Pattern { source: Some(source), tag: Some(tag), ..*pattern });
+            if let Some(told) = told.filter(|&told| payload.is_some() && pattern.meets(told)) {
+                *pattern = told;
+            }
+            if pattern.has_wildcard() || payload.is_none() {
+                self.matching.lose(*pattern);
                 return None;
-            };
-            Some((
-                channel,
-                payload,
-                if has_failed { Terms::MayBeTruncated } else { bytes.map_or(Terms::Plain, Terms::Received) },
-            ))
+            }
+            Some(if has_failed { Terms::MayBeTruncated } else { bytes.map_or(Terms::Plain, Terms::Received) })
         });
     }
 

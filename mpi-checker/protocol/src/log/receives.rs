@@ -8,7 +8,7 @@ use crate::descriptor::{Descriptor, Payload};
 use crate::record::{Channel, Pattern, Rank, Record, Terms};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -18,16 +18,35 @@ pub(crate) struct Receive<D = Rc<Descriptor>> {
     pub payload: Option<Payload<D>>,
 }
 
-enum Slot {
-    Pending(Receive),
-    Completed(Channel, Payload, Terms),
+struct Slot {
+    receive: Receive,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Pending,
+    /// It has a payload, and its pattern is the channel of its message.
+    Completed(Terms),
     Void,
+}
+
+impl Slot {
+    /// Whether both have completed, and one record can stand for them.
+    #[inline(always)]
+    fn is_repeated_by(&self, next: &Self) -> bool {
+        let (Some(own), Some(other)) = (&self.receive.payload, &next.receive.payload) else { return false };
+        self.receive.pattern == next.receive.pattern
+            && Rc::ptr_eq(&own.descriptor, &other.descriptor)
+            && own.count == other.count
+            && matches!((self.stage, next.stage), (Stage::Completed(own), Stage::Completed(other)) if own == other)
+    }
 }
 
 #[derive(Default)]
 pub(crate) struct Receives {
     /// Those since the last settlement, in order.
-    recent: VecDeque<Slot>,
+    recent: Vec<Slot>,
     /// How many there were before those.
     settled: u64,
     /// Those that were pending then and still are.
@@ -46,41 +65,40 @@ impl Receives {
     }
 
     /// Returns its number.
-    #[inline]
-    pub fn post(&mut self, receive: Option<Receive>) -> u64 {
-        self.recent.push_back(receive.map_or(Slot::Void, Slot::Pending));
+    #[inline(always)]
+    pub fn post(&mut self, receive: Receive, is_followed: bool) -> u64 {
+        self.recent.push(Slot { receive, stage: if is_followed { Stage::Pending } else { Stage::Void } });
         self.settled + self.recent.len() as u64 - 1
     }
 
     pub fn pending_mut(&mut self, number: u64) -> Option<&mut Receive> {
         match number.checked_sub(self.settled) {
             Some(index) => match self.recent.get_mut(index as usize)? {
-                Slot::Pending(receive) => Some(receive),
+                Slot { receive, stage: Stage::Pending } => Some(receive),
                 _ => None,
             },
             None => self.old.get_mut(&number),
         }
     }
 
-    /// Ends a pending receive. `outcome` says which message it took, if any.
-    #[inline]
-    pub fn end(&mut self, number: u64, outcome: impl FnOnce(Receive) -> Option<(Channel, Payload, Terms)>) {
+    /// Ends a pending receive. If it took a message, `outcome` narrows its pattern to that and returns the terms.
+    #[inline(always)]
+    pub fn end(&mut self, number: u64, outcome: impl FnOnce(&mut Receive) -> Option<Terms>) {
         let Some(index) = number.checked_sub(self.settled) else { return self.end_old(number, outcome) };
-        let Some(slot) = self.recent.get_mut(index as usize) else { return };
-        *slot = match std::mem::replace(slot, Slot::Void) {
-            Slot::Pending(receive) => outcome(receive)
-                .map_or(Slot::Void, |(channel, payload, terms)| Slot::Completed(channel, payload, terms)),
-            ended => ended,
-        };
+        if let Some(Slot { receive, stage: stage @ Stage::Pending }) = self.recent.get_mut(index as usize) {
+            *stage = outcome(receive).map_or(Stage::Void, Stage::Completed);
+        }
     }
 
     #[inline(never)]
-    fn end_old(&mut self, number: u64, outcome: impl FnOnce(Receive) -> Option<(Channel, Payload, Terms)>) {
-        let Some(receive) = self.old.remove(&number) else { return };
+    fn end_old(&mut self, number: u64, outcome: impl FnOnce(&mut Receive) -> Option<Terms>) {
+        let Some(mut receive) = self.old.remove(&number) else { return };
         if self.old_by_pattern.get_mut(&receive.pattern).is_some_and(|all| all.remove(&number) && all.is_empty()) {
             self.old_by_pattern.remove(&receive.pattern);
         }
-        if let Some((channel, payload, terms)) = outcome(receive) {
+        if let Some((terms, (channel, payload))) =
+            outcome(&mut receive).zip(receive.pattern.channel().zip(receive.payload))
+        {
             self.hold(channel, number, (payload, terms));
         }
         self.may_release = true;
@@ -112,28 +130,30 @@ impl Receives {
                 !held.is_empty()
             });
         }
-        let mut run: Option<(Channel, Record)> = None;
-        while let Some(slot) = self.recent.pop_front() {
-            let number = self.settled;
-            self.settled += 1;
-            match slot {
-                Slot::Void => {}
-                Slot::Pending(receive) => {
-                    self.old_by_pattern.entry(receive.pattern).or_default().insert(number);
-                    self.old.insert(number, receive);
+        let mut recent = std::mem::take(&mut self.recent);
+        for run in recent.chunk_by(Slot::is_repeated_by) {
+            let (Slot { receive, stage }, first) = (&run[0], self.settled);
+            self.settled += run.len() as u64;
+            match (*stage, receive.pattern.channel(), &receive.payload) {
+                (Stage::Pending, ..) => {
+                    self.old_by_pattern.entry(receive.pattern).or_default().insert(first);
+                    self.old.insert(first, receive.clone());
                 }
-                Slot::Completed(channel, payload, terms) if Self::rival(&self.old_by_pattern, channel).is_some() => {
-                    self.hold(channel, number, (payload, terms));
-                }
-                Slot::Completed(channel, payload, terms) => {
-                    let next = record(number, (payload, terms));
-                    if !run.as_mut().is_some_and(|(own, run)| *own == channel && run.absorb(&next)) {
-                        run.replace((channel, next)).into_iter().for_each(|(channel, run)| file(channel, run));
+                (Stage::Completed(terms), Some(channel), Some(payload)) => {
+                    match Self::rival(&self.old_by_pattern, channel) {
+                        Some(_) => (first..self.settled)
+                            .for_each(|number| self.hold(channel, number, (payload.clone(), terms))),
+                        None => file(
+                            channel,
+                            Record { repeats: run.len() as u32, ..record(first, (payload.clone(), terms)) },
+                        ),
                     }
                 }
+                _ => {}
             }
         }
-        run.into_iter().for_each(|(channel, run)| file(channel, run));
+        recent.clear();
+        self.recent = recent;
     }
 
     /// A pending receive that holds back many others. It has surely been matched, since they took messages that it

@@ -226,7 +226,7 @@ impl Trace {
         self.operation((Event::SEND, departure as u8), context, (to, tag), payload)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn post(&mut self, context: &Context, pattern: Pattern, payload: &Payload) -> Traced {
         let flags = wildcards(pattern) | if pattern.has_wildcard() { Event::UNRESOLVED } else { 0 };
         self.index.may_race |= pattern.source.is_none();
@@ -290,7 +290,7 @@ impl Trace {
     }
 
     /// The program has learnt that an operation is over. `blocks` unless it would have gone on without.
-    #[inline]
+    #[inline(always)]
     pub fn complete(&mut self, Traced(number): Traced, blocks: bool) {
         let flags = if blocks { Event::BLOCKS } else { 0 };
         match self.index.last_chunk.last_mut() {

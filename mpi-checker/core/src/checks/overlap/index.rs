@@ -55,6 +55,11 @@ impl Index {
         if self.scanned.len() < MOST_SCANNED {
             return self.scanned.push((footprint.span(), entry));
         }
+        self.insert_sorted(entry, footprint);
+    }
+
+    #[inline(never)]
+    fn insert_sorted(&mut self, entry: Entry, footprint: &Footprint) {
         let (group, key) = place(entry, footprint);
         self.sorted.entry(group).or_default().insert(key, footprint.span());
     }
@@ -63,12 +68,25 @@ impl Index {
     pub fn remove(&mut self, entry: Entry, footprint: &Footprint) {
         if let Some(position) = self.scanned.iter().position(|&(_, own)| own == entry) {
             self.scanned.swap_remove(position);
-            return;
+        } else if !self.sorted.is_empty() {
+            self.remove_sorted(entry, footprint);
         }
+    }
+
+    #[inline(never)]
+    fn remove_sorted(&mut self, entry: Entry, footprint: &Footprint) {
         let (group, key) = place(entry, footprint);
         if self.sorted.get_mut(&group).is_some_and(|members| members.remove(&key).is_some() && members.is_empty()) {
             self.sorted.remove(&group);
         }
+    }
+
+    /// False only if [`Self::find`] has nothing to look at.
+    #[inline(always)]
+    pub fn may_overlap(&self, footprint: &Footprint, writes: bool) -> bool {
+        let span = footprint.span();
+        !self.sorted.is_empty()
+            || self.scanned.iter().any(|&(own, entry)| own.overlaps(span) && (writes || entry.writes))
     }
 
     /// The first that `is_clash` accepts, among those that may overlap the footprint and of which one of the two writes.

@@ -5,7 +5,7 @@ mod index;
 use super::context::{Subject, WithHelp};
 use super::{CheckModule, Context};
 use crate::calls::{CallSite, Signature};
-use crate::model::{Change, Operation, OperationId};
+use crate::model::{Buffer, Change, Event, Model, Operation, OperationId};
 use index::{Entry, Index};
 use typeart_mpi_shapes::explain::Verb;
 use typeart_mpi_shapes::{Footprint, Overlaps, Shared};
@@ -38,9 +38,9 @@ fn is_compared(signature: &Signature) -> bool {
 
 #[inline]
 fn entries(id: OperationId, operation: &Operation) -> impl Iterator<Item = (Entry, &Footprint)> {
-    let uses = operation.uses.iter().zip(0..).filter(|_| is_compared(operation.site.signature));
-    uses.filter_map(move |(used, position)| {
-        Some((Entry { id, position, writes: used.verb == Verb::Writes }, used.footprint.as_ref()?))
+    let uses = operation.uses.iter().enumerate();
+    uses.filter_map(move |(position, used)| {
+        Some((Entry { id, position: position as u8, writes: used.verb == Verb::Writes }, used.footprint.as_ref()?))
     })
 }
 
@@ -54,29 +54,60 @@ impl CheckModule for Overlap {
         (has_buffers || signature.may_change_operations()).then_some(has_buffers)
     }
 
+    fn rests(_: &Context) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn is_roused(&self, event: &Event, _: &Model) -> bool {
+        let is_near = |it: &Buffer| {
+            it.footprint.as_ref().is_some_and(|footprint| self.pending.may_overlap(footprint, it.verb == Verb::Writes))
+        };
+        !self.pending.is_empty() && event.buffers.iter().any(is_near)
+    }
+
     #[inline]
     fn before(&mut self, &has_buffers: &bool, context: &Context) {
-        if !has_buffers {
-            return self.follow(context, true);
+        if has_buffers {
+            self.compare_call(context);
         }
-        if context.event.is_repeat && self.pending.is_empty() {
-            return;
+    }
+
+    /// The buffers of a call that posts an operation have been compared before it, and those of one that starts it have not.
+    #[inline(always)]
+    fn on_change(&mut self, (change, id, operation): (Change, OperationId, &Operation), context: &Context) {
+        match change {
+            Change::Started => self.compare_started(operation, context),
+            Change::Holds if is_compared(operation.site.signature) => {
+                entries(id, operation).for_each(|(entry, footprint)| self.pending.insert(entry, footprint))
+            }
+            Change::Released | Change::Dropped => {
+                entries(id, operation).for_each(|(entry, it)| self.pending.remove(entry, it))
+            }
+            _ => {}
         }
-        let candidates = || {
-            context.event.data().filter(|buffer| !buffer.has_error).filter_map(|buffer| {
-                Some(Candidate {
-                    subject: context.subject(buffer.argument.name()),
-                    verb: buffer.verb,
-                    footprint: buffer.footprint.as_ref()?,
-                })
-            })
-        };
-        for candidate in candidates() {
+    }
+}
+
+#[inline(always)]
+fn candidates<'a>(context: &'a Context) -> impl Iterator<Item = Candidate<'a>> {
+    context.event.buffers.iter().filter(|buffer| !buffer.has_error && !buffer.argument.is_array()).filter_map(
+        |buffer| {
+            let (subject, footprint) = (context.subject(buffer.argument.name()), buffer.footprint.as_ref()?);
+            Some(Candidate { subject, verb: buffer.verb, footprint })
+        },
+    )
+}
+
+impl Overlap {
+    #[inline(never)]
+    fn compare_call(&mut self, context: &Context) {
+        for candidate in candidates(context) {
             if candidate.verb == Verb::Writes
                 && !context.event.is_repeat
                 && (context.event.buffers.len() > 1 || !candidate.footprint.is_plainly_single())
             {
-                self.compare_within_call(context, candidate, candidates());
+                self.compare_within_call(context, candidate, candidates(context));
             }
             if context.call.signature.semantics.timing != Timing::Persistent {
                 self.compare_with_pending(context, candidate);
@@ -84,35 +115,13 @@ impl CheckModule for Overlap {
         }
     }
 
-    #[inline]
-    fn after(&mut self, _: &bool, context: &Context) {
-        if !context.event.changes.is_empty() {
-            self.follow(context, false);
-        }
-    }
-}
-
-impl Overlap {
-    /// The buffers of a call that posts an operation have been compared before it, and those of one that starts it have not.
-    #[inline]
-    fn follow(&mut self, context: &Context, compares: bool) {
-        for (change, id, operation) in context.changes() {
-            match change {
-                Change::Holds => {
-                    for (entry, footprint) in entries(id, operation).filter(|_| compares) {
-                        let used = &operation.uses[usize::from(entry.position)];
-                        let subject = Subject { site: operation.site, argument: used.argument };
-                        (!used.is_dead).then(|| {
-                            self.compare_with_pending(context, Candidate { subject, verb: used.verb, footprint })
-                        });
-                    }
-                    entries(id, operation).for_each(|(entry, footprint)| self.pending.insert(entry, footprint));
-                }
-                Change::Released | Change::Dropped => {
-                    entries(id, operation).for_each(|(entry, it)| self.pending.remove(entry, it))
-                }
-                _ => {}
-            }
+    #[inline(never)]
+    fn compare_started(&mut self, operation: &Operation, context: &Context) {
+        for used in operation.uses.iter().filter(|used| !used.is_dead && is_compared(operation.site.signature)) {
+            let (subject, verb) = (Subject { site: operation.site, argument: used.argument }, used.verb);
+            used.footprint
+                .iter()
+                .for_each(|footprint| self.compare_with_pending(context, Candidate { subject, verb, footprint }));
         }
     }
 
@@ -153,7 +162,7 @@ impl Overlap {
                 .as_ref()
                 .is_some_and(|pending| is_shared(context, overlaps.between(candidate.footprint, pending)))
                 && !used.is_dead
-                && used.death(model.memory.allocations).is_none()
+                && used.death(&model.memory).is_none()
         });
         if let Some(pending) = clash.map(|entry| model.operations[entry.id].site) {
             let Candidate { subject: Subject { site, argument }, verb, .. } = candidate;

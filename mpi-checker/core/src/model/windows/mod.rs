@@ -6,9 +6,8 @@ pub use epochs::{EpochFault, Epochs};
 
 use super::objects::Content;
 use super::operations::Operations;
-use super::{Change, Event, Fact, Missing, Model, OperationId, Stop};
+use super::{Change, Event, Fact, MemoryModel, Missing, Model, OperationId, Stop};
 use crate::calls::{Call, CallSite};
-use crate::host::Allocations;
 use epochs::Step;
 use rustc_hash::FxHashMap;
 use typeart_mpi_library::{Handle, Library};
@@ -88,7 +87,7 @@ impl Windows {
         event: &mut Event,
         request: Option<OperationId>,
         operations: &mut Operations,
-        allocations: &dyn Allocations,
+        memory: &MemoryModel,
     ) -> Option<()> {
         let (handle, target) = (handle(call)?, call.integer(call.signature.target?));
         request.into_iter().for_each(|id| operations[id].access = Some((handle, target)));
@@ -101,7 +100,7 @@ impl Windows {
             return request.map(|id| operations.drop_buffers(id, event));
         }
         let id = match call.signature.semantics.timing {
-            Timing::Blocking => operations.add(call, event, allocations).inspect(|&id| operations.hold(id, event))?,
+            Timing::Blocking => operations.add(call, event, memory).inspect(|&id| operations.hold(id, event))?,
             _ => request?,
         };
         (operations[id].access, operations[id].is_listed) = (Some((handle, target)), true);
@@ -149,7 +148,7 @@ impl Model {
             .filter(|_| event.data().next().is_some())
             .and_then(|it| call.first_handle(it.argument));
         if let Some(window) = handle.and_then(|handle| self.windows.0.get_mut(&handle)) {
-            window.exposed = self.operations.add(call, event, self.memory.allocations);
+            window.exposed = self.operations.add(call, event, &self.memory);
             window.exposed.into_iter().for_each(|id| self.operations.hold(id, event));
         }
     }
@@ -202,7 +201,7 @@ impl Model {
     pub(super) fn begin_on_window(&mut self, call: &Call, event: &mut Event) {
         let Some((step, handle)) = self.step(call, event).zip(handle(call)) else { return };
         let Some(window) = self.windows.0.get_mut(&handle) else { return };
-        let (operations, allocations) = (&mut self.operations, self.memory.allocations);
+        let (operations, memory) = (&mut self.operations, &self.memory);
         event.epoch_fault = window.epochs.fault(&step).map(|fault| (fault, window.made));
         let (ends_exposure, completes) = match step {
             Step::Fence { completes, .. } => (completes && window.epochs.is_fenced(), Some(None)),
@@ -213,7 +212,7 @@ impl Model {
             Step::Wait => (true, None),
             _ => (false, None),
         };
-        window.exposed.filter(|_| ends_exposure).into_iter().for_each(|id| operations.verify(id, allocations, event));
+        window.exposed.filter(|_| ends_exposure).into_iter().for_each(|id| operations.verify(id, memory, event));
         let ended = match completes {
             Some(Some(target)) => window.origins.remove(&target).into_iter().collect(),
             Some(None) => window.origins.drain().map(|(_, origins)| origins).collect(),
@@ -223,7 +222,7 @@ impl Model {
             unlist(id, operations, event);
             match step {
                 Step::Free => operations.drop_buffers(id, event),
-                _ => operations.release(id, allocations, event),
+                _ => operations.release(id, memory, event),
             }
         }
         window.epochs.begin(&step);
@@ -231,7 +230,7 @@ impl Model {
         if let Step::Free = step {
             window.exposed.into_iter().for_each(|id| operations.drop_buffers(id, event));
             // The compiler tracks such memory where the program receives it, but cannot see its address here.
-            window.allocated.into_iter().for_each(|base| allocations.untrack(base));
+            window.allocated.into_iter().for_each(|base| memory.allocations.untrack(base));
             self.windows.0.remove(&handle);
         }
     }

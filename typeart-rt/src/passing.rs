@@ -35,11 +35,11 @@ pub enum Note {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pointer {
+    To(TypeKey),
     /// A raw pointer that the program keeps.
     Kept,
     /// A raw pointer straight from a call.
     Returned,
-    To(TypeKey),
     /// A Fortran dummy array, whose type matches beside the memory's own.
     Dummy(TypeKey),
 }
@@ -79,8 +79,8 @@ impl Entry {
             0 => Note::Pointer(first, Pointer::To(TypeKey(second as u32))),
             1 => Note::Pointer(first, Pointer::Kept),
             2 => Note::Pointer(first, Pointer::Returned),
-            3 => Note::End(first, second),
-            5 => Note::Pointer(first, Pointer::Dummy(TypeKey(second as u32))),
+            5 => Note::End(first, second),
+            3 => Note::Pointer(first, Pointer::Dummy(TypeKey(second as u32))),
             6 => Note::Section(first, second),
             _ => Note::Caller(first),
         }
@@ -108,9 +108,9 @@ impl Notes {
             Note::Pointer(address, Pointer::To(key)) => (0, [address, key.0 as usize]),
             Note::Pointer(address, Pointer::Kept) => (1, [address, 0]),
             Note::Pointer(address, Pointer::Returned) => (2, [address, 0]),
-            Note::End(begin, end) => (3, [begin, end]),
+            Note::End(begin, end) => (5, [begin, end]),
             Note::Caller(address) => (4, [address, 0]),
-            Note::Pointer(address, Pointer::Dummy(key)) => (5, [address, key.0 as usize]),
+            Note::Pointer(address, Pointer::Dummy(key)) => (3, [address, key.0 as usize]),
             Note::Section(begin, end) => (6, [begin, end]),
         };
         if let Some(entry) = self.entries.get(depth) {
@@ -127,7 +127,11 @@ impl Notes {
 
     #[inline(always)]
     pub fn pop(&self, count: usize) {
-        let level = arch::stack_pointer();
+        let (level, depth) = (arch::stack_pointer(), self.depth.load(Relaxed));
+        let is_at_hand = |top: &Entry| (top.level.load(Relaxed) + SAME_FRAME).wrapping_sub(level) <= 2 * SAME_FRAME;
+        if count <= depth && self.entries.get(depth.wrapping_sub(1)).is_some_and(is_at_hand) {
+            return self.depth.store(depth - count, Relaxed);
+        }
         let depth = self.depth_above(level.saturating_sub(SAME_FRAME));
         // A handler in this frame may have ended them already.
         let is_own = |top: &Entry| top.level.load(Relaxed) <= level.saturating_add(SAME_FRAME);

@@ -2,7 +2,7 @@
 
 use crate::descriptor::{Descriptor, Payload, hash};
 use serde::{Deserialize, Serialize};
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
 /// A rank in `MPI_COMM_WORLD`.
@@ -79,11 +79,19 @@ pub enum Lane {
 }
 
 /// A lane from one member of a context to this rank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Channel {
     pub context: ContextId,
     pub source: Position,
     pub lane: Lane,
+}
+
+impl Hash for Channel {
+    /// One word, since this is done twice for each message.
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.context.0 ^ (u64::from(self.source) << 32 | u64::from(self.tag().unwrap_or(-1) as u32)));
+    }
 }
 
 impl Channel {

@@ -1,8 +1,5 @@
 //! The entry points that tell about the arguments of a call.
 
-use typeart_layout::Language;
-use typeart_layout::embedded::SiteKind;
-
 use crate::passing::{self, Note, Pointer};
 use crate::registry::{Slot, Step};
 use crate::sys::arch;
@@ -19,14 +16,17 @@ fn push(note: Note) {
 }
 
 pub extern "C" fn pass(address: usize, slot: &Slot, _caller: usize) {
+    match (slot.known_site(), arch::local().notes.get()) {
+        (Some(site), Some(notes)) => notes.push(Note::Pointer(address, site.pointer)),
+        _ => pass_first(address, slot),
+    }
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn pass_first(address: usize, slot: &Slot) {
     let site = slot.known_site().or_else(|| super::generated::first_visit(slot));
-    let pointer = site.map_or(Pointer::Kept, |site| match site.element {
-        Some(element) if site.facts.language == Language::Fortran as u8 => Pointer::Dummy(element.key),
-        Some(element) => Pointer::To(element.key),
-        None if site.kind == SiteKind::Returned => Pointer::Returned,
-        None => Pointer::Kept,
-    });
-    push(Note::Pointer(address, pointer));
+    push(Note::Pointer(address, site.map_or(Pointer::Kept, |site| site.pointer)));
 }
 
 pub extern "C" fn pass_end(begin: usize, end: usize, _caller: usize) {

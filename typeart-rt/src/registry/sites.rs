@@ -6,6 +6,7 @@ use typeart_rt_abi::{Description, Origin, Storage, ViewKind};
 
 use super::{Registry, TypeInfo, leak};
 use crate::hint_cache::HintTag;
+use crate::passing::Pointer;
 use crate::views::{self, Change, Element};
 
 /// A place in the program that calls the runtime.
@@ -27,6 +28,8 @@ pub struct Site {
     pub element: Option<&'static Element>,
     /// The same for all sites whose type hints have the same effect.
     pub hint_tag: HintTag,
+    /// What a call gets that is passed an address here.
+    pub pointer: Pointer,
     /// Name, place and storage, without views.
     pub facts: Description,
     /// The strings that a trap's indices refer to.
@@ -73,6 +76,12 @@ impl Site {
             kind,
             element,
             hint_tag: HintTag::new(element, matches!(kind, SiteKind::Header)),
+            pointer: match element {
+                Some(element) if facts.language == Language::Fortran as u8 => Pointer::Dummy(element.key),
+                Some(element) => Pointer::To(element.key),
+                None if kind == SiteKind::Returned => Pointer::Returned,
+                None => Pointer::Kept,
+            },
             facts,
             strings: &[],
             unknown_id: None,

@@ -134,7 +134,7 @@ pub unsafe fn intercept(
         match entry.binding {
             Binding::C | Binding::Profiling if is_outermost => {
                 let _leave = Leave(&thread.position, IN_PROGRAM);
-                follow(thread, entry, (true, frame, 0), (site, frame), (words, None), forward)
+                follow::<true>(thread, entry, (true, frame, 0), (site, frame), (words, None), forward)
             }
             _ => intercept_nested(thread, entry, (site, frame), words, forward),
         }
@@ -189,13 +189,14 @@ unsafe fn intercept_nested(
         }
     }
     // SAFETY: by this function's contract.
-    unsafe { follow(thread, entry, (by_program, frame, outer.depth), origin, (words, fortran_words), forward) }
+    unsafe { follow::<false>(thread, entry, (by_program, frame, outer.depth), origin, (words, fortran_words), forward) }
 }
 
 /// # Safety
-/// As for [`intercept`]. `origin` is where the program has called, which may be a Fortran binding.
+/// As for [`intercept`]. `origin` is where the program has called, which may be a Fortran binding. Outermost calls
+/// get a copy of their own, in which the compiler knows the depth.
 #[inline(always)]
-unsafe fn follow(
+unsafe fn follow<const IS_OUTERMOST: bool>(
     thread: &ThisThread,
     entry: &'static Entry,
     (by_program, frame, depth): (bool, usize, usize),
@@ -220,7 +221,10 @@ unsafe fn follow(
         guarded(|| checker.ask_and_finish(plan, &call, depth, None, -1));
     });
     enter(Inside::Mpi(entry), depth + 1);
-    let result = errands.as_ref().map_or_else(|| call.run(), |errands| checker.run(&call, errands));
+    let result = match &errands {
+        None => call.run(),
+        Some(errands) => checker.run(&call, errands),
+    };
     if result as i32 != 0 {
         checker.control.into_iter().for_each(Control::handle_deferred_error);
     }
@@ -233,9 +237,15 @@ unsafe fn follow(
     result
 }
 
-#[inline]
+#[inline(always)]
 fn plan(entry: &Entry) -> (&'static Checker, &'static Plan) {
-    let checker = CHECKER.get_or_init(|| {
+    let checker = CHECKER.get().unwrap_or_else(make_checker);
+    (checker, checker.plan(entry.procedure.into(), entry.form))
+}
+
+#[cold]
+fn make_checker() -> &'static Checker {
+    CHECKER.get_or_init(|| {
         let library = Linked::get().unwrap_or_else(|reason| {
             eprintln!("typeart: error: {reason}");
             threads::end_process(INCOMPLETE)
@@ -244,8 +254,7 @@ fn plan(entry: &Entry) -> (&'static Checker, &'static Plan) {
             Runtime::get().delay_frees();
         }
         Checker::new((library, Some(library)), Runtime::get(), &Journal)
-    });
-    (checker, checker.plan(entry.procedure.into(), entry.form))
+    })
 }
 
 /// The process's checker, if it has called MPI.

@@ -259,6 +259,7 @@ impl Checker {
 
     /// Runs a call that has errands.
     #[allow(unsafe_code, reason = "it changes the call")]
+    #[inline(never)]
     pub fn run(&self, call: &Call, errands: &Errands) -> usize {
         // SAFETY: the replacements are room for the call's statuses, which stays until it ends, or a valid handle. A
         // synchronous send is asked for only in the form that the procedure has.

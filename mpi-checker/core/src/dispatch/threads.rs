@@ -111,12 +111,15 @@ impl Thread {
             self.outermost = key.map_or(0, |key| self.slot(key.hash(call.words()), site));
         }
         let (key, state) = (key.filter(|_| self.outermost > 0), self.call(depth));
-        let is_repeat = key.is_some_and(|key| {
+        let is_repeat = if let Some(key) = key {
             state.version == Some(model.version)
                 && std::ptr::eq(state.event.site.stack, site.stack)
                 && std::ptr::eq(state.event.site.signature, site.signature)
                 && key.agree(call.words(), &state.words)
-        }) && model.repeat(call, &state.words, &mut state.event);
+                && model.repeat(call, &state.words, &mut state.event)
+        } else {
+            false
+        };
         if !is_repeat {
             state.reset(site, key.map(|_| call.words()));
         }

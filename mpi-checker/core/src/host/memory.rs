@@ -5,6 +5,9 @@ use std::hash::Hasher;
 use std::ops::ControlFlow::{Break, Continue};
 use typeart_mpi_shapes::{Footprint, Span};
 
+/// So many bytes of a buffer go into its checksum.
+const MOST_BYTES: i64 = 1 << 17;
+
 /// False only if an access to the address is sure to fault.
 pub fn is_mapped(address: usize) -> bool {
     let mut resident = 0;
@@ -32,31 +35,46 @@ impl<'a> Readable<'a> {
     /// the cost is bounded.
     #[inline]
     pub fn checksum(self) -> u64 {
-        const MOST_BYTES: i64 = 1 << 17;
+        let mut hasher = FxHasher::default();
+        match *self.0 {
+            // SAFETY: this is the footprint.
+            Footprint::Dense(span) if span.length() <= MOST_BYTES => hasher.write(unsafe { bytes_at(span) }),
+            _ => self.sample(&mut hasher),
+        }
+        hasher.finish()
+    }
+
+    #[inline(never)]
+    fn sample(self, hasher: &mut FxHasher) {
         const COST_OF_A_STRETCH: i64 = 32;
-        let (mut hasher, mut budget) = (FxHasher::default(), MOST_BYTES);
-        let mut add = |start: i64, bytes: i64| {
-            // SAFETY: it is part of the footprint, which nobody may write while MPI reads it.
-            hasher.write(unsafe {
-                std::slice::from_raw_parts(std::ptr::with_exposed_provenance(start as usize), bytes as usize)
-            });
-        };
+        // SAFETY: it is given parts of the footprint.
+        let (mut add, mut budget) = (|part| hasher.write(unsafe { bytes_at(part) }), MOST_BYTES);
         let _ = self.0.for_each_stretch(&mut |stretch: Span| {
             if stretch.length() <= budget {
-                add(stretch.start, stretch.length());
+                add(stretch);
             } else {
-                [stretch.start, stretch.end - budget / 2].into_iter().for_each(|start| add(start, budget / 2));
+                [stretch.start, stretch.end - budget / 2]
+                    .into_iter()
+                    .for_each(|start| add(Span::sized(start, budget / 2)));
             }
             budget -= stretch.length() + COST_OF_A_STRETCH;
             if budget > 0 { Continue(()) } else { Break(()) }
         });
-        hasher.finish()
     }
 
     /// For memory that MPI is about to read. Empty unless the stretch lies within the footprint's span.
     pub fn bytes(self, stretch: Span) -> &'a [u8] {
-        let length = if self.0.span().contains(stretch) { stretch.length() as usize } else { 0 };
-        // SAFETY: callers pass stretches of the footprint, which nobody may write while MPI reads it.
-        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(stretch.start as usize), length) }
+        // SAFETY: callers pass stretches of the footprint.
+        if self.0.span().contains(stretch) { unsafe { bytes_at(stretch) } } else { &[] }
+    }
+}
+
+/// # Safety
+/// They are part of a readable footprint, which nobody may write while MPI reads it.
+#[inline(always)]
+unsafe fn bytes_at<'a>(span: Span) -> &'a [u8] {
+    // SAFETY: by this function's contract.
+    unsafe {
+        std::slice::from_raw_parts(std::ptr::with_exposed_provenance(span.start as usize), span.length() as usize)
     }
 }

@@ -45,6 +45,7 @@ pub struct Event {
 
 /// What has happened to an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Change {
     /// The call has made its request.
     Posted,

@@ -9,6 +9,7 @@ use crate::host::gpu;
 use crate::host::memory::Readable;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 use typeart_mpi_library::Handle;
 use typeart_mpi_shapes::Footprint;
@@ -30,10 +31,14 @@ impl OperationId {
     }
 
     /// Its entry in such an array, which grows as needed.
-    #[inline]
+    #[inline(always)]
     pub fn entry<T: Default>(self, array: &mut Vec<T>) -> &mut T {
+        #[cold]
+        fn grow<T: Default>(array: &mut Vec<T>, length: usize) {
+            array.resize_with(length, T::default);
+        }
         if array.len() <= self.index() {
-            array.resize_with(self.index() + 1, T::default);
+            grow(array, self.index() + 1);
         }
         &mut array[self.index()]
     }
@@ -65,39 +70,58 @@ pub struct Use {
     pub watches: SmallVec<[Watch; 1]>,
     /// Whether the watches cover it. Other memory may be a device's, which we must not read.
     is_tracked: bool,
+    /// Whether the host has been found to be able to read it.
+    is_the_hosts: Cell<bool>,
     pub is_dead: bool,
     /// How many deaths there had been when it began.
     since: u64,
 }
 
 impl Use {
-    #[inline(always)]
-    pub fn new(buffer: &Buffer, memory: &MemoryModel) -> Self {
-        let (argument, verb, since) = (buffer.argument.name(), buffer.verb, memory.deaths());
+    const NONE: Self = Self {
+        argument: "",
+        verb: Verb::Reads,
+        footprint: None,
+        watches: SmallVec::new_const(),
+        is_tracked: false,
+        is_the_hosts: Cell::new(false),
+        is_dead: false,
+        since: 0,
+    };
 
-        let (watches, is_tracked) = match buffer.record.filter(|_| buffer.proof.is_watched && buffer.proof.holds()) {
-            Some(block) => (SmallVec::from_buf([Watch { block, since }]), true),
-            None => Self::watch(buffer, memory),
-        };
-        let footprint = if buffer.has_error { None } else { buffer.footprint.clone() };
-        Self {
-            argument,
-            verb,
-            footprint,
-            watches,
-            is_tracked: is_tracked && !buffer.is_untracked,
-            is_dead: false,
-            since,
+    pub fn new(buffer: &Buffer, memory: &MemoryModel) -> Self {
+        let mut used = Self::NONE;
+        used.set(buffer, memory);
+        used
+    }
+
+    /// It works in place, since each store behind a send waits for MPI's own to reach the other rank.
+    #[inline(always)]
+    fn set(&mut self, buffer: &Buffer, memory: &MemoryModel) {
+        (self.argument, self.verb, self.since) = (buffer.argument.name(), buffer.verb, memory.deaths());
+        (self.is_tracked, self.is_the_hosts, self.is_dead) = (!buffer.is_untracked, Cell::new(false), false);
+        match (&mut self.footprint, &buffer.footprint) {
+            (footprint, _) if buffer.has_error => *footprint = None,
+            (Some(Footprint::Dense(own)), Some(Footprint::Dense(span))) => *own = *span,
+            (footprint, new) => footprint.clone_from(new),
+        }
+        match (&mut self.watches[..], buffer.record) {
+            ([watch], Some(block)) if buffer.proof.is_watched && buffer.proof.holds() => {
+                *watch = Watch { block, since: self.since }
+            }
+            _ => self.watch(buffer, memory),
         }
     }
 
-    /// Also says whether each of its blocks has a watch.
     #[inline(never)]
-    fn watch(buffer: &Buffer, memory: &MemoryModel) -> (SmallVec<[Watch; 1]>, bool) {
-        let mut watches = SmallVec::new();
-        buffer.blocks().filter_map(|block| memory.allocations.watch(block.base)).for_each(|watch| watches.push(watch));
-        let is_whole = watches.len() == buffer.blocks().count();
-        (watches, is_whole)
+    fn watch(&mut self, buffer: &Buffer, memory: &MemoryModel) {
+        self.watches.clear();
+        for block in buffer.blocks() {
+            match memory.allocations.watch(block.base) {
+                Some(watch) => self.watches.push(watch),
+                None => self.is_tracked = false,
+            }
+        }
     }
 
     #[inline]
@@ -112,15 +136,17 @@ impl Use {
     /// Its bytes, if they are the host's. The model looks for its death at each change of its operation, and whoever
     /// keeps a use of their own must do so too.
     #[allow(unsafe_code, reason = "only the model knows that")]
-    #[inline]
+    #[inline(always)]
     pub fn readable(&self) -> Option<Readable<'_>> {
-        let is_the_hosts = |footprint: &&Footprint| {
-            self.is_tracked
-                && !self.is_dead
-                && self.watches.iter().all(|it| gpu::is_readable(&it.block, footprint.span()))
-        };
+        let footprint = self.footprint.as_ref().filter(|_| self.is_tracked && !self.is_dead)?;
+        if !self.is_the_hosts.get() {
+            self.watches
+                .iter()
+                .all(|it| gpu::is_readable(&it.block, footprint.span()))
+                .then(|| self.is_the_hosts.set(true))?;
+        }
         // SAFETY: without an error, the footprint lies inside the watched memory, which the host can read.
-        self.footprint.as_ref().filter(is_the_hosts).map(|it| unsafe { Readable::new(it) })
+        Some(unsafe { Readable::new(footprint) })
     }
 }
 
@@ -179,7 +205,18 @@ impl Operations {
         let operation = &mut self[id];
         (operation.site, operation.by_program, operation.access, operation.is_vacant) =
             (event.site, call.by_program, None, false);
-        event.data().for_each(|buffer| operation.uses.push(Use::new(buffer, memory)));
+        // A vacant operation keeps its uses, to be overwritten.
+        let mut count = 0;
+        for buffer in event.data() {
+            if count == operation.uses.len() {
+                operation.uses.push(Use::NONE);
+            }
+            operation.uses[count].set(buffer, memory);
+            count += 1;
+        }
+        if count < operation.uses.len() {
+            operation.uses.truncate(count);
+        }
         Some(id)
     }
 
@@ -206,7 +243,6 @@ impl Operations {
     pub(super) fn remove_if_over(&mut self, id: OperationId) {
         let operation = &mut self[id];
         if !(operation.holds_buffers || operation.request.is_some() || operation.is_listed || operation.is_vacant) {
-            operation.uses.clear();
             (operation.is_vacant, operation.started) = (true, None);
             self.vacant.push(id);
         }

@@ -55,7 +55,7 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn finish_plain(&mut self, receive: Option<u64>, traced: [Traced; 2], blocks: bool) {
         if let Some(number) = receive {
-            self.log.complete(number, Arrival::default());
+            self.log.complete_as_posted(number);
         }
         for traced in traced {
             self.trace.complete(traced, blocks);

@@ -29,7 +29,10 @@ impl Recorder {
             (Some(own), Timing::Blocking, _) => self.finish_plain(own.receive.map(|it| it.number), own.traced, true),
             (Some(_), _, &[(Change::Posted, id), _]) => {
                 let tracked = id.entry(&mut self.operations);
-                (tracked.pending, tracked.persistent) = (recording.own, None);
+                tracked.pending = recording.own;
+                if tracked.persistent.is_some() {
+                    tracked.persistent = None;
+                }
             }
             _ => return self.end_own(plan, context, recording, &Outcome::default()),
         }

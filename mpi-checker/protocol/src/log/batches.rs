@@ -33,7 +33,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    #[inline]
+    #[inline(always)]
     fn new(channel: Channel, descriptor: u64, count: u64, terms: Terms, number: u64) -> Self {
         let (kind, detail) = match (channel.lane, terms) {
             (Lane::Tag(tag), Terms::Buffered) => (0, tag as u64),
@@ -116,9 +116,11 @@ pub(crate) struct Outbox {
 
 impl Outbox {
     /// Returns the record's number. Messages, which have none yet, are numbered for each recipient.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, to: Rank, channel: Channel, payload: &Payload, terms: Terms, number: Option<u64>) -> u64 {
-        let recipient = self.recipients.entry(to).or_default();
+        let Some(recipient) = self.recipients.get_mut(&to) else {
+            return self.write_first(to, channel, payload, terms, number);
+        };
         let number = number.unwrap_or_else(|| {
             recipient.messages += 1;
             recipient.messages
@@ -140,6 +142,13 @@ impl Outbox {
             self.seal(to);
         }
         number
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn write_first(&mut self, to: Rank, channel: Channel, payload: &Payload, terms: Terms, number: Option<u64>) -> u64 {
+        self.recipients.insert(to, Recipient::default());
+        self.write(to, channel, payload, terms, number)
     }
 
     pub fn doubt(&mut self, to: Rank, channels: (ContextId, u32)) {
@@ -197,9 +206,16 @@ impl Outbox {
 }
 
 impl Recipient {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, entry: Entry, descriptor: &Rc<Descriptor>) {
         self.open.entries.push(entry);
+        if self.open.descriptors.last().is_none_or(|last| !Rc::ptr_eq(last, descriptor)) {
+            self.use_descriptor(descriptor);
+        }
+    }
+
+    #[inline(never)]
+    fn use_descriptor(&mut self, descriptor: &Rc<Descriptor>) {
         if !self.open.descriptors.iter().rev().any(|used| Rc::ptr_eq(used, descriptor)) {
             self.open.descriptors.push(descriptor.clone());
             self.new_descriptors.extend(self.told.insert(descriptor.id).then(|| descriptor.clone()));
@@ -243,8 +259,11 @@ impl Inbox {
         let writer = self.writers.entry(from).or_default();
         writer.batches += 1;
         writer.descriptors.extend(new.into_iter().map(|descriptor| (descriptor.id, descriptor)));
+        let mut last: Option<&Rc<Descriptor>> = None;
         for entry in entries.chunks_exact(size_of::<Entry>()).map(bytemuck::pod_read_unaligned::<Entry>) {
-            let (channel, record) = entry.unpack(from, writer.descriptors.get(&entry.descriptor)?.clone());
+            last =
+                last.filter(|last| last.id == entry.descriptor).or_else(|| writer.descriptors.get(&entry.descriptor));
+            let (channel, record) = entry.unpack(from, last?.clone());
             file(channel, record);
         }
         if header.forgets_descriptors {

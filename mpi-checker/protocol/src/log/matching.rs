@@ -22,7 +22,14 @@ pub(crate) enum Side {
 struct Queue {
     side: Side,
     first: Record,
-    rest: VecDeque<Record>,
+    #[allow(clippy::box_collection, reason = "a small queue is quicker to move")]
+    rest: Option<Box<VecDeque<Record>>>,
+}
+
+impl Queue {
+    fn records(&self) -> impl Iterator<Item = &Record> {
+        std::iter::once(&self.first).chain(self.rest.iter().flat_map(|rest| rest.iter()))
+    }
 }
 
 /// The last collective of a context about which we disagree with another rank.
@@ -42,8 +49,12 @@ pub(crate) struct Gaps {
 }
 
 impl Gaps {
-    #[inline]
+    #[inline(always)]
     fn covers(&self, channel: Channel) -> bool {
+        (self.has_given_up || self.has_lost_any() || channel.tag().is_none()) && self.search(channel)
+    }
+
+    fn search(&self, channel: Channel) -> bool {
         self.has_given_up
             || match channel.lane {
                 Lane::Tag(_) => self.has_lost_any() && channel.patterns().iter().any(|lost| self.lost.contains(lost)),
@@ -83,20 +94,20 @@ impl Matching {
             return;
         }
         match queues.entry(channel) {
-            Entry::Vacant(entry) => drop(entry.insert(Queue { side, first: record, rest: VecDeque::new() })),
+            Entry::Vacant(entry) => drop(entry.insert(Queue { side, first: record, rest: None })),
             Entry::Occupied(mut entry) if entry.get().side == side => {
                 let Queue { first, rest, .. } = entry.get_mut();
-                if rest.back_mut().unwrap_or(first).absorb(&record) {
+                if rest.as_mut().and_then(|rest| rest.back_mut()).unwrap_or(first).absorb(&record) {
                     return;
                 }
-                rest.push_back(record);
+                rest.get_or_insert_default().push_back(record);
             }
             Entry::Occupied(mut entry) => loop {
                 let queue = entry.get_mut();
                 pair(channel, side, &mut record, &mut queue.first, gaps, faults);
                 if queue.first.repeats == 0 {
                     *records -= 1;
-                    match queue.rest.pop_front() {
+                    match queue.rest.as_mut().and_then(|rest| rest.pop_front()) {
                         Some(next) => queue.first = next,
                         None if record.repeats == 0 => return drop(entry.remove()),
                         None => break (queue.side, queue.first) = (side, record),
@@ -120,7 +131,7 @@ impl Matching {
             if lost.len() < MOST_LOST_PATTERNS { pattern } else { Pattern { source: None, tag: None, ..pattern } };
         if !*has_given_up && lost.insert(pattern) {
             self.queues.retain(|&channel, _| !pattern.accepts(channel));
-            self.records = self.queues.values().map(|queue| 1 + queue.rest.len()).sum();
+            self.records = self.queues.values().map(|queue| queue.records().count()).sum();
         }
     }
 
@@ -131,9 +142,7 @@ impl Matching {
     /// The records that none of the other side's has met, each channel's in their order.
     pub fn unmatched(&self) -> impl Iterator<Item = (Channel, Side, &Record)> {
         let open = self.queues.iter().filter(|&(&channel, _)| !self.gaps.covers(channel));
-        open.flat_map(|(&channel, Queue { side, first, rest })| {
-            std::iter::once(first).chain(rest).map(move |record| (channel, *side, record))
-        })
+        open.flat_map(|(&channel, queue)| queue.records().map(move |record| (channel, queue.side, record)))
     }
 
     /// When this rank has made its last call: the collectives that the rank before it has called, and it has not.

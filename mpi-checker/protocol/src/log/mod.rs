@@ -60,7 +60,7 @@ impl CallLog {
     }
 
     /// Returns the message's number.
-    #[inline]
+    #[inline(always)]
     pub fn send(&mut self, to: Rank, context: &Context, tag: i32, payload: &Payload, is_buffered: bool) -> u64 {
         let channel = Channel { context: context.id, source: context.own, lane: Lane::Tag(tag) };
         self.outbox.write(to, channel, payload, if is_buffered { Terms::Buffered } else { Terms::Plain }, None)
@@ -74,11 +74,11 @@ impl CallLog {
     /// Returns the receive's number.
     #[inline(always)]
     pub fn post(&mut self, pattern: Pattern, payload: Option<Payload>) -> u64 {
-        let has_room = self.receives.len() < MOST_RECEIVES;
-        if !has_room {
-            self.matching.lose(pattern);
+        let number = self.receives.post(pattern, payload);
+        if self.receives.len() > MOST_RECEIVES {
+            self.abandon(number);
         }
-        self.receives.post(Receive { pattern, payload }, has_room)
+        number
     }
 
     /// A message that was set aside gets its receive.
@@ -89,7 +89,6 @@ impl CallLog {
     }
 
     /// If it stays unknown which message it took, those that it accepts can no longer be matched.
-    #[inline(always)]
     pub fn complete(&mut self, receive: u64, Arrival { envelope, bytes, has_failed }: Arrival) {
         self.receives.end(receive, |Receive { pattern, payload }| {
             let told = envelope.map(|(source, tag)| Pattern { source: Some(source), tag: Some(tag), ..*pattern });
@@ -104,12 +103,19 @@ impl CallLog {
         });
     }
 
+    /// For one without a wildcard that has succeeded.
+    #[inline(always)]
+    pub fn complete_as_posted(&mut self, receive: u64) {
+        self.receives.end(receive, |_| Some(Terms::Plain));
+    }
+
     /// The receive was cancelled.
     pub fn withdraw(&mut self, receive: u64) {
         self.receives.end(receive, |_| None);
     }
 
     /// Whether the receive has taken a message will never be known.
+    #[cold]
     pub fn abandon(&mut self, receive: u64) {
         self.receives.end(receive, |receive| {
             self.matching.lose(receive.pattern);

@@ -66,8 +66,9 @@ impl Receives {
 
     /// Returns its number.
     #[inline(always)]
-    pub fn post(&mut self, receive: Receive, is_followed: bool) -> u64 {
-        self.recent.push(Slot { receive, stage: if is_followed { Stage::Pending } else { Stage::Void } });
+    pub fn post(&mut self, pattern: Pattern, payload: Option<Payload>) -> u64 {
+        self.recent
+            .extend(std::iter::once_with(|| Slot { receive: Receive { pattern, payload }, stage: Stage::Pending }));
         self.settled + self.recent.len() as u64 - 1
     }
 

@@ -85,8 +85,9 @@ pub(super) struct Process<'a> {
     pub held: VecDeque<Operation<'a>>,
     /// Receives that will be cancelled, but could take a message until then.
     pub cancelled: Vec<Operation<'a>>,
-    pub messages: FxHashMap<Channel, VecDeque<Operation<'a>>>,
-    receives: FxHashMap<Channel, VecDeque<Operation<'a>>>,
+    pub messages: Queues<'a>,
+    receives: Queues<'a>,
+    spare: Spare<'a>,
     pub entered: FxHashMap<ContextId, u32>,
 }
 
@@ -114,9 +115,26 @@ pub(super) struct Replay<'a> {
     pub work: usize,
 }
 
-fn pop<'a>(queues: &mut FxHashMap<Channel, VecDeque<Operation<'a>>>, channel: Channel) -> Option<Operation<'a>> {
-    let Entry::Occupied(mut queue) = queues.entry(channel) else { return None };
-    if queue.get().len() == 1 { queue.remove().pop_front() } else { queue.get_mut().pop_front() }
+type Queues<'a> = FxHashMap<Channel, VecDeque<Operation<'a>>>;
+
+/// Queues that have become empty. Most hold one operation for a moment, and should cost no allocation.
+#[derive(Default)]
+struct Spare<'a>(Vec<VecDeque<Operation<'a>>>);
+
+impl<'a> Spare<'a> {
+    fn push(&mut self, queues: &mut Queues<'a>, operation: Operation<'a>) {
+        queues.entry(operation.channel()).or_insert_with(|| self.0.pop().unwrap_or_default()).push_back(operation);
+    }
+
+    #[inline]
+    fn pop(&mut self, queues: &mut Queues<'a>, channel: Channel) -> Option<Operation<'a>> {
+        let Entry::Occupied(mut queue) = (!queues.is_empty()).then(|| queues.entry(channel))? else { return None };
+        let first = queue.get_mut().pop_front();
+        if queue.get().is_empty() {
+            self.0.push(queue.remove());
+        }
+        first
+    }
 }
 
 impl<'a> Process<'a> {
@@ -209,6 +227,7 @@ impl<'a> Replay<'a> {
         }
     }
 
+    #[inline]
     fn operation(&self, rank: Rank, number: u32, mut event: Event) -> Option<Operation<'a>> {
         let index = &self.indexes[rank as usize];
         (event.kind < Event::WAIT).then_some(())?;
@@ -229,6 +248,7 @@ impl<'a> Replay<'a> {
     }
 
     /// The error says how the trace ends.
+    #[inline]
     fn next_event(&mut self, rank: Rank) -> Result<Event, Standing<'a>> {
         let (index, process) = (&self.indexes[rank as usize], &mut self.processes[rank as usize]);
         let (chunk, position) = (process.done / EVENTS_IN_A_CHUNK as u32, process.done as usize % EVENTS_IN_A_CHUNK);
@@ -316,11 +336,11 @@ impl<'a> Replay<'a> {
     fn send(&mut self, message: Operation<'a>, waits: bool, observer: &mut impl Observer<'a>) {
         let to = Rank::from(message.event.peer);
         let target = &mut self.processes[to as usize];
-        if let Some(receive) = pop(&mut target.receives, message.channel()) {
+        if let Some(receive) = target.spare.pop(&mut target.receives, message.channel()) {
             observer.meets(&receive);
             return self.release(to, receive.number);
         }
-        target.messages.entry(message.channel()).or_default().push_back(message);
+        target.spare.push(&mut target.messages, message);
         if waits {
             self.processes[message.rank as usize].open.insert(message.number, message);
         }
@@ -348,8 +368,8 @@ impl<'a> Replay<'a> {
 
     fn pair(&mut self, receive: Operation<'a>, observer: &mut impl Observer<'a>) {
         let process = &mut self.processes[receive.rank as usize];
-        let Some(message) = pop(&mut process.messages, receive.channel()) else {
-            return process.receives.entry(receive.channel()).or_default().push_back(receive);
+        let Some(message) = process.spare.pop(&mut process.messages, receive.channel()) else {
+            return process.spare.push(&mut process.receives, receive);
         };
         observer.meets(&receive);
         self.release(message.rank, message.number);
@@ -358,7 +378,7 @@ impl<'a> Replay<'a> {
 
     /// Lets go of the held receives that may be matched by now.
     fn review(&mut self, rank: Rank, observer: &mut impl Observer<'a>) {
-        loop {
+        while !self.process(rank).held.is_empty() {
             let process = self.process(rank);
             let is_due = |receive: &Operation| match receive.pattern() {
                 Pattern { source: None, .. } if self.semantics == Semantics::Lazy => false,

@@ -44,7 +44,7 @@ pub fn track(local: &Local, record: Record) {
 #[inline(always)]
 pub fn track_quickly(local: &Local, record: Record) -> bool {
     local.just_ended.update(|ended| Record { base: 0, ..ended });
-    RECORDS.insert_again(record)
+    RECORDS.insert_quickly(record)
 }
 
 /// Like [`track_quickly`], for a block above the smallest tier.
@@ -86,7 +86,7 @@ pub fn grow(base: usize, bytes: usize) {
 /// The quick part of [`free`], while nothing is traced.
 #[inline(always)]
 pub fn free_quickly(base: usize) -> Option<Record> {
-    RECORDS.remove_recent(base, |record| is_heap(record) && !record.watched)
+    RECORDS.remove_quickly(base, |record| is_heap(record) && !record.watched)
 }
 
 /// Ends the block that starts at `base`, if there is one.

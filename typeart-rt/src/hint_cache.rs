@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, compiler_fence};
 
 use crate::heap::RECORDS;
 use crate::local::Local;
-use crate::map::{ADDRESS_LIMIT, CachedVersion, DESCRIPTION_LIMIT, Version};
+use crate::map::{ADDRESS_LIMIT, CachedVersion, DESCRIPTION_BITS, Version};
 use crate::sys::{SparseTable, Zeroed};
 use crate::views::Element;
 use typeart_rt_abi::spread;
@@ -93,7 +93,7 @@ impl HintCache {
     /// Asks `work_out` unless the answer is remembered.
     #[inline(always)]
     pub fn effect(&self, tag: HintTag, description: u32, offset: usize, work_out: impl FnOnce() -> u32) -> u32 {
-        const OFFSET_BITS: u32 = TAG_SHIFT - DESCRIPTION_LIMIT.ilog2();
+        const OFFSET_BITS: u32 = TAG_SHIFT - DESCRIPTION_BITS;
         let cause = tag.0 | u64::from(description) << OFFSET_BITS | offset as u64;
         let (effect, fits) = (&self.effects[spread(cause, self.effects.len())], offset >> OFFSET_BITS == 0);
         if fits && effect.cause.load(Relaxed) == cause {

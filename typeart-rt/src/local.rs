@@ -222,10 +222,11 @@ impl Local {
     }
 
     /// Only inside [`enter`].
+    #[inline(always)]
     pub fn with_extras<T>(&self, work: impl FnOnce(&mut Extras) -> T) -> T {
         let mut extras = self.extras.take().unwrap_or_default();
         let result = work(&mut extras);
-        self.extras.set(Some(extras));
+        std::mem::forget(self.extras.replace(Some(extras)));
         result
     }
 

@@ -139,6 +139,11 @@ impl Notes {
         self.depth.store(depth.saturating_sub(own), Relaxed);
     }
 
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.depth.load(Relaxed) == 0
+    }
+
     /// An exception or a `longjmp` has left the calls below `level`.
     pub fn release(&self, level: usize) {
         self.depth.store(self.depth_above(level), Relaxed);

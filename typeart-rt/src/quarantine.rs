@@ -1,7 +1,6 @@
 //! Delays a thread's last few `free`s. While a block waits here nobody can reuse it, so a pointer into it is
 //! certainly dangling.
 
-use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -38,40 +37,49 @@ pub fn claim(block: usize) -> bool {
     place.load(Relaxed) == block && place.compare_exchange(block, 0, AcqRel, Relaxed).is_ok()
 }
 
+/// A ring, in which the next place is that of the oldest block.
 #[derive(Default)]
 pub struct Quarantine {
-    blocks: VecDeque<(Record, EndOfLife)>,
+    blocks: [Option<(Record, EndOfLife)>; MAX_BLOCKS],
+    next: usize,
     bytes: usize,
 }
 
 impl Quarantine {
-    /// Declines if another block has its place in the table.
-    pub fn admit(&mut self, record: Record, end_of_life: EndOfLife) -> bool {
-        let has_place = place_of(record.base).compare_exchange(0, record.base, AcqRel, Relaxed).is_ok();
-        if has_place {
-            self.bytes += record.bytes;
-            self.blocks.push_back((record, end_of_life));
+    /// Returns a block that must now really be freed: the oldest, or this one if another has its place in the table.
+    #[inline(always)]
+    pub fn admit(&mut self, record: Record, end_of_life: EndOfLife) -> Option<usize> {
+        if place_of(record.base).compare_exchange(0, record.base, AcqRel, Relaxed).is_err() {
+            return Some(record.base);
         }
-        has_place
+        let place = self.next % MAX_BLOCKS;
+        let oldest = self.release(place).filter(|&oldest| oldest != record.base && claim(oldest));
+        (self.blocks[place], self.next, self.bytes) =
+            (Some((record, end_of_life)), place + 1, self.bytes + record.bytes);
+        oldest
     }
 
+    #[inline(always)]
+    fn release(&mut self, place: usize) -> Option<usize> {
+        let (Record { base, bytes, .. }, _) = self.blocks[place].take()?;
+        self.bytes -= bytes;
+        Some(base)
+    }
+
+    #[inline(always)]
     pub fn is_too_full(&self) -> bool {
-        self.blocks.len() > MAX_BLOCKS || self.bytes > MAX_BYTES
+        self.bytes > MAX_BYTES
     }
 
     /// The address of a block that must now really be freed.
     pub fn release_oldest(&mut self) -> Option<usize> {
-        loop {
-            let (record, _) = self.blocks.pop_front()?;
-            self.bytes -= record.bytes;
-            if claim(record.base) {
-                return Some(record.base);
-            }
-        }
+        (self.next..self.next + MAX_BLOCKS)
+            .filter_map(|place| self.release(place % MAX_BLOCKS))
+            .find(|&block| claim(block))
     }
 
     pub fn find(&self, address: usize) -> Option<(Record, EndOfLife)> {
         let is_waiting = |record: &Record| place_of(record.base).load(Acquire) == record.base;
-        self.blocks.iter().copied().find(|(record, _)| record.span().contains(&address) && is_waiting(record))
+        self.blocks.iter().flatten().copied().find(|(record, _)| record.span().contains(&address) && is_waiting(record))
     }
 }

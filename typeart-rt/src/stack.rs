@@ -14,9 +14,11 @@ use crate::local::{self, Local};
 use crate::lockfree::{Variable, VariableStack, Writer};
 use crate::lookup::{Found, Home};
 use crate::map::{AddressMap, Record};
+use crate::passing::Notes;
 use crate::sys::arch::{self, local};
 use crate::sys::stack_bounds::word_in_own_stack;
-use crate::{thread, trace};
+use crate::thread::{self, Thread};
+use crate::trace;
 
 static ELSEWHERE: AddressMap = AddressMap::new();
 static ANY_ELSEWHERE: AtomicBool = AtomicBool::new(false);
@@ -58,12 +60,20 @@ pub fn push_quickly(address: usize, bytes: usize, variable: impl FnOnce() -> Opt
     local.bounds.get().contains(address) && end > address && list.push_lowest(end, variable, arch::stack_pointer())
 }
 
+/// The second try, for a frame with several variables.
+#[inline(always)]
+pub fn push_in_frame(variable: Variable) -> bool {
+    let local = local();
+    let list = local.untraced_variables.get().filter(|_| local.bounds.get().contains(variable.address));
+    list.is_some_and(|list| list.push_in_frame(variable, arch::stack_pointer()))
+}
+
 #[inline(always)]
 pub fn pop_quickly(address: usize) -> bool {
     local().untraced_variables.get().is_some_and(|list| !any_elsewhere() && list.pop_lowest(address))
 }
 
-#[inline(always)]
+#[inline(never)]
 pub fn push(variable: Variable) {
     let local = local();
     thread::attach(local);
@@ -135,6 +145,15 @@ pub fn forget_elsewhere(range: Range<usize>, end_of_life: EndOfLife) {
 /// The stack pointer moves up to `level`, which ends the variables below it on that stack.
 pub fn release(level: usize, return_address: usize) {
     let local = local();
+    // So it is each time that `setjmp` returns 0.
+    let is_idle = |thread: &Thread| thread.variables.iter().all(|list| list.is_idle_below(level));
+    if local.thread.get().is_some_and(is_idle)
+        && !local.is_busy()
+        && local.notes.get().is_none_or(Notes::is_empty)
+        && !any_elsewhere()
+    {
+        return;
+    }
     let end_of_life = EndOfLife::new(Cause::LeftScope, None, return_address);
     if is_on_own_stack(local, level) {
         recover_from_jump(local, level);

@@ -38,6 +38,24 @@ pub(crate) fn escapes(module: &Module<'_>, variable: Value<'_>) -> bool {
     false
 }
 
+/// The instructions by which the address of `variable` gets out, if they are few and certainly use no other variable's.
+pub(crate) fn ways_out(variable: Value<'_>) -> Option<Vec<Value<'_>>> {
+    const FEW: usize = 8;
+    let (mut addresses, mut ways) = (vec![variable], Vec::new());
+    while let Some(address) = addresses.pop() {
+        for user in address.users().filter(|&user| !only_accesses(user, address)) {
+            if user.is(Opcode::LLVMGetElementPtr) {
+                addresses.push(user);
+            } else if ways.len() < FEW && (user.callee().is_some() || user.is(Opcode::LLVMStore)) {
+                ways.extend((!ways.contains(&user)).then_some(user));
+            } else {
+                return None;
+            }
+        }
+    }
+    Some(ways)
+}
+
 fn yields_address(user: Value<'_>) -> bool {
     user.is(Opcode::LLVMGetElementPtr)
         || user.is(Opcode::LLVMPHI)

@@ -13,6 +13,8 @@
 //! (`stackrestore`, a caught exception, `longjmp`), `__typeart_stack_release` drops everything below it. No call
 //! depends on whose frame it runs in, so link-time optimisation may still inline the function.
 //!
+//! A variable whose address gets out only on some paths is pushed there, unless it has been, and popped only if it was.
+//!
 //! A small variable of a loop is pushed in the first pass only, and keeps its place and its record from then on:
 //!
 //! ```text
@@ -32,7 +34,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_runtime_calls::{Entry, Reader};
 
 use crate::entry::{self, Emitter};
-use crate::escape::escapes;
+use crate::escape::{escapes, ways_out};
 use crate::ir::{self, Opcode, Value};
 use crate::readers;
 
@@ -40,6 +42,8 @@ type Emitted = Result<(), BuilderError>;
 
 /// A larger variable of a loop goes on sharing its space with others.
 const MAX_KEPT_BYTES: i64 = 256;
+/// Each flag is tested at each exit, which must not make the code grow with the square of a function.
+const MAX_FLAGS: usize = 256;
 
 pub(crate) fn track_variables(emitter: &Emitter<'_, '_>) -> Emitted {
     let layout = TargetData::create(&emitter.module.get_data_layout().as_str().to_string_lossy());
@@ -78,6 +82,7 @@ struct Survey<'ctx> {
     restores: Vec<InstructionValue<'ctx>>,
     /// Control can arrive behind these from frames that never returned.
     arrivals: Vec<InstructionValue<'ctx>>,
+    returns_twice: bool,
 }
 
 struct Frame<'a, 'ctx> {
@@ -95,10 +100,18 @@ impl<'ctx> Frame<'_, 'ctx> {
             .variables
             .retain(|variable| variable.address.is(Opcode::LLVMLoad) || escapes(self.emitter.module, variable.address));
         let mut any_dynamic = false;
-        let loops = if survey.variables.is_empty() { FxHashSet::default() } else { self.loops() };
-        let (kept, others): (Vec<_>, Vec<_>) = survey.variables.iter().partition(|it| self.can_be_kept(it, &loops));
-        for variable in others {
-            if self.has_fixed_place(variable.address) {
+        let is_optimised = !survey.variables.is_empty() && self.is_optimised();
+        let loops = is_optimised.then(|| Value::new(self.function).blocks_in_loops()).into_iter().flatten().collect();
+        // After a `longjmp` a flag may have any of its values.
+        let may_wait = is_optimised && !survey.returns_twice && survey.variables.len() <= MAX_FLAGS;
+        let mut flagged = Vec::new();
+        for variable in &survey.variables {
+            let (is_kept, ways_out) =
+                (self.can_be_kept(variable, &loops), may_wait.then(|| self.later_ways_out(variable)).flatten());
+            if is_kept || ways_out.is_some() {
+                let starts = || variable.markers("start").into_iter().map(Value::new).collect();
+                flagged.push((variable, ways_out.unwrap_or_else(starts), is_kept));
+            } else if self.has_fixed_place(variable.address) {
                 self.track_fixed(variable, &survey)?;
             } else {
                 self.position_after(Some(variable.declared));
@@ -113,7 +126,9 @@ impl<'ctx> Frame<'_, 'ctx> {
             self.position_after(Some(arrival));
             self.release(self.intrinsic("llvm.stacksave")?)?;
         }
-        kept.into_iter().try_for_each(|variable| self.keep(variable, &survey.exits))?;
+        flagged.into_iter().try_for_each(|(variable, pushes, is_kept)| {
+            self.track_by_flag(variable, &pushes, is_kept, &survey.exits)
+        })?;
         survey.markers.into_iter().for_each(InstructionValue::erase_from_basic_block);
         Ok(())
     }
@@ -139,7 +154,8 @@ impl<'ctx> Frame<'_, 'ctx> {
                     survey.markers.push(instruction);
                 }
                 InstructionOpcode::Call if value.calls_with_attribute(returns_twice) => {
-                    survey.arrivals.push(instruction)
+                    survey.arrivals.push(instruction);
+                    survey.returns_twice = true;
                 }
                 _ => {}
             }
@@ -183,17 +199,19 @@ impl<'ctx> Frame<'_, 'ctx> {
         Ok(())
     }
 
-    /// None where the markers must stay, for AddressSanitizer or because the function is not optimised.
-    fn loops(&self) -> FxHashSet<ir::BasicBlock<'ctx>> {
+    /// Otherwise the markers must stay as they are, as for AddressSanitizer.
+    fn is_optimised(&self) -> bool {
         let has =
             |name| self.function.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id(name));
-        let needs_markers =
-            ["sanitize_address", "sanitize_memory", "optnone"].into_iter().any(|name| has(name).is_some());
-        if needs_markers {
-            FxHashSet::default()
-        } else {
-            Value::new(self.function).blocks_in_loops().into_iter().collect()
-        }
+        ["sanitize_address", "sanitize_memory", "optnone"].into_iter().all(|name| has(name).is_none())
+    }
+
+    /// `None` if its address gets out as soon as it exists, or in ways that are hard to tell.
+    fn later_ways_out(&self, variable: &Variable<'ctx>) -> Option<Vec<Value<'ctx>>> {
+        let births: Vec<_> = variable.markers("start").into_iter().map(|start| Value::new(start).block()).collect();
+        let is_plain = variable.address.is(Opcode::LLVMAlloca) && self.has_fixed_place(variable.address);
+        let ways = (is_plain && !births.is_empty()).then(|| ways_out(variable.address))??;
+        ways.iter().all(|way| !births.contains(&way.block())).then_some(ways)
     }
 
     fn can_be_kept(&self, variable: &Variable<'ctx>, loops: &FxHashSet<ir::BasicBlock<'ctx>>) -> bool {
@@ -204,7 +222,14 @@ impl<'ctx> Frame<'_, 'ctx> {
             && variable.markers("start").into_iter().any(is_in_loop)
     }
 
-    fn keep(&self, variable: &Variable<'ctx>, exits: &[InstructionValue<'ctx>]) -> Emitted {
+    /// It is pushed in front of the first of `pushes` that is reached.
+    fn track_by_flag(
+        &self,
+        variable: &Variable<'ctx>,
+        pushes: &[Value<'ctx>],
+        stays: bool,
+        exits: &[InstructionValue<'ctx>],
+    ) -> Emitted {
         let (builder, truth) = (self.builder, self.emitter.context.bool_type());
         self.position_after(None);
         let kept = builder.build_alloca(truth, "kept")?;
@@ -216,17 +241,22 @@ impl<'ctx> Frame<'_, 'ctx> {
             call.receive(builder, call);
             builder.build_store(kept, truth.const_int(now_kept.into(), false)).map(drop)
         };
-        for start in variable.markers("start") {
-            builder.position_before(&start);
+        for place in pushes.iter().filter_map(|place| place.instruction()) {
+            builder.position_before(&place);
             let is_new = builder.build_not(is_kept()?, "")?;
-            only_if(is_new, self.push(Entry::StackKeep, variable)?, true)?;
-            start.erase_from_basic_block();
+            only_if(is_new, self.push(if stays { Entry::StackKeep } else { Entry::StackPush }, variable)?, true)?;
         }
         for end in variable.markers("end") {
-            builder.position_before(&end);
-            only_if(readers::is_present(self.emitter, builder, Reader::Scopes)?, pop()?, false)?;
-            end.erase_from_basic_block();
+            if stays {
+                builder.position_before(&end);
+                only_if(readers::is_present(self.emitter, builder, Reader::Scopes)?, pop()?, false)?;
+            } else {
+                self.position_before_leaving(end);
+                only_if(is_kept()?, pop()?, false)?;
+            }
         }
+        let markers = ["start", "end"].into_iter().filter(|_| stays).flat_map(|which| variable.markers(which));
+        markers.for_each(InstructionValue::erase_from_basic_block);
         for &exit in exits {
             self.position_before_leaving(exit);
             only_if(is_kept()?, pop()?, false)?;

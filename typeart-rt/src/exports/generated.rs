@@ -236,13 +236,13 @@ pub extern "C" fn stack_keep(address: usize, bytes: usize, slot: &Slot, frame: &
     }
 }
 
-#[cold]
 #[inline(never)]
 extern "C" fn push_anywhere(address: usize, bytes: usize, slot: &Slot, frame: &usize, caller: usize) {
     let Some(site) = slot.known_site().or_else(|| first_visit(slot)) else { return };
     site.note_caller(caller);
     if address.wrapping_add(bytes) > address {
-        local::contain(|| stack::push(variable_at(address, bytes, site, frame)));
+        let variable = variable_at(address, bytes, site, frame);
+        local::contain(|| (!stack::push_in_frame(variable)).then(|| stack::push(variable)));
     }
 }
 
@@ -257,7 +257,6 @@ pub extern "C" fn stack_pop(address: usize, caller: usize) {
     }
 }
 
-#[cold]
 #[inline(never)]
 extern "C" fn pop_anywhere(address: usize, caller: usize) {
     local::contain(|| stack::pop(address, caller));

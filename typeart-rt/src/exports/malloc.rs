@@ -12,6 +12,7 @@ use crate::deaths::EndOfLife;
 use crate::heap::{self, Reallocation};
 use crate::local::{self, Local};
 use crate::map::Record;
+use crate::quarantine::Quarantine;
 use crate::sys::arch::{self, interpose};
 use crate::{quarantine, stack, uninstrumented};
 
@@ -185,27 +186,26 @@ unsafe extern "C" fn free_ended<const WHICH: usize>(block: usize, caller: usize)
     unsafe { allocator.free(block) }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn delay_free(local: &Local, record: Record, caller: usize) {
     let (site, user) = local.freed_at.get();
     let end_of_life = EndOfLife::new(Cause::Freed, site, if user == 0 { caller } else { user });
-    let mut newcomer = Some(record);
-    let mut is_too_full = true;
-    while is_too_full {
-        let due = local::enter(|local| {
-            local.with_extras(|extras| {
-                let quarantine = &mut extras.quarantine;
-                let refused = newcomer.take().filter(|&record| !quarantine.admit(record, end_of_life));
-                let due = refused.map(|record| record.base);
-                let due = due.or_else(|| quarantine.is_too_full().then(|| quarantine.release_oldest())?);
-                is_too_full = quarantine.is_too_full();
-                due
-            })
-        });
-        let Some(block) = due.flatten() else { return };
+    let (mut due, mut is_too_full) =
+        in_quarantine(|it| it.admit(record, end_of_life)).unwrap_or((Some(record.base), false));
+    loop {
         // SAFETY: the program has freed this block, and we have held that call back until now.
-        unsafe { ALLOCATORS[BEHIND].free(block) };
+        due.into_iter().for_each(|block| unsafe { ALLOCATORS[BEHIND].free(block) });
+        if !is_too_full {
+            return;
+        }
+        (due, is_too_full) = in_quarantine(Quarantine::release_oldest).unwrap_or_default();
     }
+}
+
+/// Also says whether it is still too full.
+#[inline(always)]
+fn in_quarantine(work: impl FnOnce(&mut Quarantine) -> Option<usize>) -> Option<(Option<usize>, bool)> {
+    local::enter(|local| local.with_extras(|extras| (work(&mut extras.quarantine), extras.quarantine.is_too_full())))
 }
 
 #[inline(never)]

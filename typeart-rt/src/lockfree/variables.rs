@@ -147,23 +147,51 @@ impl VariableStack {
         is_pushed
     }
 
+    /// Like [`Self::push_lowest`], among the variables of the newest frame, whose order the compiler has chosen.
+    #[inline(always)]
+    pub fn push_in_frame(&self, variable: Variable, level: usize) -> bool {
+        let Some(_writer) = self.writer(level) else { return false };
+        let length = self.length.load(Relaxed);
+        let Some(slots) = self.all_slots().get(..=length) else { return false };
+        let is_below = |slot: &&Slot| {
+            slot.end() <= variable.address
+                && slot.frame.load(Relaxed) == variable.frame
+                && slot.return_address.load(Relaxed) == variable.return_address
+        };
+        let position = length - slots[..length].iter().rev().take_while(is_below).count();
+        let is_clear =
+            slots[..position].last().is_none_or(|above| above.address() >= variable.address + variable.bytes);
+        if is_clear {
+            slots[position..].windows(2).rev().for_each(|pair| pair[1].set(pair[0].get()));
+            slots[position].set(variable);
+            self.length.store(length + 1, Relaxed);
+        }
+        is_clear
+    }
+
     /// The owner's quick way to remove a variable, if it is the lowest and not watched. It is one store, and a signal
     /// handler that comes before that changes only what lies below.
     #[inline(always)]
     pub fn pop_lowest(&self, address: usize) -> bool {
         let last = self.length.load(Relaxed).wrapping_sub(1);
-        let is_plain = |slot: &Slot| slot.address() == address && !slot.watched.load(Relaxed);
-        let is_lowest = self.writer_level().is_none() && self.all_slots().get(last).is_some_and(is_plain);
-        if is_lowest {
+        let Some(lowest) = self.all_slots().get(last).filter(|_| self.writer_level().is_none()) else { return false };
+        let is_it = lowest.address() == address && !lowest.watched.load(Relaxed);
+        if is_it {
             self.length.store(last, Release);
         }
-        is_lowest
+        is_it
     }
 
     /// For the owner only.
     #[inline(always)]
     pub fn writer_level(&self) -> Option<usize> {
         Some(self.writer_level.load(Relaxed)).filter(|&level| level != 0)
+    }
+
+    /// For the owner only: whether no variable starts below `level`, and no writer is at work.
+    #[inline(always)]
+    pub fn is_idle_below(&self, level: usize) -> bool {
+        self.writer_level().is_none() && self.live_slots().last().is_none_or(|lowest| lowest.address() >= level)
     }
 
     /// Forgets everything, even if a writer was at work.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use super::shard::Shard;
+use super::node::is_vacant;
+use super::shard::{Locked, Shard};
 use super::tree::{Cursor, Tree};
 use super::{ADDRESS_LIMIT, AddressMap, Record, TIERS, Tier};
 
@@ -20,15 +21,14 @@ impl AddressMap {
     /// Like [`Self::insert`], but an old record with the same base and size stays if `keeps` says so.
     #[inline(always)]
     pub fn insert_unless(&'static self, record: Record, keeps: Keeps) -> bool {
-        self.insert_in_gap(TIERS[0], record) || self.insert_anywhere(record, keeps)
+        self.insert_in_gap(TIERS[0], record, |shard| shard.is_used().then(|| shard.write()))
+            || self.insert_anywhere(record, keeps)
     }
 
-    /// The quick part of [`Self::insert`]: it declines unless the record takes the place of one that this thread has
-    /// just removed.
+    /// The quick part of [`Self::insert`], for a small record in a stretch that only this thread has written.
     #[inline(always)]
-    pub fn insert_again(&'static self, record: Record) -> bool {
-        let locked = self.shard_of(TIERS[0], record.base).and_then(Shard::write_as_owner);
-        locked.is_some_and(|(_guard, tree)| refill(TIERS[0], tree, record))
+    pub fn insert_quickly(&'static self, record: Record) -> bool {
+        self.insert_in_gap(TIERS[0], record, Shard::write_as_owner)
     }
 
     /// Puts a record in the place of the one that this thread has just inserted at the same base, if that is no
@@ -49,8 +49,8 @@ impl AddressMap {
     #[inline(always)]
     pub fn redescribe_recent(&'static self, base: usize, old: u32, new: u32) -> Option<()> {
         let tier = TIERS[0];
-        let shard = self.shard_of(tier, base).filter(|shard| shard.has_just_written(tier.key(base)))?;
-        let (_guard, tree) = shard.write_as_owner()?;
+        let (_guard, tree) =
+            self.shard_of(tier, base).filter(|shard| shard.has_just_written(tier.key(base)))?.write_as_owner()?;
         let cursor = tree.at_hand(tier.key(base))?;
         let record = tier.record_at(Some(cursor), base).filter(|now| (now.base, now.description) == (base, old))?;
         cursor.set_floor_value(Record { description: new, ..record }.value());
@@ -59,19 +59,24 @@ impl AddressMap {
 
     /// Mostly one search shows both that nothing overlaps and where the record goes. Declines in all other cases.
     #[inline(always)]
-    fn insert_in_gap(&'static self, tier: Tier, record: Record) -> bool {
+    pub(super) fn insert_in_gap(
+        &'static self,
+        tier: Tier,
+        record: Record,
+        lock: impl FnOnce(&'static Shard) -> Option<Locked>,
+    ) -> bool {
         let (key, length) = (tier.key(record.base), record.bytes.max(1));
         if record.base == 0 || length > self.reach(tier) || (key as usize + length - 1) >> tier.shift != 0 {
             return false;
         }
-        let Some(shard) = self.used_shard(tier, record.base) else { return false };
-        let (_guard, tree) = shard.write();
-        if refill(tier, tree, record) {
-            return true;
-        }
+        let Some((_guard, tree)) = self.shard_of(tier, record.base).and_then(lock) else { return false };
         let cursor = tree.seek_to_write(key + (length - 1) as u32);
-        let is_clear = match tier.record_at(cursor, record.base) {
-            Some(before) => before.base + before.bytes.max(1) <= record.base,
+        let is_clear = match cursor.zip(cursor.and_then(Cursor::floor)) {
+            Some((cursor, (own, value))) if own == key && is_vacant(value) => {
+                cursor.fill_floor(record.value());
+                return true;
+            }
+            Some((_, entry)) => tier.record_of(entry, record.base).span().end <= record.base,
             None => key as usize >= self.reach(tier),
         };
         is_clear && tree.insert_at(cursor, key, record.value())
@@ -85,15 +90,12 @@ impl AddressMap {
             self.reach[tier.number].fetch_max(record.span().len(), Relaxed);
         }
         self.drain_tiers(&TIERS[..tier.number], record.span(), drop);
-        let is_inserted =
-            tier.number == 1 && self.insert_in_gap(TIERS[1], record) || self.evict_and_insert(tier, record, keeps);
+        let is_inserted = tier.number == 1
+            && self.insert_in_gap(TIERS[1], record, |shard| shard.is_used().then(|| shard.write()))
+            || self.evict_and_insert(tier, record, keeps);
         let is_in_one_stretch = tier.shard_index(record.base) == tier.shard_index(record.span().end - 1);
         let shows_in_its_leaf = tier.number == 0 && is_in_one_stretch;
-        if !is_in_one_stretch {
-            // A vacancy promises that nothing lies in its place.
-            let next = self.used_shard(tier, record.span().end - 1).map(Shard::write);
-            next.into_iter().for_each(|(_guard, tree)| tree.close_vacancy());
-        }
+
         let coarser = &TIERS[tier.number + 1..];
         if !shows_in_its_leaf && coarser.iter().any(|&tier| self.last_overlapping(tier, record.span()).is_some()) {
             self.nestings.fetch_add(1, Release);
@@ -108,10 +110,16 @@ impl AddressMap {
             }
             self.evict_from(tier, record.span());
         }
-        let index = tier.shard_index(record.base);
+        // No record of these tiers spans more than two stretches.
+        let (index, last) = (tier.shard_index(record.base), record.span().end - 1);
+        if let Some(next) = self.used_shard(tier, last).filter(|_| tier.number < 2 && tier.shard_index(last) != index) {
+            let (_guard, tree) = next.write();
+            clear_vacancies(tier, tree, record.span(), last);
+        }
         let is_listed = |shard: &&Shard| shard.is_used() || self.occupancy.add(index).is_some();
         let Some(shard) = self.shards.get_or_create(index).filter(is_listed) else { return false };
         let (key, (_guard, tree)) = (tier.key(record.base), shard.write());
+        clear_vacancies(tier, tree, record.span(), record.base);
         let cursor = tree.seek_to_write(key);
         // Another thread may have claimed the same address meanwhile.
         let is_taken = cursor.and_then(Cursor::floor).is_some_and(|(other, _)| other == key);
@@ -138,13 +146,12 @@ impl AddressMap {
         Some(Record::from_value(base, value))
     }
 
-    /// The quick part of [`Self::remove`]: it declines all but the small record that this thread has written last in
-    /// its stretch.
+    /// The quick part of [`Self::remove`], for a small record in a stretch that only this thread has written.
     #[inline(always)]
-    pub fn remove_recent(&'static self, base: usize, accept: impl Fn(&Record) -> bool) -> Option<Record> {
+    pub fn remove_quickly(&'static self, base: usize, accept: impl Fn(&Record) -> bool) -> Option<Record> {
         let tier = TIERS[0];
         let (_guard, tree) = self.shard_of(tier, base)?.write_as_owner()?;
-        let value = remove_at(tier, tree, tree.at_hand(tier.key(base))?, base, accept)?;
+        let value = remove_at(tier, tree, tree.seek_to_write(tier.key(base))?, base, accept)?;
         Some(Record::from_value(base, value))
     }
 
@@ -157,7 +164,7 @@ impl AddressMap {
     #[inline(always)]
     fn remove_if_present(&'static self, tier: Tier, base: usize, accept: impl Fn(&Record) -> bool) -> Option<u64> {
         let floor = self.used_shard(tier, base)?.floor(tier.key(base))?;
-        floor.entry.filter(|&(key, _)| key == tier.key(base))?;
+        floor.entry.filter(|&(key, _)| key == tier.key(base) && !floor.is_vacant)?;
         self.remove_from(tier, base, accept)
     }
 
@@ -205,15 +212,14 @@ impl AddressMap {
     }
 }
 
-/// Puts a small record in the tree's vacancy, if that has its base and room for it.
-#[inline(always)]
-pub(super) fn refill(tier: Tier, tree: &Tree, record: Record) -> bool {
-    let key = tier.key(record.base);
-    let fits = |cursor: &Cursor| {
-        tier.record_at(Some(*cursor), record.base).is_some_and(|old| record.bytes <= old.bytes)
-            && key as usize + record.bytes <= 1 << tier.shift
-    };
-    tree.vacancy_at(key).filter(fits).map(|cursor| tree.fill_vacancy(cursor, record.value())).is_some()
+/// Removes the vacant entries that overlap `span`, from the tree of the stretch that `within` lies in.
+fn clear_vacancies(tier: Tier, tree: &Tree, span: Range<usize>, within: usize) {
+    let last = (span.end - 1).min(within | ((1 << tier.shift) - 1));
+    let is_in_the_way =
+        |entry @ (_, value): (u32, u64)| is_vacant(value) && tier.record_of(entry, within).span().end > span.start;
+    while let Some(cursor) = tree.seek_to_write(tier.key(last)).filter(|it| it.floor().is_some_and(is_in_the_way)) {
+        tree.remove_at(cursor);
+    }
 }
 
 /// Returns the record's value.
@@ -226,11 +232,11 @@ pub(super) fn remove_at(
     accept: impl Fn(&Record) -> bool,
 ) -> Option<u64> {
     let (key, value) = cursor.floor()?;
-    if key != tier.key(base) || !accept(&Record::from_value(base, value)) {
+    if key != tier.key(base) || is_vacant(value) || !accept(&Record::from_value(base, value)) {
         return None;
     }
     if tier.number < 2 {
-        tree.vacate(cursor, key)
+        tree.vacate(cursor, value)
     } else {
         tree.remove_at(cursor)
     }

@@ -6,7 +6,8 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::Acquire;
 
-use super::change::{refill, remove_at};
+use super::change::remove_at;
+use super::shard::Shard;
 use super::{AddressMap, Record, TIERS};
 
 /// Its start and end, and how often the stretches under it had been written. All zeros are an empty one.
@@ -27,13 +28,11 @@ impl AddressMap {
         Some(shards.iter().map(|shard| shard.version().load(Acquire)).sum())
     }
 
-    /// Like [`Self::insert_again`] for a record of the middle tier.
+    /// Like [`Self::insert_quickly`] for a record of the middle tier.
     #[inline(always)]
     pub fn insert_large_again(&'static self, record: Record, clear: &ClearRange) -> Option<()> {
         let (tier, (start, end)) = (TIERS[1], (record.base, record.span().end));
-        let shard =
-            self.shard_of(tier, start).filter(|_| record.may_have_pieces() && record.bytes <= tier.max_bytes)?;
-        shard.has_vacancy_at(tier.key(start)).then_some(())?;
+        (record.may_have_pieces() && record.bytes <= tier.max_bytes).then_some(())?;
         let now = (start, end, self.small_writes(start, end)?);
         if clear.0.get() != now {
             self.is_clear_of_small(start, end).then(|| clear.0.set(now))?;
@@ -41,18 +40,17 @@ impl AddressMap {
         if self.reach(TIERS[2]) > 0 && self.lies_in_huge(record) {
             return None;
         }
-        let (_guard, tree) = shard.write_as_owner()?;
-        refill(tier, tree, record).then_some(())
+        self.insert_in_gap(tier, record, Shard::write_as_owner).then_some(())
     }
 
-    /// Like [`Self::remove_recent`], for the record whose range is `clear`.
+    /// Like [`Self::remove_quickly`], for the record whose range is `clear`.
     #[inline(always)]
     pub fn remove_large_recent(&'static self, clear: &ClearRange, accept: impl Fn(&Record) -> bool) -> Option<Record> {
         let (tier, (start, end, writes)) = (TIERS[1], clear.0.get());
         (end > start && self.small_writes(start, end)? == writes).then_some(())?;
         let (_guard, tree) = self.shard_of(tier, start)?.write_as_owner()?;
         let is_it = |record: &Record| record.span().end == end && accept(record);
-        Some(Record::from_value(start, remove_at(tier, tree, tree.at_hand(tier.key(start))?, start, is_it)?))
+        Some(Record::from_value(start, remove_at(tier, tree, tree.seek_to_write(tier.key(start))?, start, is_it)?))
     }
 
     #[inline(never)]

@@ -6,6 +6,9 @@
 //!
 //! The records of one tier never overlap: a new one evicts the old. A new record also evicts those of finer tiers
 //! that start inside it, but it may itself lie inside one of a coarser tier, as a pool's block does, and then hides it.
+//!
+//! A removed record leaves a vacant entry, since allocators soon hand out the same address again and then nothing has to
+//! move. A vacant entry overlaps no other of its tier either.
 
 mod change;
 mod large;
@@ -37,8 +40,11 @@ pub const ADDRESS_LIMIT: usize = 1 << 48;
 
 // A value holds the size, the description and the mark of a watch.
 const SIZE_BITS: u32 = 40;
-const DESCRIPTION_BITS: u32 = 23;
-pub const DESCRIPTION_LIMIT: u32 = 1 << DESCRIPTION_BITS;
+pub const DESCRIPTION_BITS: u32 = 23;
+/// It stands in the place of the description in a vacant entry.
+pub const DESCRIPTION_LIMIT: u32 = (1 << DESCRIPTION_BITS) - 1;
+/// The bits that all vacant entries have, and no others.
+const VACANT: u64 = (DESCRIPTION_LIMIT as u64) << SIZE_BITS | 1 << 63;
 
 const SHARDS_PER_PART: usize = 1 << 16;
 
@@ -80,7 +86,7 @@ impl Record {
         Self {
             base,
             bytes: (value & ((1 << SIZE_BITS) - 1)) as usize,
-            description: (value >> SIZE_BITS) as u32 % DESCRIPTION_LIMIT,
+            description: (value >> SIZE_BITS) as u32 & DESCRIPTION_LIMIT,
             watched: value >> 63 == 1,
         }
     }
@@ -127,10 +133,10 @@ impl Tier {
         Record::from_value(address - self.key(address) as usize + key as usize, value)
     }
 
-    /// The record before `cursor`, in the stretch of `address`.
+    /// The live record before `cursor`, in the stretch of `address`.
     #[inline(always)]
     fn record_at(self, cursor: Option<Cursor>, address: usize) -> Option<Record> {
-        Some(self.record_of(cursor?.floor()?, address))
+        Some(self.record_of(cursor?.floor().filter(|&(_, value)| !node::is_vacant(value))?, address))
     }
 }
 

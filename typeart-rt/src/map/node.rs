@@ -4,8 +4,9 @@
 //! worst, and the shard's version tells it so.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
+use super::VACANT;
 use crate::sys::arch::CACHE_LINE;
 use crate::sys::{self, ForkLock, SparseTable, SpinLock, Zeroed};
 
@@ -19,9 +20,10 @@ pub type NodeId = u32;
 /// Sorted keys with their values. In an inner node, a value is a child and its key is the least key below it.
 #[repr(C, align(128))]
 pub struct Node {
-    length: AtomicU16,
+    length: AtomicU8,
+    vacancies: AtomicU8,
     /// 0 for a leaf.
-    height: AtomicU16,
+    height: AtomicU8,
     /// Unused ones are [`NO_KEY`], so that a search need not look at the length.
     keys: [AtomicU32; CAPACITY],
     /// Grows whenever a leaf changes, also from one use of the node to the next.
@@ -49,6 +51,11 @@ pub fn fork_lock() -> ForkLock<'static> {
     POOL.for_fork()
 }
 
+#[inline(always)]
+pub fn is_vacant(value: u64) -> bool {
+    value >= VACANT
+}
+
 impl Node {
     #[inline(always)]
     pub fn get(id: NodeId) -> Option<&'static Self> {
@@ -56,7 +63,7 @@ impl Node {
     }
 
     /// An empty node, or `None` if memory has run out.
-    pub fn allocate(height: u16) -> Option<(NodeId, &'static Self)> {
+    pub fn allocate(height: u8) -> Option<(NodeId, &'static Self)> {
         let (id, node) = POOL.with(|pool| {
             if let Some(node) = Self::get(pool.first_free) {
                 return Some((std::mem::replace(&mut pool.first_free, node.value(0) as NodeId), node));
@@ -88,7 +95,27 @@ impl Node {
     }
 
     #[inline(always)]
-    pub fn height(&self) -> u16 {
+    pub fn vacancies(&self) -> usize {
+        self.vacancies.load(Relaxed).into()
+    }
+
+    #[inline(always)]
+    pub fn add_vacancies(&self, more: i8) {
+        self.vacancies.store(self.vacancies.load(Relaxed).wrapping_add_signed(more), Relaxed);
+    }
+
+    /// Drops the vacant entries, but not a first one, whose key the node above has too.
+    pub fn compact(&self) {
+        let mut length = 1;
+        for index in (1..self.len()).filter(|&index| !is_vacant(self.value(index))) {
+            self.copy(index, length);
+            length += 1;
+        }
+        self.truncate(length);
+    }
+
+    #[inline(always)]
+    pub fn height(&self) -> u8 {
         self.height.load(Relaxed)
     }
 
@@ -144,18 +171,19 @@ impl Node {
         }
         self.set_key(position, key);
         self.set_value(position, value);
-        self.length.store(length as u16 + 1, Relaxed);
+        self.length.store(length as u8 + 1, Relaxed);
         self.note_change();
     }
 
     #[inline(always)]
     pub fn remove(&self, position: usize) {
         let last = self.len() - 1;
+        self.add_vacancies(-i8::from(is_vacant(self.value(position))));
         for index in position..last {
             self.copy(index + 1, index);
         }
         self.set_key(last, NO_KEY);
-        self.length.store(last as u16, Relaxed);
+        self.length.store(last as u8, Relaxed);
         self.note_change();
     }
 
@@ -167,15 +195,24 @@ impl Node {
 
     /// Moves the entries from `first` on to the end of `other`, which has room for them.
     pub fn move_tail(&self, first: usize, other: &Self) {
-        for index in first..self.len() {
-            other.insert(other.len(), self.key(index), self.value(index));
+        let (start, count) = (other.len(), self.len() - first);
+        for index in 0..count {
+            other.set_key(start + index, self.key(first + index));
+            other.set_value(start + index, self.value(first + index));
         }
+        other.set_length(start + count, other.vacancies() + self.vacancies() > 0);
         self.truncate(first);
     }
 
-    fn truncate(&self, length: usize) {
+    pub fn truncate(&self, length: usize) {
         (length..CAPACITY).for_each(|index| self.set_key(index, NO_KEY));
-        self.length.store(length as u16, Relaxed);
+        self.set_length(length, self.vacancies() > 0);
+    }
+
+    fn set_length(&self, length: usize, may_have_vacancies: bool) {
+        let counted = if may_have_vacancies { length } else { 0 };
+        self.vacancies.store((0..counted).filter(|&index| is_vacant(self.value(index))).count() as u8, Relaxed);
+        self.length.store(length as u8, Relaxed);
         self.note_change();
     }
 }

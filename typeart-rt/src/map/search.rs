@@ -89,10 +89,11 @@ impl AddressMap {
     fn find_in(&'static self, tier: Tier, address: usize) -> Option<(Record, CounterValue)> {
         // Mostly the record starts in the same stretch.
         if let Some(floor) = self.used_shard(tier, address).and_then(|shard| shard.try_floor(tier.key(address)))
-            && let Some(entry) = floor.entry.filter(|_| !floor.is_vacant)
+            && let Some(entry) = floor.entry
         {
             let record = tier.record_of(entry, address);
-            return (address - record.base < record.bytes.max(1)).then_some((record, floor.reading));
+            return (address - record.base < record.bytes.max(1) && !floor.is_vacant)
+                .then_some((record, floor.reading));
         }
         if self.reach(tier) == 0 { None } else { self.find_further_back(tier, address) }
     }
@@ -105,11 +106,17 @@ impl AddressMap {
     #[inline(always)]
     pub(super) fn last_overlapping(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, CounterValue)> {
         let earliest = range.start.saturating_sub(self.reach(tier).checked_sub(1)?);
-        self.last_starting_in(tier, earliest..range.end).filter(|(record, _)| record.span().end > range.start)
+        self.search_back(tier, earliest..range.end, range.start).filter(|(record, _)| record.span().end > range.start)
     }
 
     #[inline(always)]
     pub(super) fn last_starting_in(&'static self, tier: Tier, range: Range<usize>) -> Option<(Record, CounterValue)> {
+        self.search_back(tier, range, 0)
+    }
+
+    /// The last record that starts in `range`. It may leave out those that end by `wanted`.
+    #[inline(always)]
+    fn search_back(&'static self, tier: Tier, range: Range<usize>, wanted: usize) -> Option<(Record, CounterValue)> {
         let mut end = range.end.min(ADDRESS_LIMIT);
         while end > range.start {
             let last = end - 1;
@@ -119,7 +126,7 @@ impl AddressMap {
             {
                 let record = tier.record_of(entry, last);
                 if floor.is_vacant {
-                    end = record.base;
+                    end = if record.base <= wanted { 0 } else { record.base };
                     continue;
                 }
                 return (record.base >= range.start).then_some((record, floor.reading));

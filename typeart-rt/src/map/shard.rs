@@ -1,5 +1,6 @@
 //! One B-tree with its lock: the records that start in one stretch of addresses.
 
+use super::node::is_vacant;
 use super::tree::{Cursor, Tree};
 use super::version::CounterValue;
 use crate::local;
@@ -57,11 +58,13 @@ fn this_thread() -> usize {
     std::ptr::from_ref(arch::local()) as usize
 }
 
+pub type Locked = (BiasedGuard<'static>, &'static Tree);
+
 /// What a reader finds before a key.
 #[derive(Clone, Copy)]
 pub struct Floor {
     pub entry: Option<(u32, u64)>,
-    /// The entry has been removed. Any before it in this shard end before its key.
+    /// The entry has been removed. All records before it end before its key.
     pub is_vacant: bool,
     /// Stays true until that changes.
     pub reading: CounterValue,
@@ -85,12 +88,12 @@ impl Shard {
         let cursor = self.tree.seek(key);
         let reading = CounterValue::of(cursor.map_or(sequence.version(), Cursor::version));
         let entry = cursor.and_then(Cursor::floor);
-        let floor = Floor { entry, is_vacant: entry.is_some_and(|(key, _)| self.tree.is_vacant(key)), reading };
+        let floor = Floor { entry, is_vacant: entry.is_some_and(|(_, value)| is_vacant(value)), reading };
         sequence.has_read_whole(version).then_some(floor)
     }
 
     #[inline(always)]
-    pub fn write(&'static self) -> (BiasedGuard<'static>, &'static Tree) {
+    pub fn write(&'static self) -> Locked {
         loop {
             match self.lock.lock(this_thread()) {
                 Some(guard) => return (guard, &self.tree),
@@ -101,7 +104,7 @@ impl Shard {
 
     /// `None` unless this thread is the only one that has ever written here.
     #[inline(always)]
-    pub fn write_as_owner(&'static self) -> Option<(BiasedGuard<'static>, &'static Tree)> {
+    pub fn write_as_owner(&'static self) -> Option<Locked> {
         Some((self.lock.lock_as_owner(this_thread())?, &self.tree))
     }
 
@@ -114,13 +117,7 @@ impl Shard {
     /// Without the lock, this is only a guess.
     #[inline(always)]
     pub fn has_just_written(&self, key: u32) -> bool {
-        self.tree.last_key() == key
-    }
-
-    /// Without the lock, this is only a guess.
-    #[inline(always)]
-    pub fn has_vacancy_at(&self, key: u32) -> bool {
-        self.tree.is_vacant(key)
+        self.tree.at_hand(key).and_then(Cursor::floor).is_some_and(|(own, _)| own == key)
     }
 
     /// Stays true until the first write.

@@ -67,7 +67,7 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
                 let record = Record::new(base, bytes, random.u32(..DESCRIPTION_LIMIT));
                 let is_quick = random.bool()
                     && (map.insert_large_again(record, &clear).is_some()
-                        || !record.may_have_pieces() && map.insert_again(record));
+                        || !record.may_have_pieces() && map.insert_quickly(record));
                 refilled += usize::from(is_quick);
                 assert!(is_quick || map.insert(record));
                 model.insert(record);
@@ -77,7 +77,7 @@ fn compare_with_model(map: &'static AddressMap, seed: u64, window: Range<usize>,
                 let base = if bases.len() > 1 { bases.swap_remove(known) } else { address };
                 let large = clear.starts_at(base).then(|| map.remove_large_recent(&clear, |_| true)).flatten();
                 let removed =
-                    large.or_else(|| map.remove_recent(base, |_| true)).or_else(|| map.remove(base, |_| true));
+                    large.or_else(|| map.remove_quickly(base, |_| true)).or_else(|| map.remove(base, |_| true));
                 assert_eq!(removed, model.remove(base), "seed {seed}, step {step}");
                 gone[step % gone.len()] = removed;
             }
@@ -175,7 +175,7 @@ fn a_record_from_the_stretch_before_takes_a_vacant_place() {
     let (small, crossing) = (Record::new(0x10_0010, 8, 1), Record::new(0x10_0000 - 32, 64, 2));
     assert!(MAP.insert(small) && MAP.remove(small.base, |_| true).is_some() && MAP.insert(crossing));
     assert_eq!(MAP.find(small.base), Some(crossing));
-    assert!(!MAP.insert_again(small) && MAP.insert(small));
+    assert!(!MAP.insert_quickly(small) && MAP.insert(small));
     assert_eq!([crossing.base, small.base].map(|at| MAP.find(at)), [None, Some(small)]);
 }
 

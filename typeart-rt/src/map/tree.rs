@@ -3,12 +3,15 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
+use super::VACANT;
 use super::node::{CAPACITY, NO_KEY, Node, NodeId};
 use super::root_copy::RootCopy;
 use crate::lockfree::Published;
 
 /// A node with fewer entries is merged with a neighbour, if the two fit in one.
 const SPARSE: usize = CAPACITY / 3;
+/// So many vacant entries stay in a tree that has no others.
+const FEW: usize = 4;
 /// More than a real tree has. It ends the descent of a reader that a writer has confused.
 const MAX_HEIGHT: usize = 16;
 
@@ -17,15 +20,13 @@ const MAX_HEIGHT: usize = 16;
 #[repr(C)]
 pub struct Tree {
     root: AtomicU32,
-    // The cursor of the last write, for the keys from `first` to before `limit`. The next access is often near it.
+    // The leaf of the last write, which has the keys from `first` to before `limit`, and the rank in it. The next access
+    // is often near.
     first: AtomicU32,
     limit: AtomicU32,
     rank: AtomicU8,
     is_root: AtomicBool,
     leaf: Published<Node>,
-    /// One more than the key of the entry before that cursor, if it has been removed but is still in its leaf; else 0.
-    /// Allocators mostly hand out the block that was freed last, and then no entry has to move.
-    vacancy: AtomicU64,
     root_copy: RootCopy,
 }
 
@@ -52,6 +53,13 @@ impl Cursor {
         self.leaf.note_change();
     }
 
+    /// The [`Self::floor`] is vacant.
+    #[inline(always)]
+    pub fn fill_floor(self, value: u64) {
+        self.set_floor_value(value);
+        self.leaf.add_vacancies(-1);
+    }
+
     /// It grows if the floor changes or goes, or if a key is inserted here.
     #[inline(always)]
     pub fn version(self) -> &'static AtomicU64 {
@@ -68,119 +76,79 @@ impl Tree {
     /// `None` if the tree has never had an entry.
     #[inline(always)]
     pub fn seek(&self, key: u32) -> Option<Cursor> {
-        if self.was_last_written(key) { self.last_written() } else { Some(self.descend::<false>(key)?.0) }
+        self.at_hand(key).or_else(
+            #[inline(always)]
+            || Some(self.descend::<false>(key)?.0),
+        )
     }
 
-    /// Whether an entry that [`Self::seek`] has found is in fact removed.
-    #[inline(always)]
-    pub fn is_vacant(&self, key: u32) -> bool {
-        self.vacancy.load(Relaxed) == u64::from(key) + 1
-    }
-
-    /// The cursor behind the entry for `key`, if that was removed by the last write.
-    #[inline(always)]
-    pub fn vacancy_at(&self, key: u32) -> Option<Cursor> {
-        if self.is_vacant(key) { self.last_written() } else { None }
-    }
-
-    /// Brings back the entry that [`Self::vacancy_at`] has just found.
-    #[inline(always)]
-    pub fn fill_vacancy(&self, cursor: Cursor, value: u64) {
-        cursor.set_floor_value(value);
-        self.vacancy.store(0, Relaxed);
-    }
-
-    /// Like [`Self::remove_at`], but the entry keeps its place until the next write.
-    #[inline(always)]
-    pub fn vacate(&self, cursor: Cursor, key: u32) {
-        self.vacancy.store(u64::from(key) + 1, Relaxed);
-        cursor.leaf.note_change();
-    }
-
-    #[inline(always)]
-    pub fn close_vacancy(&self) {
-        #[inline(never)]
-        fn close(tree: &Tree) {
-            tree.vacancy.store(0, Relaxed);
-            tree.last_written().into_iter().for_each(|cursor| tree.remove_at(cursor));
-        }
-        if self.vacancy.load(Relaxed) != 0 {
-            close(self);
-        }
-    }
-
-    /// What [`Self::seek_to_write`] would return, if that takes no work.
+    /// What [`Self::seek`] would return, if that is the place of the last write.
     #[inline(always)]
     pub fn at_hand(&self, key: u32) -> Option<Cursor> {
-        if self.vacancy.load(Relaxed) == 0 && self.was_last_written(key) { self.last_written() } else { None }
-    }
-
-    /// Like [`Self::seek`], for the writer. It never finds a vacant entry.
-    #[inline(always)]
-    pub fn seek_to_write(&self, key: u32) -> Option<Cursor> {
-        self.close_vacancy();
-        if !self.was_last_written(key) {
-            self.move_to(key)?;
-        }
-        self.last_written()
-    }
-
-    /// The key before the place of the last write.
-    #[inline(always)]
-    pub fn last_key(&self) -> u32 {
-        self.first.load(Relaxed)
-    }
-
-    #[inline(always)]
-    fn was_last_written(&self, key: u32) -> bool {
-        let first = self.first.load(Relaxed);
-        key.wrapping_sub(first) < self.limit.load(Relaxed).wrapping_sub(first)
-    }
-
-    #[inline(always)]
-    fn last_written(&self) -> Option<Cursor> {
-        Some(Cursor {
-            leaf: self.leaf.get()?,
-            rank: self.rank.load(Relaxed).into(),
+        let (leaf, rank) = (self.is_in_last_leaf(key).then(|| self.leaf.get())??, usize::from(self.rank.load(Relaxed)));
+        ((1..CAPACITY).contains(&rank) && leaf.key(rank - 1) <= key && key < leaf.key(rank)).then(|| Cursor {
+            leaf,
+            rank,
             is_root: self.is_root.load(Relaxed),
         })
     }
 
+    /// Like [`Self::seek`], for the writer.
+    #[inline(always)]
+    pub fn seek_to_write(&self, key: u32) -> Option<Cursor> {
+        self.at_hand(key).or_else(
+            #[inline(always)]
+            || {
+                if !self.is_in_last_leaf(key) {
+                    self.move_to(key)?;
+                }
+                let leaf = self.leaf.get()?;
+                let rank = leaf.rank(key);
+                self.rank.store(rank as u8, Relaxed);
+                Some(Cursor { leaf, rank, is_root: self.is_root.load(Relaxed) })
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn is_in_last_leaf(&self, key: u32) -> bool {
+        self.first.load(Relaxed) <= key && key < self.limit.load(Relaxed)
+    }
+
     #[inline(never)]
     fn move_to(&self, key: u32) -> Option<()> {
-        let (cursor, limit) = self.descend::<true>(key)?;
-        self.leaf.set(cursor.leaf);
-        self.is_root.store(cursor.is_root, Relaxed);
+        let (Cursor { leaf, is_root, .. }, limit) = self.descend::<true>(key)?;
+        self.leaf.set(leaf);
+        self.is_root.store(is_root, Relaxed);
+        self.first.store(if is_root { 0 } else { leaf.key(0).min(key) }, Relaxed);
         self.limit.store(limit, Relaxed);
-        self.set_rank(cursor.leaf, cursor.rank);
         Some(())
     }
 
-    #[inline(always)]
-    fn set_rank(&self, leaf: &Node, rank: usize) {
-        self.rank.store(rank as u8, Relaxed);
-        self.first.store(rank.checked_sub(1).map_or(0, |floor| leaf.key(floor)), Relaxed);
-    }
-
     fn forget_last_written(&self) {
-        self.limit.store(self.first.load(Relaxed), Relaxed);
+        self.limit.store(0, Relaxed);
     }
 
-    /// If `FINDS_LIMIT`, it also returns a key up to which all have the same cursor.
+    /// If `FOR_LEAF`, it returns the key at which the next leaf begins, and leaves the rank out.
     #[inline(always)]
-    fn descend<const FINDS_LIMIT: bool>(&self, key: u32) -> Option<(Cursor, u32)> {
+    fn descend<const FOR_LEAF: bool>(&self, key: u32) -> Option<(Cursor, u32)> {
+        #[inline(always)]
+        fn in_leaf<const FOR_LEAF: bool>(leaf: &'static Node, key: u32, is_root: bool) -> Cursor {
+            leaf.prefetch_values();
+            Cursor { leaf, rank: if FOR_LEAF { 0 } else { leaf.rank(key) }, is_root }
+        }
         if let Some((leaf, limit)) = self.root_copy.leaf_for(key) {
-            let (rank, limit) = search::<FINDS_LIMIT>(leaf, key, if FINDS_LIMIT { limit() } else { NO_KEY });
-            return Some((Cursor { leaf, rank, is_root: false }, limit));
+            return Some((in_leaf::<FOR_LEAF>(leaf, key, false), if FOR_LEAF { limit() } else { NO_KEY }));
         }
         let (mut node, mut limit) = (self.root()?, NO_KEY);
         for depth in 0..MAX_HEIGHT {
-            let rank;
-            (rank, limit) = search::<FINDS_LIMIT>(node, key, limit);
             if node.height() == 0 {
-                return Some((Cursor { leaf: node, rank, is_root: depth == 0 }, limit));
+                return Some((in_leaf::<FOR_LEAF>(node, key, depth == 0), limit));
             }
-            node = node.child(rank.saturating_sub(1))?;
+            node.prefetch_values();
+            let next = node.rank(key).max(1);
+            limit = if FOR_LEAF && next < CAPACITY { limit.min(node.key(next)) } else { limit };
+            node = node.child(next - 1)?;
         }
         None
     }
@@ -194,20 +162,47 @@ impl Tree {
             Some(Cursor { leaf, rank, is_root }) if leaf.len() < CAPACITY && (rank > 0 || is_root) => {
                 leaf.insert(rank, key, value);
                 self.rank.store(rank as u8 + 1, Relaxed);
-                self.first.store(key, Relaxed);
                 true
             }
-            _ => self.insert_from_root(key, value).is_some(),
+            _ => self.make_room_and_insert(cursor.map(|cursor| cursor.leaf), key, value),
+        }
+    }
+
+    #[inline(never)]
+    fn make_room_and_insert(&self, leaf: Option<&Node>, key: u32, value: u64) -> bool {
+        match leaf.filter(|leaf| leaf.vacancies() > 1 && leaf.key(0) < key) {
+            Some(leaf) => {
+                leaf.compact();
+                leaf.insert(leaf.rank(key), key, value);
+                true
+            }
+            None => self.insert_from_root(key, value).is_some(),
+        }
+    }
+
+    /// Makes the [`Cursor::floor`] vacant, which has this value. A leaf of many that are all vacant goes.
+    #[inline(always)]
+    pub fn vacate(&self, cursor: Cursor, value: u64) {
+        cursor.set_floor_value(value | VACANT);
+        cursor.leaf.add_vacancies(1);
+        if cursor.leaf.vacancies() == cursor.leaf.len() && (cursor.leaf.len() > FEW || !cursor.is_root) {
+            self.drop_leaf(cursor.leaf, cursor.is_root);
+        }
+    }
+
+    #[inline(never)]
+    fn drop_leaf(&self, leaf: &Node, is_root: bool) {
+        leaf.truncate(usize::from(!is_root));
+        if !is_root {
+            self.remove_from_root(leaf.key(0));
         }
     }
 
     /// Removes the [`Cursor::floor`], which exists, of what [`Self::seek_to_write`] has just returned.
-    #[inline(always)]
     pub fn remove_at(&self, Cursor { leaf, rank, is_root }: Cursor) {
         // A sparse leaf that could not be merged is tried once more, not at every removal.
         if is_root || rank > 1 && leaf.len() != SPARSE && leaf.len() != SPARSE / 3 {
             leaf.remove(rank - 1);
-            self.set_rank(leaf, rank - 1);
         } else {
             self.remove_from_root(leaf.key(rank - 1));
         }
@@ -242,14 +237,6 @@ impl Tree {
         self.root_copy.copy(self.root());
         Some(())
     }
-}
-
-/// The rank of `key` in `node`. If `FINDS_LIMIT`, `limit` is lowered to the node's next key.
-#[inline(always)]
-fn search<const FINDS_LIMIT: bool>(node: &Node, key: u32, limit: u32) -> (usize, u32) {
-    node.prefetch_values();
-    let rank = node.rank(key);
-    (rank, if FINDS_LIMIT && rank < CAPACITY { limit.min(node.key(rank)) } else { limit })
 }
 
 /// `node` is not full. Full nodes are split on the way down, so running out of memory leaves a sound tree.

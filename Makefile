@@ -4,6 +4,7 @@
 # make conda      packs that tree into a conda package in target/dist/conda, with rattler-build
 # make demo       installs missing packages, builds, and shows a fault being caught
 # make test       installs missing packages, builds, and runs all tests
+# make test-aarch64 cross-builds the runtime, and tests it under qemu-user
 # make bench      builds, and runs the benchmarks of docs/performance.md; takes PEER, PROGRAMS and MPI_PROGRAMS
 
 PREFIX ?= /usr/local
@@ -28,7 +29,7 @@ VERSION = $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 DEMO_FILES = $(addprefix demo/,Makefile CMakeLists.txt halo.c tool.c)
 PLUGIN_DEMO_FILES = $(addprefix demo/plugin/,strided.h trace.c src/main.rs)
 
-.PHONY: all install dist conda demo test bench clean
+.PHONY: all install dist conda demo test test-aarch64 bench clean
 .NOTPARALLEL:
 
 all:
@@ -87,6 +88,12 @@ test:
 	-scripts/with-mpi openmpi5 true && scripts/with-mpi abi true
 	$(MAKE) PROFILE=$(PROFILE) PACKAGES="--workspace --all-targets"
 	TYPEART_TEST_PREFIX="$$(realpath "$(TREE)")" $(CARGO) test --profile $(PROFILE)  --workspace
+
+test-aarch64: PROFILE = dev
+test-aarch64:
+	@scripts/packages install build aarch64
+	$(MAKE) PROFILE=$(PROFILE)
+	scripts/test-aarch64 "$(TREE)" "$(CARGO_TARGET_DIR)/aarch64"
 
 benchmark = $(CARGO) run --profile $(PROFILE) -p typeart-benches --bin bench-$(1) -- "$(TREE)"
 WITH_PEER = $(if $(PEER),--peer "$(PEER)")

@@ -43,7 +43,10 @@ struct large {
 };
 
 __attribute__((noinline)) static void by_value(struct large copy) {
-  REQUIRE(has_type(seen = copy.values, TYPEART_DOUBLE, 6));
+  seen = copy.values;
+#ifndef __aarch64__ // There it is an unnamed copy in the caller's frame.
+  REQUIRE(has_type(seen, TYPEART_DOUBLE, 6));
+#endif
 }
 
 static void recurse(int depth, const int *outermost) {

@@ -93,6 +93,10 @@ fn may_conflict(access: &Access) -> bool {
     if access.count == 1 || access.stride >> GRANULE_BITS == 0 {
         return is_marked(access.start, access.end());
     }
+    let is_narrow = (access.end() - access.start) >> FILTERS[0].1 < access.count;
+    if is_narrow && words(FILTERS[0], access.start, access.end() - 1).all(|word| word.load(Relaxed) & mask == 0) {
+        return false;
+    }
     let mut starts = (0..access.count).map(|index| access.start.wrapping_add(index.wrapping_mul(access.stride)));
     starts.any(|start| is_marked(start, start.saturating_add(access.bytes)))
 }

@@ -1,7 +1,7 @@
 // Makes the checks of --typeart-races cheap. The pass `races` has put a call behind each access, and here they go through
 // three steps that keep what each check says, and its line:
 //
-// 1. After inlining, those of memory that never leaves its function go.
+// 1. After inlining, those of memory that never leaves its function go, and those that repeat one of their line.
 // 2. Before vectorising, a loop's range is checked once in front of it. A loop that still has checks gets a copy without,
 //    which runs while nothing is watched.
 // 3. At the end, each check is put behind a test of the runtime's filter.
@@ -85,7 +85,29 @@ bool is_private(Value &object) {
   return true;
 }
 
-struct DropPrivateChecks : PassInfoMixin<DropPrivateChecks> {
+// As the second reading of `n` in a macro's `n < m ? n : m`, whose check would hide the loop's bound from the optimiser.
+bool repeats_another(CallInst &check) {
+  const DebugLoc &place = check.getDebugLoc();
+  unsigned patience = 64;
+  BasicBlock::reverse_iterator earlier = std::next(check.getReverseIterator());
+  for (BasicBlock *block = check.getParent(); place && block && patience; patience--) {
+    if (earlier == block->rend()) {
+      if ((block = block->getSinglePredecessor()))
+        earlier = block->rbegin();
+      continue;
+    }
+    const DebugLoc &other = earlier->getDebugLoc();
+    if (!is_quiet(*earlier) || earlier->isLifetimeStartOrEnd())
+      return false;
+    if (as_call_of(*earlier, ACCESS) && other && equal(cast<CallInst>(*earlier).operand_values(), check.operand_values()) &&
+        other.getLine() == place.getLine() && other.getInlinedAt() == place.getInlinedAt())
+      return true;
+    earlier++;
+  }
+  return false;
+}
+
+struct DropNeedlessChecks : PassInfoMixin<DropNeedlessChecks> {
   // A variable that leaves memory may take the only way to another with it.
   PreservedAnalyses run(Function &function, FunctionAnalysisManager &analyses) {
     bool changed = false;
@@ -103,7 +125,7 @@ struct DropPrivateChecks : PassInfoMixin<DropPrivateChecks> {
       auto *global = dyn_cast<GlobalVariable>(object);
       if (is_new)
         entry->second = global ? global->isConstant() : is_private(*object);
-      if (entry->second) {
+      if (entry->second || repeats_another(*check)) {
         check->eraseFromParent();
         changed = true;
       }
@@ -336,7 +358,7 @@ struct GuardChecks : PassInfoMixin<GuardChecks> {
 } // namespace
 
 void typeart::optimise_race_checks(PassBuilder &builder) {
-  builder.registerPeepholeEPCallback([](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DropPrivateChecks()); });
+  builder.registerPeepholeEPCallback([](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DropNeedlessChecks()); });
   builder.registerVectorizerStartEPCallback([](FunctionPassManager &passes, OptimizationLevel level) {
     if (level != OptimizationLevel::O0)
       passes.addPass(MoveChecksOutOfLoops());

@@ -19,6 +19,34 @@ impl Segment {
     }
 }
 
+/// Tells a rank when the analyst has fallen so far behind its trace that it should wait.
+pub struct Backlog {
+    share: usize,
+    /// The bytes since the later mark.
+    written: usize,
+    /// The segments that have completed the last two shares, the older first.
+    marks: [Option<u64>; 2],
+}
+
+impl Backlog {
+    pub fn new(ranks: u32) -> Self {
+        const FOR_ALL: usize = 128 << 20;
+        Self { share: (FOR_ALL / ranks as usize).max(1 << 20), written: 0, marks: [None; 2] }
+    }
+
+    pub fn add(&mut self, segment: u64, bytes: usize) {
+        self.written += bytes;
+        if self.written >= self.share {
+            (self.written, self.marks) = (0, [self.marks[1], Some(segment)]);
+        }
+    }
+
+    /// A segment with a whole share behind it, which must be gone before the rank writes more. Each is named once.
+    pub fn take_overdue(&mut self) -> Option<u64> {
+        self.marks[0].take()
+    }
+}
+
 #[derive(Default)]
 pub struct Analyst {
     schedule: Schedule,
@@ -58,5 +86,20 @@ impl Analyst {
     pub fn finish(&mut self) -> &mut Replay {
         self.schedule.replay.finish();
         &mut self.schedule.replay
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_segment_is_overdue_when_a_whole_share_has_followed_it() {
+        let mut backlog = Backlog::new(64);
+        let overdue = (0..10).filter_map(|segment| {
+            backlog.add(segment, 700_000);
+            Some((segment, backlog.take_overdue()?))
+        });
+        assert_eq!(overdue.collect::<Vec<_>>(), [(5, 2), (8, 5)]);
     }
 }

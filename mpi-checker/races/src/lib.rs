@@ -20,7 +20,7 @@ mod replay;
 mod schedule;
 mod trace;
 
-pub use files::{Analyst, segment_name};
+pub use files::{Analyst, Backlog, segment_name};
 pub use race::Race;
 pub use replay::Replay;
 pub use trace::*;

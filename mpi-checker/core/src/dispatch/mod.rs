@@ -337,9 +337,11 @@ impl Checker {
         event.has_succeeded = code == 0;
         model.finish(call, event);
         checks.after(&plan.checks, &checks::Context { call, event, model, reporter, tasks });
+        let mut overdue = None;
         if let Some(races) = races {
             let statuses = if errands.is_some_and(|it| it.wishes.statuses) { &recording.statuses[..] } else { &[] };
             races.after(races::context(plan, CallContext { call, event, model, reporter }, statuses));
+            overdue = races.take_overdue();
         }
         let (mut has_round, mut has_packets) = (false, false);
         if let (Some(recorder), Some(plan)) = (recorder, &plan.recording) {
@@ -351,9 +353,11 @@ impl Checker {
         }
         model.clear_changes(event);
         reporter.has_error.set(false);
-        if has_round || has_packets || plan.concerns_job || reporter.must_halt.get() || !tasks.get_mut().is_empty() {
+        let has_work = reporter.must_halt.get() || !tasks.get_mut().is_empty() || overdue.is_some();
+        if has_round || has_packets || plan.concerns_job || has_work {
             self.send_batches(state, call.thread, has_round, depth);
             self.run_tasks(call, depth);
+            self.wait_until_read(overdue);
             if plan.concerns_job {
                 self.after_for_job(call, code);
             }

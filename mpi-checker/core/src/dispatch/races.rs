@@ -99,10 +99,13 @@ fn in_program(work: impl FnOnce(&mut State, Thread)) {
             let mut state = checker.state.lock(id);
             work(&mut state, this_thread(id));
             state.reporter.has_error.set(false);
-            if state.reporter.must_halt.take() {
-                drop(state);
+            let (must_halt, overdue) =
+                (state.reporter.must_halt.take(), state.races.as_mut().and_then(|it| it.take_overdue()));
+            drop(state);
+            if must_halt {
                 checker.halt();
             }
+            checker.wait_until_read(overdue);
         }
     });
 }
@@ -137,8 +140,8 @@ impl Checker {
         }
         let world = self.library.constants().comm_world;
         let connection = connection.filter(|_| control.largest(world, &[is_wanted.into()]) == Some(vec![1]));
-        let rank = self.job.get().map_or(0, |job| job.world.group.rank);
-        let tracer = connection.map(|connection| Tracer::new(rank, &connection.folder, watch::host()));
+        let (rank, size) = self.job.get().map_or((0, 1), |job| (job.world.group.rank, job.world.group.size));
+        let tracer = connection.map(|connection| Tracer::new((rank, size), &connection.folder, watch::host()));
         let mut state = self.state.lock(thread);
         if (is_wanted || tracer.is_some()) && state.races.is_none() {
             state.races = Some(Box::new(Races::new(settings.checks.contains(Check::BufferRace), tracer)));
@@ -169,6 +172,15 @@ impl Checker {
             windows.add_part(own.id, member, Span::sized(part.start as i64, part.len() as i64))
         });
         Some(())
+    }
+
+    /// Keeps the traces in the folder from growing with the run. The analyst may itself be waiting for a rank that needs
+    /// this one to go on, so there is a limit.
+    pub(super) fn wait_until_read(&self, segment: Option<String>) {
+        const MOST_TICKS: usize = 300;
+        if let Some((segment, connection)) = segment.zip(self.connection()) {
+            (0..MOST_TICKS).take_while(|_| connection.folder.has(&segment)).for_each(|_| std::thread::sleep(TICK));
+        }
     }
 
     fn write_segment(&self, is_last: bool) {

@@ -31,6 +31,10 @@ impl JobFolder {
             .then_some(Self { path, is_temporary: true })
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.path.join(name).exists()
+    }
+
     /// A report folder is tidied by a later run.
     pub fn remove_if_temporary(&self) {
         if self.is_temporary {

@@ -93,6 +93,10 @@ impl Races {
         }
     }
 
+    pub fn take_overdue(&mut self) -> Option<String> {
+        self.between_ranks.as_mut()?.tracer.take_overdue()
+    }
+
     /// The program's own load or store. Its stack is asked for only if it matters.
     pub fn access(
         &mut self,

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 use typeart_mpi_protocol::files::Folder;
 use typeart_mpi_protocol::{ContextId, Position, Rank};
-use typeart_mpi_races::{Access, Event, Kind, Segment, Site, Step, Time, segment_name};
+use typeart_mpi_races::{Access, Backlog, Event, Kind, Segment, Site, Step, Time, segment_name};
 use typeart_report::Check;
 
 const MOST_THREADS: usize = 256;
@@ -26,6 +26,7 @@ pub struct Tracer {
     pub is_on: bool,
     segment: Segment,
     number: u64,
+    backlog: Backlog,
     length: usize,
     time: Time,
     /// Their ids, or `None` once all count as one.
@@ -54,10 +55,24 @@ fn clock() -> Time {
 
 impl Tracer {
     /// The ranks have just met. `host` is equal on those that read one clock.
-    pub fn new(rank: Rank, folder: &'static (dyn Folder + Sync), host: u64) -> Self {
+    pub fn new((rank, size): (Rank, u32), folder: &'static (dyn Folder + Sync), host: u64) -> Self {
         let (is_on, number, length, time, thread, sites, plain, has_failed) = Default::default();
         let (segment, threads) = (Segment { host, met: clock(), ..Segment::default() }, Some(Vec::new()));
-        Self { rank, folder, is_on, segment, number, length, time, threads, thread, sites, plain, has_failed }
+        Self {
+            rank,
+            folder,
+            is_on,
+            segment,
+            number,
+            backlog: Backlog::new(size),
+            length,
+            time,
+            threads,
+            thread,
+            sites,
+            plain,
+            has_failed,
+        }
     }
 
     /// The following accesses are this thread's.
@@ -152,12 +167,19 @@ impl Tracer {
         }
     }
 
+    /// The file that the analyst must have read before this rank goes on.
+    pub fn take_overdue(&mut self) -> Option<String> {
+        self.backlog.take_overdue().map(|number| segment_name(self.rank, number))
+    }
+
     /// Ends a segment. Even an empty one tells the analyst that it need not wait for this rank.
     pub fn write(&mut self, is_last: bool) {
         if self.is_on {
             self.flush_plain();
             (self.segment.until, self.segment.is_last) = (self.now(), is_last);
-            self.has_failed |= !self.folder.write(&segment_name(self.rank, self.number), &self.segment.encode());
+            let bytes = self.segment.encode();
+            self.has_failed |= !self.folder.write(&segment_name(self.rank, self.number), &bytes);
+            self.backlog.add(self.number, bytes.len());
             self.segment.events.clear();
             self.segment.sites.clear();
             (self.number, self.length, self.is_on) = (self.number + 1, 0, !is_last && !self.has_failed);

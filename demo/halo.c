@@ -58,12 +58,12 @@ int main(int argc, char **argv) {
   int left = (rank + size - 1) % size, right = (rank + 1) % size;
 
   // The first and the last are the halo.
-  struct cell *cells = calloc(CELLS + 2, sizeof *cells);
+  struct cell *cells = (struct cell *)calloc(CELLS + 2, sizeof *cells);
   if (!cells) {
     return MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
   }
   for (int i = 1; i <= CELLS; i++) {
-    cells[i] = (struct cell){.material = 1, .temperature = rank == 0 && i == 1 ? 1000 : 0, .conductivity = {0.25f, 0.25f}};
+    cells[i] = (struct cell){.material = 1, .temperature = rank == 0 && i == 1 ? 1000.0 : 0.0, .conductivity = {0.25f, 0.25f}};
   }
 
   MPI_Datatype cell_type = make_cell_type();

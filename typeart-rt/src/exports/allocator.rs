@@ -65,13 +65,24 @@ impl Allocator {
         }
     }
 
+    /// All are looked up at the first call of any, which may come before our constructor. Later, `dlsym` or `dlerror` may
+    /// be the caller, and a `dlsym` inside those would free the message that they are working on.
+    #[inline(always)]
+    fn function(&self, index: usize) -> usize {
+        #[cold]
+        fn look_up_all(allocator: &Allocator, index: usize) -> usize {
+            allocator.functions.each_ref().map(Next::get)[index]
+        }
+        self.functions[index].known().unwrap_or_else(|| look_up_all(self, index))
+    }
+
     /// Calls a function that takes up to two words. While it is being looked up, it fails with 0.
     ///
     /// # Safety
     /// The arguments suit that function.
     #[inline(always)]
     pub unsafe fn call(&self, function: usize, first: usize, second: usize) -> usize {
-        match self.functions[function].get() {
+        match self.function(function) {
             0 => 0,
             // SAFETY: the caller's promise. In both ABIs a function ignores further arguments in registers.
             function => unsafe {
@@ -84,7 +95,7 @@ impl Allocator {
     /// The program has freed this block.
     #[inline(always)]
     pub unsafe fn free(&self, block: usize) {
-        match self.functions[FREE].get() {
+        match self.function(FREE) {
             0 => {}
             // SAFETY: it is a `free`, and the caller's promise.
             free => unsafe { transmute::<usize, unsafe extern "C" fn(usize)>(free)(block) },
@@ -95,7 +106,7 @@ impl Allocator {
     /// It is the program's own call.
     pub unsafe fn posix_memalign(&self, result: *mut usize, align: usize, bytes: usize) -> c_int {
         type PosixMemalign = unsafe extern "C" fn(*mut usize, usize, usize) -> c_int;
-        match self.functions[POSIX_MEMALIGN].get() {
+        match self.function(POSIX_MEMALIGN) {
             0 => libc::ENOMEM,
             // SAFETY: this is its type, and the caller's promise.
             function => unsafe { transmute::<usize, PosixMemalign>(function)(result, align, bytes) },

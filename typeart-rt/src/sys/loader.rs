@@ -97,10 +97,12 @@ impl Next {
     /// 0 while this thread is looking it up: `dlsym` may call the allocator.
     #[inline(always)]
     pub fn get(&self) -> usize {
-        match self.address.load(Ordering::Relaxed) {
-            0 => self.look_up(),
-            address => address,
-        }
+        self.known().unwrap_or_else(|| self.look_up())
+    }
+
+    #[inline(always)]
+    pub fn known(&self) -> Option<usize> {
+        Some(self.address.load(Ordering::Relaxed)).filter(|&address| address != 0)
     }
 
     pub fn name(&self) -> &'static CStr {

@@ -31,6 +31,10 @@ template <class T> __global__ void through_calls(const T *from, T *to) {
 
 extern "C" __global__ void as_records(float *to, float *unused) { ++((Cell *)to)[threadIdx.x].value; }
 
+__global__ void with_flag(float *to, volatile int *is_done) { to[threadIdx.x] = 1, *is_done = 1; }
+__device__ void publish(int *flag) { asm("membar.sys;"); *flag = 1; }
+__global__ void only_flag(int *is_done) { publish(is_done); }
+
 #ifndef KERNELS_ONLY
 #include <mpi.h>
 
@@ -60,6 +64,17 @@ int main(int argc, char **argv) {
   as_records<<<1, 32>>>(a, b);
   SEND(b, 64);
   SEND(a, 64); // expect: buffer-race
+  cudaDeviceSynchronize();
+
+  // The host may have polled the flag. The stand-in runs no kernels, so here it does not.
+  int *is_done;
+  if (cudaMallocHost((void **)&is_done, sizeof *is_done))
+    return 1;
+  with_flag<<<1, 32>>>(a, is_done);
+  SEND(a, 64);
+  copy<<<1, 32>>>(32, b, a);
+  only_flag<<<1, 1>>>(is_done);
+  SEND(b, 64);
   cudaDeviceSynchronize();
 
   for (int count = 32; count <= 64; count += 32) {

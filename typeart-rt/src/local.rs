@@ -53,6 +53,9 @@ pub struct Local {
     /// The block that our `malloc` has recorded last, which instrumented code may be about to announce: its base,
     /// the site of the call, and its description.
     pub just_allocated: Cell<(usize, Option<&'static Site>, u32)>,
+    pub allocates_scratch: Cell<bool>,
+    /// The scratch block that was allocated last, or 0 once it is freed.
+    pub scratch: Cell<usize>,
     /// The record that instrumented code has just ended, for the `free` that follows. Base 0 if none.
     pub just_ended: Cell<Record>,
     /// The site of that call, or else the return address of the user's call that has led to it.

@@ -7,6 +7,7 @@ use typeart_rt_abi::Origin;
 
 use crate::map::Record;
 use crate::registry::{Site, recent_site_of_caller, site_of_caller};
+use crate::sys::arch;
 use crate::{heap, local, passing};
 
 /// Instrumented code announces a block within so many bytes of code after its call of the allocator.
@@ -47,6 +48,9 @@ pub fn note_announcement(site: &Site, registrar: usize) {
 /// It must not attach the thread: libc may be calling `malloc` under a lock that attaching takes.
 #[inline(never)]
 pub fn track(base: usize, bytes: usize, caller: usize) {
+    if arch::local().allocates_scratch.get() {
+        return arch::local().scratch.set(base);
+    }
     local::enter(|local| {
         let direct = site_of_caller(Origin::Uninstrumented, None, caller).filter(|_| base != 0)?;
         let site =

@@ -111,8 +111,40 @@ private:
   llvm::SmallPtrSet<const ValueDecl *, 8> aliases;
 };
 
+// Finds what a kernel needs to exchange flags with a host that polls memory: a fence or an atomic operation for the
+// whole system, or a volatile access.
+class Signals {
+public:
+  bool within(const Stmt *stmt) {
+    if (!stmt)
+      return false;
+    if (const auto *atomic = dyn_cast<AtomicExpr>(stmt); atomic && !atomic->getScopeModel())
+      return true;
+    if (const auto *assembly = dyn_cast<GCCAsmStmt>(stmt); assembly && StringRef(assembly->getAsmString()).contains(".sys"))
+      return true;
+    if (const auto *expr = dyn_cast<Expr>(stmt); expr && expr->isGLValue() && expr->getType().isVolatileQualified())
+      return true;
+    if (const auto *call = dyn_cast<CallExpr>(stmt); call && in_callee(call->getDirectCallee()))
+      return true;
+    return llvm::any_of(stmt->children(), [this](const Stmt *child) { return within(child); });
+  }
+
+private:
+  bool in_callee(const FunctionDecl *callee) {
+    if (!callee || !seen.insert(callee).second)
+      return false;
+    StringRef name = callee->getIdentifier() ? callee->getName() : "";
+    return name == "__threadfence_system" || (name.starts_with("atomic") && name.ends_with("_system")) ||
+           within(callee->getBody());
+  }
+
+  llvm::SmallPtrSet<const FunctionDecl *, 8> seen;
+};
+
 uint64_t written_parameters(const FunctionDecl &kernel) {
-  constexpr unsigned most = 64;
+  if (Signals().within(kernel.getBody()))
+    return UINT64_MAX;
+  constexpr unsigned most = 63;
   uint64_t bits = 0;
   for (unsigned index = 0; index < std::min(kernel.getNumParams(), most); ++index) {
     const ParmVarDecl *parameter = kernel.getParamDecl(index);

@@ -19,7 +19,7 @@ namespace typeart {
 struct Kernel {
   // The function that launches it, and the symbol that stands for it in HIP's launches.
   std::string stub, handle;
-  // A bit for each parameter that it can write through.
+  // A bit for each parameter that it can write through, or all bits if it may signal the host while it runs.
   uint64_t written_parameters;
 };
 

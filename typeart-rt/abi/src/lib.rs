@@ -10,6 +10,7 @@ pub mod entries;
 pub mod probe;
 pub mod races;
 
+use core::cell::Cell;
 use core::ffi::CStr;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -21,6 +22,9 @@ pub const ENTRY_POINT: &CStr = c"typeart_extended_interface";
 
 /// A later version only adds to the end of [`Interface`].
 pub const VERSION: u32 = 2;
+
+/// In place of the written parameters of a kernel that may exchange flags with the host while it runs.
+pub const SIGNALS_HOST: u64 = u64::MAX;
 
 /// Returns `None` if the runtime does not offer that version.
 pub type EntryPoint = extern "C" fn(version: u32) -> Option<&'static Interface>;
@@ -57,10 +61,13 @@ pub struct Interface {
     pub track_gpu_block: extern "C" fn(base: usize, bytes: usize, residence: Residence, caller: usize),
     /// Such a call is about to free the block.
     pub free_gpu_block: extern "C" fn(base: usize, caller: usize),
-    /// A bit for each parameter that the kernel can write through, or 0 if it is unknown.
+    /// A bit for each parameter that the kernel can write through, 0 if it is unknown, or [`SIGNALS_HOST`].
     pub written_parameters: extern "C" fn(kernel: usize) -> u64,
     /// How many watched allocations have died.
     pub deaths: &'static AtomicU64,
+    /// This thread's switch, which lasts as long as the thread. While it is on, the blocks that uninstrumented code
+    /// allocates are a library's scratch memory, and get no record.
+    pub scratch_switch: extern "C" fn() -> &'static Cell<bool>,
 }
 
 /// Shows without a search that a call from the same place would get the same answer from `lookup_buffer`.

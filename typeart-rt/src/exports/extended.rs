@@ -24,6 +24,7 @@ static INTERFACE: Interface = Interface {
     free_gpu_block,
     written_parameters,
     deaths: &deaths::CLOCK,
+    scratch_switch,
 };
 
 #[unsafe(no_mangle)]
@@ -123,6 +124,10 @@ extern "C" fn instrumented_units() -> usize {
 extern "C" fn track_all_blocks() {
     readers::add(Reader::Checks);
     uninstrumented::enable();
+}
+
+extern "C" fn scratch_switch() -> &'static std::cell::Cell<bool> {
+    &arch::local().allocates_scratch
 }
 
 extern "C" fn announce_mapping(base: usize, bytes: usize) {

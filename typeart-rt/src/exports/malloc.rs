@@ -125,6 +125,9 @@ pub unsafe extern "C" fn on_free<const WHICH: usize>(block: usize, caller: usize
             ALLOCATORS[WHICH].free(block)
         } else if local.just_ended.get().base == block && !local.is_busy() {
             free_ended::<WHICH>(block, caller)
+        } else if local.scratch.get() == block && local.allocates_scratch.get() {
+            local.scratch.set(0);
+            ALLOCATORS[WHICH].free(block)
         } else {
             free_unannounced::<WHICH>(block, caller)
         }

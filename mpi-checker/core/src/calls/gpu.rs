@@ -4,6 +4,7 @@
 
 use crate::host::stacks::{CallStack, Stacks};
 use typeart_gpu_table::{Action, Function, Residence, Size};
+use typeart_rt_abi::SIGNALS_HOST;
 
 pub struct GpuCall<'a> {
     pub(crate) name: &'static str,
@@ -69,11 +70,20 @@ impl<'a> GpuCall<'a> {
         has_made_one.then(|| unsafe { read(self.words[0], 0) })
     }
 
+    fn written_parameters(&self) -> u64 {
+        crate::host::runtime::Runtime::get().written_parameters(self.words[0])
+    }
+
+    /// For a launch: whether the host can follow or hold up its kernel through flags in memory.
+    pub(crate) fn signals_host(&self) -> bool {
+        self.written_parameters() == SIGNALS_HOST
+    }
+
     /// After a launch that has succeeded: the pointers that its kernel can write through.
     pub(crate) fn written_pointers(&self) -> impl Iterator<Item = usize> {
         let (parameters, written) = match self.function.action {
-            Action::Launch { parameters, .. } if self.words[parameters] != 0 => {
-                (self.words[parameters], crate::host::runtime::Runtime::get().written_parameters(self.words[0]))
+            Action::Launch { parameters, .. } if self.words[parameters] != 0 && !self.signals_host() => {
+                (self.words[parameters], self.written_parameters())
             }
             _ => (0, 0),
         };

@@ -75,20 +75,33 @@ struct ThisThread {
     position: Cell<Position>,
     /// 0 until it is needed.
     id: Cell<u32>,
+    /// The runtime's, there with the id.
+    scratch_switch: Cell<Option<&'static Cell<bool>>>,
 }
 
 impl ThisThread {
     #[inline]
     fn id(&self) -> u32 {
         if self.id.get() == 0 {
-            self.id.set(threads::own());
+            self.introduce();
         }
         self.id.get()
+    }
+
+    #[cold]
+    fn introduce(&self) {
+        self.id.set(threads::own());
+        self.scratch_switch.set(Runtime::get().scratch_switch());
+    }
+
+    #[inline(always)]
+    fn switch_scratch(&self, is_on: bool) {
+        self.scratch_switch.get().into_iter().for_each(|switch| switch.set(is_on));
     }
 }
 
 thread_local! {
-    static THIS_THREAD: ThisThread = const { ThisThread { position: Cell::new(IN_PROGRAM), id: Cell::new(0) } };
+    static THIS_THREAD: ThisThread = const { ThisThread { position: Cell::new(IN_PROGRAM), id: Cell::new(0), scratch_switch: Cell::new(None) } };
 }
 
 static CHECKER: OnceLock<Checker> = OnceLock::new();
@@ -217,14 +230,17 @@ unsafe fn follow<const IS_OUTERMOST: bool>(
         return forward(words);
     };
     let unwinding = Unwinding(|| {
+        thread.switch_scratch(false);
         enter(Inside::Checker, depth);
         guarded(|| checker.ask_and_finish(plan, &call, depth, None, -1));
     });
     enter(Inside::Mpi(entry), depth + 1);
+    thread.switch_scratch(plan.only_needs_scratch);
     let result = match &errands {
         None => call.run(),
         Some(errands) => checker.run(&call, errands),
     };
+    thread.switch_scratch(false);
     if result as i32 != 0 {
         checker.control.into_iter().for_each(Control::handle_deferred_error);
     }

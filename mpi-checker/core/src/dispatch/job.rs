@@ -23,6 +23,8 @@ pub(super) struct Job {
     pub process: u32,
     /// There if all ranks run under the checker.
     pub connection: Option<Connection>,
+    /// That of ranks which have failed to meet. It tells the late ones so, until the end.
+    unused_folder: Option<JobFolder>,
     /// Whether `MPI_Finalize` has returned.
     pub is_over: AtomicBool,
     /// Whether the rank has begun to take the job down.
@@ -72,6 +74,7 @@ impl Checker {
             (Role::Lifecycle(step), _) => {
                 if let Some(job) = self.job.get().filter(|_| step == Lifecycle::Finalize) {
                     job.is_over.store(true, Relaxed);
+                    job.unused_folder.iter().for_each(JobFolder::remove_if_temporary);
                     signals::uninstall();
                 }
                 sink::flush();
@@ -95,16 +98,19 @@ impl Checker {
         let needs_others = settings.reductions
             || CHECKS.iter().chain(&[Check::RmaRange, Check::RmaRace]).any(|&it| settings.checks.contains(it));
         let has_hooks = control.install(self).is_some();
-        let connection = needs_others.then(|| connect(self, control, world, has_hooks)).and_then(|connection| {
-            let stand_down = |&reason: &&'static str| {
-                self.sink.stand_down(&[&CHECKS[..], &[Check::RmaRange]].concat(), reason);
-                // Without a report folder there is no summary to say it.
-                if settings.report_dir.is_none() && group.rank == 0 {
-                    sink::warn(format_args!("ranks are not compared with each other: {reason}"));
-                }
-            };
-            connection.inspect_err(stand_down).ok()
-        });
+        let mut unused_folder = None;
+        let connection = needs_others.then(|| connect(self, control, (world, has_hooks), &mut unused_folder)).and_then(
+            |connection| {
+                let stand_down = |&reason: &&'static str| {
+                    self.sink.stand_down(&[&CHECKS[..], &[Check::RmaRange]].concat(), reason);
+                    // Without a report folder there is no summary to say it.
+                    if settings.report_dir.is_none() && group.rank == 0 {
+                        sink::warn(format_args!("ranks are not compared with each other: {reason}"));
+                    }
+                };
+                connection.inspect_err(stand_down).ok()
+            },
+        );
         if connection.is_some() {
             let mut state = self.state.lock(thread);
             state.model.connect(group);
@@ -121,7 +127,7 @@ impl Checker {
             });
         }
         let (process, is_over, is_dying) = (std::process::id(), false.into(), false.into());
-        let job = self.job.get_or_init(|| Job { world, process, connection, is_over, is_dying });
+        let job = self.job.get_or_init(|| Job { world, process, connection, unused_folder, is_over, is_dying });
         self.start_races(control, thread);
         match threads::spawn(move || watchdog::run(self, job)) {
             Some(()) => signals::install(entry::is_in_checker),
@@ -214,8 +220,8 @@ fn announce((rank, size): (u32, u32)) {
 fn connect(
     checker: &Checker,
     control: &dyn Control,
-    world: World,
-    has_hooks: bool,
+    (world, has_hooks): (World, bool),
+    unused_folder: &mut Option<JobFolder>,
 ) -> Result<Connection, &'static str> {
     const NO_FOLDER: &str = "the report folder cannot be written";
     const FAILED: &str = "MPI gave the checker no communicator";
@@ -229,7 +235,10 @@ fn connect(
     loop {
         match rendezvous.poll(&folder) {
             Ok(true) => break,
-            Ok(false) => return Err("not all ranks run under the checker with the same checks and one report folder"),
+            Ok(false) => {
+                *unused_folder = Some(folder);
+                return Err("not all ranks run under the checker with the same checks and one report folder");
+            }
             Err(pause) => std::thread::sleep(pause),
         }
     }

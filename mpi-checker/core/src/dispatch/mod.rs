@@ -65,6 +65,8 @@ pub(crate) struct Plan {
     /// There if its calls can repeat.
     key: Option<Key>,
     may_be_routine: bool,
+    /// Whether it only moves data, so that none of the blocks that MPI allocates in it can reach the program.
+    only_needs_scratch: bool,
 }
 
 struct State {
@@ -127,6 +129,8 @@ impl Checker {
             Box::new(Plan {
                 key: Key::new(&signature),
                 may_be_routine: repeats::may_be_routine(&signature),
+                only_needs_scratch: !signature.transfers.is_empty()
+                    || matches!(signature.semantics.role, Role::Request(_)),
                 checks: checks::Plans::new(&signature, settings),
                 recording: ranks::Plan::new(&signature, settings),
                 races: Box::new(crate::races::Plan::new(&signature)),

@@ -27,7 +27,10 @@ impl Checker {
         let State { model, checks, recorder, reporter, threads, .. } = state;
         let CallState { event, recording, routine, .. } =
             threads.get(call.thread).begin(call, start, plan.key.as_ref(), model);
-        let tally = routine.filter(|_| !checks.is_any_roused(event, model))?;
+        let tally = (*routine)?;
+        if checks.is_any_roused(event, model) {
+            return None;
+        }
         model.enter(call, event);
         self.counts.add(tally);
         let (Some(recorder), Some(plan)) = (recorder, &plan.recording) else { return Some(false) };

@@ -1,6 +1,7 @@
 //! The runtime's allocation map, seen through its C interface. Without the runtime, nothing is tracked.
 
 use super::{Allocations, gpu, memory};
+use std::cell::Cell;
 use std::mem::transmute;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -40,6 +41,11 @@ impl Runtime {
     /// Has the runtime keep proof of the blocks that were freed last.
     pub(crate) fn delay_frees(&self) {
         self.interface.into_iter().for_each(|interface| (interface.delay_frees)());
+    }
+
+    /// This thread's switch for leaving MPI's own blocks untracked.
+    pub(crate) fn scratch_switch(&self) -> Option<&'static Cell<bool>> {
+        self.interface.map(|interface| (interface.scratch_switch)())
     }
 
     pub(crate) fn track_gpu_block(&self, (base, bytes, residence): (usize, usize, Residence), caller: usize) {

@@ -83,6 +83,9 @@ impl Model {
             Action::DestroyStream => return streams.destroy_stream(stream(Some(0))),
             Action::DestroyEvent => return streams.destroy_event(words[0]),
             Action::BeginCapture => return streams.captures += 1,
+            Action::Launch { stream: position, .. } if call.signals_host() => {
+                return streams.meet_host(stream(Some(position)));
+            }
             Action::Enqueue(position) | Action::Launch { stream: position, .. } => stream(Some(position)),
             Action::Copy { stream: argument, .. } | Action::Fill(_, argument) => stream(argument),
         };

@@ -1,6 +1,6 @@
 //! Runs the traces on a model of MPI until no rank can go on. What to do then is for the caller to say.
 
-use super::trace::{EVENTS_IN_A_CHUNK, Event, Index, chunk_name};
+use super::trace::{EVENTS_IN_A_CHUNK, Event, Index, Source};
 use crate::descriptor::{Descriptor, Payload};
 use crate::record::{Channel, Context, ContextId, Lane, Pattern, Position, Rank};
 use rustc_hash::FxHashMap;
@@ -75,7 +75,10 @@ pub(super) enum Standing<'a> {
 pub(super) struct Process<'a> {
     pub standing: Standing<'a>,
     is_ready: bool,
+    source: Source,
     chunk: Vec<Event>,
+    /// How many events fit into the chunks so far.
+    chunks_end: u32,
     /// How many events it has done.
     done: u32,
     pub thread: i32,
@@ -251,21 +254,10 @@ impl<'a> Replay<'a> {
     #[inline]
     fn next_event(&mut self, rank: Rank) -> Result<Event, Standing<'a>> {
         let (index, process) = (&self.indexes[rank as usize], &mut self.processes[rank as usize]);
-        let (chunk, position) = (process.done / EVENTS_IN_A_CHUNK as u32, process.done as usize % EVENTS_IN_A_CHUNK);
-        if position == 0 {
-            process.chunk = match chunk.cmp(&index.chunks) {
-                std::cmp::Ordering::Less => {
-                    let bytes = (self.read)(&chunk_name(rank, chunk))
-                        .filter(|it| it.len() == EVENTS_IN_A_CHUNK * size_of::<Event>());
-                    bytes
-                        .ok_or(Standing::Cut)?
-                        .chunks_exact(size_of::<Event>())
-                        .map(bytemuck::pod_read_unaligned)
-                        .collect()
-                }
-                std::cmp::Ordering::Equal => index.last_chunk.clone(),
-                std::cmp::Ordering::Greater => Vec::new(),
-            };
+        let position = process.done as usize % EVENTS_IN_A_CHUNK;
+        if process.chunks_end == process.done {
+            process.chunk = process.source.next_chunk(rank, index, self.read).ok_or(Standing::Cut)?;
+            process.chunks_end += EVENTS_IN_A_CHUNK as u32;
         }
         let event =
             *process.chunk.get(position).ok_or(if index.is_cut { Standing::Cut } else { Standing::Finalized })?;

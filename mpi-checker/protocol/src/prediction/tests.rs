@@ -202,9 +202,11 @@ fn exchange(rounds: usize, blocks: bool, threads: [u32; 2]) -> (Vec<Check>, bool
         for round in (0..rounds).filter(|_| rank < 2) {
             for sends in if rank == 0 || round + 1 == rounds { [true, false] } else { [false, true] } {
                 trace.switch_to(threads[usize::from(sends)]);
+                // Tags that hardly compress, so that a long trace fills files.
+                let tag = (round * round % 32_749) as i32;
                 let operation = match sends {
-                    true => trace.send(1 - rank as Rank, &world(rank as Rank), 0, one, Departure::Either),
-                    false => trace.post(&world(rank as Rank), pattern(Some(1 - rank), Some(0)), one),
+                    true => trace.send(1 - rank as Rank, &world(rank as Rank), tag, one, Departure::Either),
+                    false => trace.post(&world(rank as Rank), pattern(Some(1 - rank), Some(tag)), one),
                 };
                 trace.complete(operation, blocks);
             }
@@ -214,7 +216,10 @@ fn exchange(rounds: usize, blocks: bool, threads: [u32; 2]) -> (Vec<Check>, bool
 
 #[test]
 fn a_cycle_is_found_after_many_chunks() {
-    assert_eq!(exchange(10_000, true, [1, 1]), (vec![Check::DeadlockPossible], false));
+    // The first ends with a full chunk.
+    for rounds in [2048, 10_000, 100_000] {
+        assert_eq!(exchange(rounds, true, [1, 1]), (vec![Check::DeadlockPossible], false));
+    }
 }
 
 #[test]

@@ -1,15 +1,18 @@
-//! One rank's sends, receives, collectives and waits, in their order. Only the last chunk of them is in memory.
+//! One rank's sends, receives, collectives and waits, in their order. Full chunks of them are compressed, and leave
+//! memory when they fill a file: making a file takes as long as a thousand calls.
 
 use crate::descriptor::{Descriptor, Payload};
 use crate::record::{Context, ContextId, Pattern, Position, Rank};
 use bytemuck::{Pod, Zeroable};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 /// The ranks share this many events evenly, which bounds the files at 64 MB and the replay at about a second.
 const MOST_EVENTS: u32 = 1 << 22;
 pub(super) const EVENTS_IN_A_CHUNK: usize = 1 << 12;
+const BYTES_IN_A_FILE: usize = 1 << 17;
 const MOST_DEFINITIONS: usize = 1 << 12;
 pub(super) const PREFIX: &str = "trace-";
 
@@ -17,8 +20,8 @@ pub(super) fn index_name(rank: Rank) -> String {
     format!("{PREFIX}{rank}")
 }
 
-pub(super) fn chunk_name(rank: Rank, chunk: u32) -> String {
-    format!("{PREFIX}{rank}-{chunk}")
+fn file_name(rank: Rank, file: u32) -> String {
+    format!("{PREFIX}{rank}-{file}")
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable, Serialize, Deserialize)]
@@ -88,10 +91,12 @@ pub struct Traced(u32);
 pub(super) struct Index {
     pub descriptors: Vec<Rc<Descriptor>>,
     pub contexts: Vec<Context>,
-    /// The outcomes of the receives whose chunk had been written: flags to set, and a wildcard's source and tag.
+    /// The outcomes of the receives whose chunk had been compressed: flags to set, and a wildcard's source and tag.
     pub outcomes: FxHashMap<u32, Outcome>,
-    pub chunks: u32,
-    pub last_chunk: Vec<Event>,
+    files: u32,
+    /// The compressed chunks that have not filled a file.
+    last_file: Vec<u8>,
+    last_chunk: Vec<Event>,
     /// Whether the rank has made calls after the last event.
     pub is_cut: bool,
     pub may_race: bool,
@@ -118,6 +123,40 @@ impl Index {
         let mut index: Self = postcard::from_bytes(bytes).ok()?;
         index.descriptors.iter_mut().for_each(|own| *own = shared.entry(own.id).or_insert_with(|| own.clone()).clone());
         Some(index)
+    }
+}
+
+/// Reads one rank's chunks in their order.
+#[derive(Default)]
+pub(super) struct Source {
+    files_read: u32,
+    file: Vec<u8>,
+    offset: usize,
+    has_ended: bool,
+}
+
+impl Source {
+    /// `None` if a file is missing or damaged.
+    pub fn next_chunk(
+        &mut self,
+        rank: Rank,
+        index: &Index,
+        read: &dyn Fn(&str) -> Option<Vec<u8>>,
+    ) -> Option<Vec<Event>> {
+        while self.offset == self.file.len() {
+            let file = match self.files_read.cmp(&index.files) {
+                Ordering::Less => read(&file_name(rank, self.files_read)).filter(|it| it.len() >= BYTES_IN_A_FILE)?,
+                Ordering::Equal => index.last_file.clone(),
+                Ordering::Greater if std::mem::replace(&mut self.has_ended, true) => return Some(Vec::new()),
+                Ordering::Greater => return Some(index.last_chunk.clone()),
+            };
+            (self.file, self.offset, self.files_read) = (file, 0, self.files_read + 1);
+        }
+        let (compressed, rest): (&[u8], _) = postcard::take_from_bytes(&self.file[self.offset..]).ok()?;
+        self.offset = self.file.len() - rest.len();
+        let mut chunk = vec![Event::default(); EVENTS_IN_A_CHUNK];
+        let room = bytemuck::cast_slice_mut(&mut chunk);
+        (lz4_flex::block::decompress_into(compressed, room).ok()? == room.len()).then_some(chunk)
     }
 }
 
@@ -171,10 +210,16 @@ impl Trace {
 
     #[cold]
     fn close_chunk(&mut self) {
-        let Index { chunks, last_chunk, .. } = &mut self.index;
-        self.files.push((chunk_name(self.rank, *chunks), bytemuck::cast_slice(last_chunk).to_vec()));
-        *chunks += 1;
+        let Index { files, last_file, last_chunk, .. } = &mut self.index;
+        let compressed = lz4_flex::block::compress(bytemuck::cast_slice(last_chunk));
+        // In postcard a slice is its length and its bytes.
+        last_file.extend(postcard::to_stdvec(&compressed.len()).unwrap_or_else(|error| unreachable!("{error}")));
+        last_file.extend(compressed);
         last_chunk.clear();
+        if last_file.len() >= BYTES_IN_A_FILE {
+            self.files.push((file_name(self.rank, *files), std::mem::take(last_file)));
+            *files += 1;
+        }
     }
 
     #[inline(always)]

@@ -27,6 +27,7 @@ mod selection;
 mod settings;
 mod stack;
 mod statistics;
+mod statuses;
 mod uninitialised;
 mod usage;
 

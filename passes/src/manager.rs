@@ -8,7 +8,7 @@ use crate::contracts::Contracts;
 use crate::flow::Flow;
 use crate::optimise::{dead_code, heap_to_stack, hoist, inline, unroll};
 use crate::{Settings, Statistics, api, arguments, bounds, buffers, closures, contracts, cps, functional};
-use crate::{globals, heap, holds, overflow, races, stack, uninitialised};
+use crate::{globals, heap, holds, overflow, races, stack, statuses, uninitialised};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -62,6 +62,7 @@ const PASSES: &[Pass] = &[
     Pass { name: "holds", wanted: |it| it.settings.heap, run: holds::run, keeps_flow: true },
     Pass { name: "heap", wanted: |it| it.settings.heap, run: heap::run, keeps_flow: true },
     Pass { name: "arguments", wanted: |it| it.is_fortran, run: arguments::run, keeps_flow: true },
+    Pass { name: "statuses", wanted: tracks, run: statuses::run, keeps_flow: true },
     Pass { name: "contracts", wanted: |it| !it.contracts.is_empty(), run: contracts::run, keeps_flow: false },
     Pass { name: "bounds", wanted: |it| it.settings.bounds, run: bounds::run, keeps_flow: false },
     Pass { name: "races", wanted: |it| it.settings.races, run: races::run, keeps_flow: false },

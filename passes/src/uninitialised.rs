@@ -18,7 +18,7 @@ use crate::manager::Context;
 
 pub(crate) fn run(unit: &mut Unit, _: &mut Context) -> Result<(), Error> {
     let (code, functions) = Builder::split(unit);
-    let mut pass = Fill { code, without_value: FxHashSet::default() };
+    let mut pass = Fill { code, without_value: FxHashSet::default(), is_after_realloc: false };
     functions.iter_mut().for_each(|function| pass.body(&mut function.body));
     Ok(())
 }
@@ -26,6 +26,8 @@ pub(crate) fn run(unit: &mut Unit, _: &mut Context) -> Result<(), Error> {
 struct Fill<'u> {
     code: Builder<'u>,
     without_value: FxHashSet<SymbolId>,
+    /// Whether the last call was one of `realloc`. An allocator of the user's may clear what it adds.
+    is_after_realloc: bool,
 }
 
 enum Allocation {
@@ -36,8 +38,12 @@ enum Allocation {
 
 impl Fill<'_> {
     fn fill(&mut self, address: Expr, bytes: Expr) -> Stmt {
+        self.call(Entry::Unset, address, bytes)
+    }
+
+    fn call(&mut self, entry: Entry, address: Expr, bytes: Expr) -> Stmt {
         let arguments = vec![self.code.untyped(address), bytes.converted(self.code.size_type())];
-        self.code.call_runtime(Entry::Unset, arguments).into_stmt()
+        self.code.call_runtime(entry, arguments).into_stmt()
     }
 
     fn may_hold_numbers(&self, variable: SymbolId) -> bool {
@@ -62,6 +68,9 @@ impl Fill<'_> {
                 if is_after_malloc =>
             {
                 return Some(self.fill(address.clone(), bytes.clone()));
+            }
+            StmtKind::Track(Track::Reallocated { new, bytes, .. }) if self.is_after_realloc => {
+                return Some(self.call(Entry::UnsetGrown, new.clone(), bytes.clone()));
             }
             _ => {}
         }
@@ -106,6 +115,9 @@ impl Rewriter for Fill<'_> {
         }
         expr.walk_mut(self);
         let ExprKind::Call(call) = &mut expr.kind else { return };
+        self.is_after_realloc = call
+            .direct_callee()
+            .is_some_and(|it| ["realloc", "reallocarray"].contains(&self.code.symbols[it].link_name()));
         let Some(allocation) = self.allocation(call, expr.ty) else { return };
         let mut block = Block::default();
         for argument in call.arguments.iter_mut().filter(|argument| argument.value.is_none()) {

@@ -62,6 +62,8 @@ pub struct Local {
     pub freed_at: Cell<(Option<&'static Site>, usize)>,
     /// The record of the block that instrumented code is passing to `realloc`. Base 0 if none.
     pub reallocating: Cell<Record>,
+    /// The block that this has given last, and how many of its bytes were kept. Base 0 if that is unknown.
+    pub reallocated: Cell<(usize, usize)>,
     extras: Cell<Option<Box<Extras>>>,
 }
 

@@ -31,6 +31,8 @@ pub enum Note {
     Section(usize, usize),
     /// The return address of a call that leads into a library.
     Caller(usize),
+    /// The program never reads the status.
+    Unread,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,6 +84,7 @@ impl Entry {
             5 => Note::End(first, second),
             3 => Note::Pointer(first, Pointer::Dummy(TypeKey(second as u32))),
             6 => Note::Section(first, second),
+            7 => Note::Unread,
             _ => Note::Caller(first),
         }
     }
@@ -112,6 +115,7 @@ impl Notes {
             Note::Caller(address) => (4, [address, 0]),
             Note::Pointer(address, Pointer::Dummy(key)) => (3, [address, key.0 as usize]),
             Note::Section(begin, end) => (6, [begin, end]),
+            Note::Unread => (7, [0, 0]),
         };
         if let Some(entry) = self.entries.get(depth) {
             // A signal handler must not take the entry for a stale one.
@@ -190,6 +194,10 @@ pub fn caller(local: &Local) -> Option<usize> {
 pub fn section_end(address: usize) -> Option<usize> {
     let end = |note| if let Note::Section(begin, end) = note { (begin == address).then_some(end) } else { None };
     arch::local().notes.get()?.newest_first().find_map(end)
+}
+
+pub fn is_status_unread() -> bool {
+    arch::local().notes.get().is_some_and(|notes| notes.newest_first().any(|note| note == Note::Unread))
 }
 
 /// The record at an address that has been a buffer before, unless it has changed since. It makes no call.

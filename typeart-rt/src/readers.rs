@@ -11,8 +11,13 @@ use crate::sys::imports;
 static READERS: AtomicU8 = AtomicU8::new(0);
 
 #[inline(always)]
+pub fn has(reader: Reader) -> bool {
+    READERS.load(Relaxed) & reader as u8 != 0
+}
+
+#[inline(always)]
 pub fn add(reader: Reader) {
-    if READERS.load(Relaxed) & reader as u8 == 0 {
+    if !has(reader) {
         READERS.fetch_or(reader as u8 | if reader == Reader::Client { Reader::Scopes as u8 } else { 0 }, Relaxed);
     }
 }

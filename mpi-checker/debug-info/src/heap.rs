@@ -9,6 +9,7 @@ use typeart_layout::{Shape, Type};
 
 use crate::pointers::{Claim, Search};
 use crate::stack::Stack;
+use crate::statements::Statement;
 use crate::{DebugInfo, Description, Question, Record, Storage, View, passed, statics};
 
 /// How many objects one search looks at.
@@ -37,7 +38,8 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
         info.steps_taken += MOST_STEPS - search.steps_left;
     }
 
-    let lost = passed::without_value(&mut search);
+    let lost = passed::without_value(&mut search, question);
+
     let lost_layouts: Vec<&Type> = lost.iter().flatten().filter_map(|ty| ty.layout.as_ref()).collect();
     // Code that we cannot see into may have freed what it was given, and got the same address again.
     let unbroken = search.stack.unbroken_scopes();
@@ -55,8 +57,12 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     let kept = search.claims.iter().filter(|claim| claim.element.is_none() && !claim.trail.is_parameter);
     let kept_in = kept.map(|claim| claim.trail.named_in.unwrap_or(usize::MAX)).min();
     let typed_in = trusted().filter(|claim| claim.element.is_some()).filter_map(|claim| claim.trail.named_in).min();
-    let is_workspace =
-        lost.iter().any(Option::is_none) || kept_in.is_some_and(|kept| typed_in.is_none_or(|typed| kept <= typed));
+    // After a cast on the way, the program means another type than its variable has.
+    let on_the_way = search.stack.scopes.iter().take(typed_in.map_or(1, |level| level + 1));
+    let is_converted = on_the_way.filter_map(|(_, scope)| scope.statement.as_ref()).any(Statement::converts);
+    let is_workspace = is_converted
+        || lost.iter().any(Option::is_none)
+        || kept_in.is_some_and(|kept| typed_in.is_none_or(|typed| kept <= typed));
 
     let mut views = Vec::new();
     if !is_workspace && chief.element.is_some() {

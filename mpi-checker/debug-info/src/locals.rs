@@ -50,7 +50,7 @@ pub fn find(stack: &mut Stack, types: &mut Types, question: Question) -> Option<
         let view = View { offset: slot.start - base, count: Some(1), element: slot.layout.clone() };
         views.extend((!views.contains(&view)).then_some(view));
     }
-    passed::add_views(&mut search, named.is_some(), address, base, &mut views);
+    passed::add_views(&mut search, named.is_some(), question, base, &mut views);
     let description = Description {
         views,
         name: chief.variable.name.into(),

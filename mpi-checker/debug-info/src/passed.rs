@@ -8,14 +8,19 @@ use crate::types::{Shape, Type};
 use crate::{Question, View};
 
 /// What the call names, and the optimiser has left without a value: pointers, and Fortran's dummy arrays. Any of them
-/// may be the buffer. Empty if something that the call names is seen to point at it.
+/// may be the buffer. If something else that the call names is seen to point at it, only a typed one can, and only
+/// if it may stand in the buffer's argument.
 ///
 /// Each is its type of element, or `None` for a local variable that may point to anything.
-pub fn without_value(search: &mut Search) -> Vec<Option<&'static Type>> {
+pub fn without_value(search: &mut Search, question: Question) -> Vec<Option<&'static Type>> {
     let Some(&(frame @ 0, scope)) = search.stack.scopes.first() else { return Vec::new() };
-    if search.claims.iter().any(|claim| claim.trail.named_in == Some(0)) {
-        return Vec::new();
-    }
+    let has_rival = search.claims.iter().any(|claim| claim.trail.named_in == Some(0));
+    let argument = scope.statement.as_ref().and_then(|call| call.argument(question.procedure, question.argument));
+    let is_buffer = |name: &str| {
+        scope.language != Language::Fortran
+            && scope.statement.is_some()
+            && argument.is_none_or(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_').next() == Some(name))
+    };
     let mut found = Vec::new();
     for variable in scope.variables.iter().filter(|it| scope.statement.as_ref().is_none_or(|call| call.names(it.name)))
     {
@@ -31,7 +36,11 @@ pub fn without_value(search: &mut Search) -> Vec<Option<&'static Type>> {
             _ => continue,
         };
         let element = element.and_then(typed_element);
-        found.extend((element.is_some() || !variable.is_parameter()).then_some(element));
+        let counts = match element {
+            Some(_) => !has_rival || is_buffer(variable.name),
+            None => !has_rival && !variable.is_parameter(),
+        };
+        found.extend(counts.then_some(element));
     }
     found
 }
@@ -71,13 +80,13 @@ pub fn by_declaration(search: &mut Search, question: Question) -> Option<(&'stat
 
 /// Adds the other types that the program may have put into a variable: old Fortran programs carve dummy arrays of all
 /// types out of one, and C++ constructs objects in an arena that the call does not name.
-pub fn add_views(search: &mut Search, is_named: bool, address: usize, base: usize, views: &mut Vec<View>) {
+pub fn add_views(search: &mut Search, is_named: bool, question: Question, base: usize, views: &mut Vec<View>) {
     let is_arena = match search.stack.scopes.first().map(|(_, scope)| scope.language) {
         Some(Language::Fortran) => false,
         Some(Language::Cxx) if !is_named => true,
         _ => return,
     };
-    let lost = without_value(search);
+    let (lost, address) = (without_value(search, question), question.address);
     if is_arena && lost.iter().any(Option::is_none) {
         return views.clear();
     }

@@ -45,6 +45,14 @@ impl Statement {
         arguments.split(is_separator).nth(position)
     }
 
+    /// Whether it has a cast to a pointer to anything but `void` or `char`.
+    pub fn converts(&self) -> bool {
+        let mut casts = self.text.match_indices("*)").chain(self.text.match_indices("*>("));
+        casts.any(|(end, _)| {
+            !["void", "char"].iter().any(|raw| self.text[..end].trim_end_matches("const").ends_with(raw))
+        })
+    }
+
     fn at(lines: &[String], line: usize, language: Language) -> Option<Self> {
         let code = |index: usize| Some(without_comment(lines.get(index)?, language));
         let goes_on = |index: &usize| match (code(*index), code(index + 1)) {
@@ -119,6 +127,13 @@ mod tests {
         for line in [2, 3] {
             assert_eq!(names(text, line, Language::C), "cells[ i n s send");
         }
+    }
+
+    #[test]
+    fn only_a_cast_to_a_typed_pointer_converts() {
+        let converts = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().converts();
+        assert!(converts("f((int *)work);") && converts("f(reinterpret_cast<int *>(p + 1));"));
+        assert!(!converts("f((void const *)p, (char *)q, p + (n * 2));"));
     }
 
     #[test]

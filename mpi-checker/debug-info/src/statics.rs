@@ -60,7 +60,7 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question) -> Opti
     if !is_named {
         search.follow(false);
     }
-    passed::add_views(&mut search, is_named, question.address, base, &mut views);
+    passed::add_views(&mut search, is_named, question, base, &mut views);
     let is_number = |view: &View| !matches!(view.element.innermost().0.shape(), typeart_layout::Shape::Record(_));
     let description = Description {
         name: chief.entry.name().into(),

@@ -152,6 +152,8 @@ pub struct Topology {
     pub kind: Option<TopologyKind>,
     pub sources: Vec<Option<u32>>,
     pub destinations: Vec<Option<u32>>,
+    /// For each dimension of a grid: its size, unless it is periodic.
+    pub bounds: Vec<Option<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

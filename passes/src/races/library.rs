@@ -4,7 +4,7 @@ use typeart_asr::*;
 use typeart_behaviours::Entry;
 
 use super::{READS, Races, WRITES};
-use Effect::{Bytes, Descriptor, Items, Prints, Spawns, Text, Waits};
+use Effect::{Bytes, Descriptor, Items, Prints, Scans, Spawns, Start, Text, Waits};
 
 /// Each number but a kind of access is the position of an argument.
 #[derive(Clone, Copy)]
@@ -14,6 +14,10 @@ enum Effect {
     /// The address, the two factors of the size, and the kind.
     Items(usize, [usize; 2], u64),
     Text(usize, u64),
+    /// How far the function goes depends on the data, so only the first byte is certain.
+    Start(usize, u64),
+    /// The format, behind which the targets follow.
+    Scans(usize),
     /// The format, behind which the values follow.
     Prints(usize),
     Descriptor(usize, u64),
@@ -60,12 +64,18 @@ fn effects(name: &str) -> &'static [Effect] {
         "bzero" | "explicit_bzero" => &[Bytes(0, 1, WRITES)],
         "bcopy" => &[Bytes(0, 2, READS), Bytes(1, 2, WRITES)],
         "memcmp" | "bcmp" => &[Bytes(0, 2, READS), Bytes(1, 2, READS)],
-        "read" | "pread" | "pread64" => &[Bytes(1, 2, WRITES)],
+        "read" | "pread" | "pread64" | "__read_chk" => &[Bytes(1, 2, WRITES)],
         "write" | "pwrite" | "pwrite64" => &[Bytes(1, 2, READS)],
-        "fread" | "qsort" => &[Items(0, [1, 2], WRITES)],
-        "fwrite" => &[Items(0, [1, 2], READS)],
+        "fread" | "fread_unlocked" | "qsort" => &[Items(0, [1, 2], WRITES)],
+        "__fread_chk" => &[Items(0, [2, 3], WRITES)],
+        "fwrite" | "fwrite_unlocked" => &[Items(0, [1, 2], READS)],
         "strcpy" | "stpcpy" | "__strcpy_chk" | "__stpcpy_chk" => &[Text(0, WRITES), Text(1, READS)],
-        "strcat" | "__strcat_chk" | "strcmp" => &[Text(0, READS), Text(1, READS)],
+        "strcat" | "__strcat_chk" | "strcmp" | "strcasecmp" | "strstr" => &[Text(0, READS), Text(1, READS)],
+        "strchr" | "strrchr" | "strtol" | "strtoul" | "strtod" => &[Start(0, READS)],
+        "fgets" | "__fgets_chk" => &[Start(0, WRITES)],
+        "scanf" | "__isoc99_scanf" | "__isoc23_scanf" => &[Scans(0)],
+        "fscanf" | "__isoc99_fscanf" | "__isoc23_fscanf" => &[Scans(1)],
+        "sscanf" | "__isoc99_sscanf" | "__isoc23_sscanf" => &[Text(0, READS), Scans(1)],
         "strlen" | "strdup" | "puts" | "fputs" | "atoi" | "atol" | "atof" => &[Text(0, READS)],
         "printf" => &[Prints(0)],
         "fprintf" | "__printf_chk" => &[Prints(1)],
@@ -109,8 +119,10 @@ impl Races<'_> {
             |argument: &Expr| self.code.types.pointee(argument.ty).is_some() && !self.points_to_private(argument);
         let shared: Vec<_> = arguments.iter().map(is_shared).collect();
         let is_needed = |effect: &Effect| match *effect {
-            Bytes(address, ..) | Items(address, ..) | Text(address, _) => shared.get(address) == Some(&true),
-            Prints(format) => shared.iter().skip(format + 1).any(|&is_shared| is_shared),
+            Bytes(address, ..) | Items(address, ..) | Text(address, _) | Start(address, _) => {
+                shared.get(address) == Some(&true)
+            }
+            Prints(format) | Scans(format) => shared.iter().skip(format + 1).any(|&is_shared| is_shared),
             Descriptor(..) | Waits | Spawns => true,
         };
         if !effects.iter().any(is_needed) {
@@ -124,6 +136,10 @@ impl Races<'_> {
                 Prints(format) => {
                     let texts = (format + 1..arguments.len()).filter(|&text| shared[text]);
                     after.extend(texts.filter_map(|text| self.check_printed(arguments, format, text)));
+                }
+                Scans(format) => {
+                    let targets = (format + 1..arguments.len()).filter(|&target| shared[target]);
+                    after.extend(targets.filter_map(|target| self.check_effect(Start(target, WRITES), arguments)));
                 }
                 _ => after.extend(self.check_effect(effect, arguments)),
             }
@@ -157,10 +173,11 @@ impl Races<'_> {
                 let bytes = self.code.integer(size?, IntegerOperator::Multiply, count?);
                 return Some(self.access(self.pointer(arguments, address)?, bytes, kind));
             }
+            Start(address, kind) => return Some(self.access(self.pointer(arguments, address)?, self.number(1), kind)),
             Text(address, kind) => (Entry::AccessString, address, kind),
             Descriptor(address, kind) => (Entry::AccessDescriptor, address, kind),
             Waits => return Some(self.check(Entry::Synchronised, Vec::new())),
-            Prints(_) | Spawns => return None,
+            Prints(_) | Scans(_) | Spawns => return None,
         };
         Some(self.check(entry, vec![self.pointer(arguments, address)?, self.number(kind)]))
     }

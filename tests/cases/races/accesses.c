@@ -48,6 +48,8 @@ int main(int argc, char **argv) {
   memcpy(copy, text, 7 + argc); // expect: buffer-race
   printf("%p %s\n", text, copy);
   printf("%d %s\n", rank, text); // expect: buffer-race
+  sscanf("1", "%lf", &grid[2][4]);
+  sscanf("1", "%lf", &grid[2][5]); // expect: buffer-race
   cells[1] = cells[0];           // expect: buffer-race
   cells[0].flag++;               // expect: buffer-race
   sink = sum + cells[1].value;

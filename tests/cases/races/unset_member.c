@@ -1,7 +1,8 @@
-// A member is forgotten in a struct on the stack, and a sum is never zeroed.
+// A member is forgotten in a struct on the stack, a sum is never zeroed, and an array grows.
 // flags: --typeart-uninitialised -w
 #include <mpi.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 struct particle {
   int id;
@@ -25,6 +26,9 @@ int main(int argc, char **argv) {
   double sum;
   for (int i = 0; i < argc; i++) sum += i;
   MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); // expect: buffer-uninitialised
+  double *list = realloc(calloc(2, sizeof *list), 3 * sizeof *list);
+  MPI_Bcast(list, 2, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  MPI_Bcast(list, 3, MPI_DOUBLE, 0, MPI_COMM_WORLD); // expect: buffer-uninitialised
   MPI_Type_free(&type);
   return MPI_Finalize();
 }

@@ -87,7 +87,9 @@ macro_rules! with_entries {
             PassSection: pass_section(Address, Number) Notes if Checks;
             /// It leads into a library, whose allocations and frees belong to the place of this call.
             PassCaller: pass_caller() Notes if Checks;
-            /// That call has returned, which ends so many of the four above.
+            /// It fills in a status that the program never reads.
+            PassUnread: pass_unread() Notes if Checks;
+            /// That call has returned, which ends so many of the five above.
             Passed: passed(Number) Notes if Checks;
 
             /// A variable, its size, its site, and where its function's return address is stored.
@@ -135,6 +137,8 @@ macro_rules! with_entries {
             Spawning: spawning() Checks;
             /// Fills fresh memory.
             Unset: unset(Address, Number) Checks;
+            /// The same for what the last `Reallocated` has added to the block with this address and size.
+            UnsetGrown: unset_grown(Address, Number) Checks;
             /// The same for a descriptor's, if the status of its ALLOCATE is 0.
             UnsetDescriptor: unset_descriptor(Address, Number) Checks;
         }

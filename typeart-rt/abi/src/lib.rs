@@ -68,6 +68,8 @@ pub struct Interface {
     /// This thread's switch, which lasts as long as the thread. While it is on, the blocks that uninstrumented code
     /// allocates are a library's scratch memory, and get no record.
     pub scratch_switch: extern "C" fn() -> &'static Cell<bool>,
+    /// Whether the program is known never to read the status of the call that this thread is making.
+    pub is_status_unread: extern "C" fn() -> bool,
 }
 
 /// Shows without a search that a call from the same place would get the same answer from `lookup_buffer`.

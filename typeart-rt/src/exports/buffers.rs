@@ -1,9 +1,11 @@
 //! The entry points that tell about the arguments of a call.
 
+use typeart_rt_abi::entries::Reader;
+
 use crate::passing::{self, Note, Pointer};
 use crate::registry::{Slot, Step};
 use crate::sys::arch;
-use crate::{local, typing};
+use crate::{local, readers, typing};
 
 #[inline(always)]
 fn push(note: Note) {
@@ -39,6 +41,13 @@ pub extern "C" fn pass_section(begin: usize, bytes: usize, _caller: usize) {
 
 pub extern "C" fn pass_caller(caller: usize) {
     push(Note::Caller(caller));
+}
+
+/// Printed C calls it without testing for the reader, but not `passed`.
+pub extern "C" fn pass_unread(_caller: usize) {
+    if readers::has(Reader::Checks) {
+        push(Note::Unread);
+    }
 }
 
 pub extern "C" fn passed(count: usize, _caller: usize) {

@@ -25,6 +25,7 @@ static INTERFACE: Interface = Interface {
     written_parameters,
     deaths: &deaths::CLOCK,
     scratch_switch,
+    is_status_unread,
 };
 
 #[unsafe(no_mangle)]
@@ -132,6 +133,10 @@ extern "C" fn scratch_switch() -> &'static std::cell::Cell<bool> {
 
 extern "C" fn announce_mapping(base: usize, bytes: usize) {
     local::enter(|local| mappings::announce(local, base, bytes));
+}
+
+extern "C" fn is_status_unread() -> bool {
+    passing::is_status_unread()
 }
 
 extern "C" fn section_end(address: usize) -> usize {

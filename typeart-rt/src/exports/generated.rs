@@ -164,11 +164,13 @@ pub extern "C" fn before_reallocate(old: usize, _caller: usize) {
 }
 
 pub extern "C" fn reallocated(old: usize, new_base: usize, bytes: usize, slot: &Slot, caller: usize) {
+    arch::local().reallocated.set((if old == 0 { new_base } else { 0 }, 0));
     if old == 0 {
         return heap(new_base, bytes, slot, caller);
     }
     after_allocation(slot, caller, |local, site| {
         let old = Some(local.reallocating.take()).filter(|record| record.base == old);
+        old.into_iter().for_each(|old| local.reallocated.set((new_base, old.bytes)));
         heap::reallocated(local, Reallocation { old, new_base, bytes, site: Some(site), return_address: caller });
     });
 }

@@ -63,6 +63,14 @@ pub unsafe extern "C" fn unset(address: *mut u8, bytes: usize, _: usize) {
     }
 }
 
+pub unsafe extern "C" fn unset_grown(address: *mut u8, bytes: usize, caller: usize) {
+    let (base, kept) = crate::sys::arch::local().reallocated.take();
+    if base != 0 && base == address.addr() && kept < bytes {
+        // SAFETY: `realloc` has just added these bytes.
+        unsafe { unset(address.add(kept), bytes - kept, caller) };
+    }
+}
+
 pub unsafe extern "C" fn unset_descriptor(descriptor: *const Descriptor, status: i64, caller: usize) {
     // SAFETY: the compiler passes one. With a status of 0 its memory is fresh.
     unsafe {

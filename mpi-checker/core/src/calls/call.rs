@@ -135,6 +135,11 @@ impl<'a> Call<'a> {
         Integers::new(start, own.bytes, length)
     }
 
+    /// An array whose length the table cannot give, and which the standard says has so many entries.
+    pub fn entries(&self, array: Argument, length: usize) -> Integers<'a> {
+        Integers::new(self.address(array), array.bytes, length)
+    }
+
     /// The first of its values. `None` for a null pointer.
     #[inline]
     pub fn value(&self, argument: Argument) -> Option<i64> {

@@ -21,6 +21,7 @@ mod order;
 mod overlap;
 mod reductions;
 mod shared_windows;
+mod subarrays;
 mod topologies;
 mod uninitialised;
 mod window_range;
@@ -93,6 +94,7 @@ checks! {
     handles::Handles,
     arguments::Arguments,
     topologies::Topologies,
+    subarrays::Subarrays,
     buffers::Buffers,
     gpu_pointers::GpuPointers,
     gpu_races::GpuRaces,

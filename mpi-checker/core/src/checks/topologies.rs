@@ -27,6 +27,14 @@ pub enum Rule {
         group: Argument,
         are_distinct: bool,
     },
+    /// So many triples of first rank, last rank and stride.
+    Ranges {
+        group: Argument,
+        count: Argument,
+    },
+    Coordinates,
+    /// With the array whose last entry is their number.
+    Edges(Argument),
     Colour,
 }
 
@@ -45,6 +53,9 @@ fn rule(signature: &Signature, argument: Argument) -> Option<Rule> {
         ("degrees" | "indegree" | "outdegree", _) => Rule::Degrees { add_up: false },
         ("rank" | "sources" | "destinations", _) if expected.is_some() => Rule::Members,
         ("ranks" | "ranks1", _) => Rule::GroupMembers { group: group?, are_distinct: !signature.changed.is_empty() },
+        ("ranges", _) => Rule::Ranges { group: group?, count: signature.argument("n")? },
+        ("edges", _) => Rule::Edges(signature.argument("index")?),
+        ("coords", _) => Rule::Coordinates,
         ("color", _) => Rule::Colour,
         _ => return None,
     })
@@ -139,24 +150,59 @@ fn fault(context: &Context, argument: Argument, rule: Rule) -> Option<(String, S
         }
         Rule::Colour if call.integer(argument) == constants.undefined => None,
         Rule::Colour => outside(0..=i64::MAX, "be MPI_UNDEFINED or not negative".to_owned()),
-        Rule::GroupMembers { group, are_distinct } => {
-            let mut members: Vec<_> =
-                values.iter().filter(|&rank| are_distinct || rank != constants.proc_null).collect();
-            members.sort_unstable();
-            if let Some(pair) = members.windows(2).find(|pair| are_distinct && pair[0] == pair[1]) {
-                return Some((format!("{} twice", pair[0]), "have distinct ranks".to_owned()));
+        Rule::Edges(index) => {
+            let index = context.event.can_read(index).then(|| call.values(index))?;
+            let (nodes, count) = (index.len() as i64, index.iter().last()?.try_into().ok()?);
+            let edge = call.entries(argument, count).iter().find(|edge| !(0..nodes).contains(edge))?;
+            Some((edge.to_string(), format!("name nodes from 0 to {}", nodes - 1)))
+        }
+        Rule::Coordinates => {
+            let bounds = &topology?.bounds;
+            call.entries(argument, bounds.len()).iter().zip(bounds).find_map(|(value, &size)| {
+                let size = size.filter(|&size| !(0..size.into()).contains(&value))?;
+                Some((value.to_string(), format!("lie from 0 to {} in a dimension that is not periodic", size - 1)))
+            })
+        }
+        Rule::Ranges { group, count } => {
+            /// More than any group has.
+            const MOST_MEMBERS: usize = 1 << 22;
+            let numbers: Vec<_> = call.entries(argument, 3 * call.integer(count).max(0) as usize).iter().collect();
+            let (ranges, _) = numbers.as_chunks();
+            if ranges.iter().any(|&[_, _, stride]| stride == 0) {
+                return Some(("a stride of 0".to_owned(), "lead from each first rank to its last".to_owned()));
             }
-            let (extremes, subject) = ([*members.first()?, *members.last()?], context.subject(argument.name()));
-            context.later(move |mpi| {
-                let Some(size) = mpi.library.group_size(mpi.call.handle(group)) else { return };
-                if let Some(rank) = extremes.into_iter().find(|rank| !(0..size.into()).contains(rank)) {
-                    let fault = (rank.to_string(), format!("have ranks of a group of {size}"));
-                    subject.fault(mpi.reporter, Check::InvalidArgument, || finding(mpi.call.name(), argument, &fault));
-                }
+            let members = ranges.iter().flat_map(|&[first, last, stride]| {
+                (0..=(last - first) / stride).map(move |step| first + step * stride)
             });
-            None
+            judge_members(context, (argument, group), members.take(MOST_MEMBERS).collect(), true)
+        }
+        Rule::GroupMembers { group, are_distinct } => {
+            let members = values.iter().filter(|&rank| are_distinct || rank != constants.proc_null).collect();
+            judge_members(context, (argument, group), members, are_distinct)
         }
     }
+}
+
+/// The group's size is asked for later.
+fn judge_members(
+    context: &Context,
+    (argument, group): (Argument, Argument),
+    mut members: Vec<i64>,
+    are_distinct: bool,
+) -> Option<(String, String)> {
+    members.sort_unstable();
+    if let Some(pair) = members.windows(2).find(|pair| are_distinct && pair[0] == pair[1]) {
+        return Some((format!("{} twice", pair[0]), "have distinct ranks".to_owned()));
+    }
+    let (extremes, subject) = ([*members.first()?, *members.last()?], context.subject(argument.name()));
+    context.later(move |mpi| {
+        let Some(size) = mpi.library.group_size(mpi.call.handle(group)) else { return };
+        if let Some(rank) = extremes.into_iter().find(|rank| !(0..size.into()).contains(rank)) {
+            let fault = (rank.to_string(), format!("have ranks of a group of {size}"));
+            subject.fault(mpi.reporter, Check::InvalidArgument, || finding(mpi.call.name(), argument, &fault));
+        }
+    });
+    None
 }
 
 #[cfg(test)]
@@ -168,14 +214,17 @@ mod tests {
         let rank = Rank::new();
         call!(rank, MPI_Cart_create(WORLD, 2, &mut [1, 3], &mut [0, 0], 0, &mut 0i64));
         call!(rank, MPI_Dims_create(6, 2, &mut [3, 0]));
+        call!(rank, MPI_Graph_create(WORLD, 2, &mut [1, 2], &mut [1, 0], 0, &mut 0i64));
         rank.expect([]);
         call!(rank, MPI_Cart_create(WORLD, 2, &mut [2, 3], &mut [0, 0], 0, &mut 0i64));
         call!(rank, MPI_Dims_create(7, 2, &mut [3, 0]));
         call!(rank, MPI_Cart_shift(WORLD, 0, 1, &mut 0, &mut 0));
+        call!(rank, MPI_Graph_create(WORLD, 2, &mut [1, 2], &mut [1, 2], 0, &mut 0i64));
         rank.expect([
             "invalid-argument: MPI_Cart_create is given a grid of 6 for `dims`",
             "invalid-argument: MPI_Dims_create is given sizes whose product is 3",
             "invalid-argument: MPI_Cart_shift is given another kind of communicator",
+            "invalid-argument: MPI_Graph_create is given 2 for `edges`",
         ]);
     }
 
@@ -184,15 +233,20 @@ mod tests {
         let (rank, mut group) = (Rank::new(), 0);
         call!(rank, MPI_Comm_group(WORLD, &mut group));
         call!(rank, MPI_Group_incl(group, 2, &mut [3, 0], &mut 0i64));
+        call!(rank, MPI_Group_range_incl(group, 2, &mut [3, 0, -2, 0, 3, 2], &mut 0i64));
         call!(rank, MPI_Comm_split(WORLD, rank.constants().undefined, 0, &mut 0i64));
         rank.expect([]);
         call!(rank, MPI_Group_incl(group, 2, &mut [1, 1], &mut 0i64));
         call!(rank, MPI_Group_excl(group, 2, &mut [4, 1], &mut 0i64));
         call!(rank, MPI_Comm_split(WORLD, -1, 0, &mut 0i64));
+        call!(rank, MPI_Group_range_incl(group, 1, &mut [0, 5, 2], &mut 0i64));
+        call!(rank, MPI_Group_range_excl(group, 1, &mut [0, 3, 0], &mut 0i64));
         rank.expect([
             "invalid-argument: MPI_Group_incl is given 1 twice",
             "invalid-argument: MPI_Group_excl is given 4 for `ranks`",
             "invalid-argument: MPI_Comm_split is given -1 for `color`",
+            "invalid-argument: MPI_Group_range_incl is given 4 for `ranges`",
+            "invalid-argument: MPI_Group_range_excl is given a stride of 0",
         ]);
     }
 }

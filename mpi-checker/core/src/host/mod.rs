@@ -29,6 +29,10 @@ pub(crate) trait Allocations: Sync {
     fn section_end(&self, _address: usize) -> Option<usize> {
         None
     }
+    /// Whether the program is known never to read the status of the call that this thread is making.
+    fn is_status_unread(&self) -> bool {
+        false
+    }
     /// Proof that an address without a record is dead. The program's live frames lie above `frame`.
     fn lookup_dead(&self, address: usize, frame: usize) -> Option<Death>;
     fn watch(&self, address: usize) -> Option<Watch>;

@@ -90,6 +90,10 @@ impl Allocations for Runtime {
         self.interface.map(|interface| (interface.section_end)(address)).filter(|&end| end != 0)
     }
 
+    fn is_status_unread(&self) -> bool {
+        self.interface.is_some_and(|interface| (interface.is_status_unread)())
+    }
+
     fn lookup_dead(&self, address: usize, frame: usize) -> Option<Death> {
         self.interface.and_then(|interface| ask(|death| (interface.lookup_dead)(address, frame, death)))
     }

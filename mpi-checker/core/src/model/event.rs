@@ -4,7 +4,7 @@ use super::{Buffer, Communicator, EpochFault, Fact, OperationId};
 use crate::calls::{Argument, CallSite, SavedIntegers};
 use std::rc::Rc;
 use typeart_mpi_table::Handle as Kind;
-use typeart_rt_abi::Death;
+use typeart_rt_abi::{Block, Death};
 
 /// Each thread uses its events again and again, so that a call allocates nothing.
 pub struct Event {
@@ -31,6 +31,8 @@ pub struct Event {
     pub handles: SavedIntegers,
     /// What was asked of MPI for this call alone.
     pub fact: Option<Fact>,
+    /// The memory that MPI has allocated for the window that the call frees.
+    pub freed_memory: Option<Block>,
 
     pub has_succeeded: bool,
     /// The call has finalised the last of MPI.
@@ -113,6 +115,7 @@ impl Event {
             epoch_fault: None,
             handles: SavedIntegers::default(),
             fact: None,
+            freed_memory: None,
             has_succeeded: false,
             has_ended_mpi: false,
             changes: Vec::new(),
@@ -124,7 +127,7 @@ impl Event {
     #[inline]
     pub fn reset(&mut self, site: CallSite) {
         (self.site, self.communicator, self.invalid, self.group, self.epoch_fault) = (site, None, None, None, None);
-        (self.fact, self.has_succeeded, self.has_ended_mpi) = (None, false, false);
+        (self.fact, self.freed_memory, self.has_succeeded, self.has_ended_mpi) = (None, None, false, false);
         self.buffers.clear();
     }
 

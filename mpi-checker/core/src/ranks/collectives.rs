@@ -115,6 +115,9 @@ impl Recorder {
         let CallContext { call, event, .. } = context;
         if !event.is_repeat {
             let named = event.communicator.as_ref().and_then(|it| Some((&**it, it.context.as_ref()?)));
+            if let Some(((_, own), block)) = named.zip(event.freed_memory) {
+                self.keep_window_memory(own.id, block);
+            }
             recording.collective = named.map(|named| self.prepare_collective(plan, context, named));
         }
         let Some(is_new) = self.log_collective(plan, context, recording) else { return };

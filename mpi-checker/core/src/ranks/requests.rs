@@ -106,7 +106,9 @@ impl Recorder {
             }
             _ => {
                 envelope.into_iter().for_each(|envelope| {
-                    self.trace.resolve(traced, envelope, !context.call.ignores_statuses(constants))
+                    let is_ignored =
+                        context.call.ignores_statuses(constants) || context.model.memory.allocations.is_status_unread();
+                    self.trace.resolve(traced, envelope, !is_ignored)
                 });
                 self.log.complete(
                     number,

@@ -14,7 +14,7 @@ use typeart_mpi_shapes::explain::{self, Access, Extent, Verb};
 use typeart_mpi_shapes::{Datatype, Footprint};
 use typeart_mpi_table::Handle as Kind;
 use typeart_report::{Check, Finding, Related};
-use typeart_rt_abi::Block;
+use typeart_rt_abi::{Block, Storage};
 
 const TOLD_ALWAYS: u64 = 16;
 const MOST_COUNTED: usize = 1 << 12;
@@ -35,6 +35,8 @@ struct Exposed {
     block: Option<Block>,
     /// Memory from MPI gets its type only when the program has it.
     is_from_mpi: bool,
+    /// Whether its displacements count bytes, as they do where it holds several types.
+    counts_bytes: bool,
 }
 
 impl Exposed {
@@ -61,6 +63,7 @@ impl Recorder {
             address,
             block: event.data().next().and_then(|exposed| exposed.home),
             is_from_mpi: base.is_pointer(),
+            counts_bytes: call.signature.argument("disp_unit").is_some_and(|unit| call.integer(unit) == 1),
         });
         Some(())
     }
@@ -89,6 +92,11 @@ impl Recorder {
         Some(())
     }
 
+    /// The window with this context is being freed, and some of its accesses may be heard of only later.
+    pub(super) fn keep_window_memory(&mut self, context: ContextId, block: Block) {
+        self.targets.windows.iter_mut().filter(|it| it.context == context).for_each(|it| it.block = Some(block));
+    }
+
     pub(super) fn judge_accesses(&mut self, model: &Model, reporter: &Reporter) {
         let (windows, accesses) = (&mut self.targets.windows, self.log.take_accesses());
         for window in windows.iter_mut().filter(|window| window.is_from_mpi && window.is_alive(model)) {
@@ -103,6 +111,8 @@ impl Recorder {
 
 fn judge(access: &RemoteAccess, window: &Exposed, rank: u32, model: &Model, reporter: &Reporter) -> Option<()> {
     let (block, descriptor) = (window.block.as_ref()?, &access.payload.descriptor);
+    // A heap block has the type of its first pointer, which then may be that of a header alone.
+    (!window.counts_bytes || block.description.storage != Storage::Heap).then_some(())?;
     let (name, size) = descriptor.first_basic()?;
     let datatype = Datatype::predefined(name, size.into(), size.into());
     let run = datatype

@@ -69,11 +69,16 @@ impl Library for Linked {
     fn topology(&self, comm: Handle) -> Option<Topology> {
         let (constants, room) = (&self.constants, |count: c_int| vec![0 as c_int; count as usize]);
         // SAFETY: the handle is valid, each query is one for its kind of topology, and the arrays are as long as said.
+        let mut bounds = Vec::new();
         let (kind, sources, destinations) = unsafe {
             let kind = i64::from(ask::<c_int>(|kind| pmpi!(self, Topo_test(comm, kind)))?);
             if kind == constants.cart {
                 let mut ranks = Vec::new();
-                for dimension in 0..ask::<c_int>(|count| pmpi!(self, Cartdim_get(comm, count)))? {
+                let count = ask::<c_int>(|count| pmpi!(self, Cartdim_get(comm, count)))?;
+                let [mut sizes, mut periods, mut own] = [count + 1; 3].map(room);
+                pmpi!(self, Cart_get(comm, count, sizes.as_mut_ptr(), periods.as_mut_ptr(), own.as_mut_ptr()))?;
+                bounds.extend((0..count as usize).map(|it| (periods[it] == 0).then_some(sizes[it] as u32)));
+                for dimension in 0..count {
                     let (mut below, mut above) = (0, 0);
                     pmpi!(self, Cart_shift(comm, dimension, 1, &mut below, &mut above))?;
                     ranks.extend([below, above]);
@@ -98,7 +103,7 @@ impl Library for Linked {
             }
         };
         let existing = |ranks: Vec<c_int>| ranks.into_iter().map(|rank| rank.try_into().ok()).collect();
-        Some(Topology { kind: Some(kind), sources: existing(sources), destinations: existing(destinations) })
+        Some(Topology { kind: Some(kind), sources: existing(sources), destinations: existing(destinations), bounds })
     }
 
     fn world_ranks(

@@ -229,6 +229,7 @@ impl Model {
         window.contacts = None;
         if let Step::Free = step {
             window.exposed.into_iter().for_each(|id| operations.drop_buffers(id, event));
+            event.freed_memory = window.allocated.and_then(|base| memory.allocations.lookup(base));
             // The compiler tracks such memory where the program receives it, but cannot see its address here.
             window.allocated.into_iter().for_each(|base| memory.allocations.untrack(base));
             self.windows.0.remove(&handle);

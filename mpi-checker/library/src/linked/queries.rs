@@ -68,8 +68,8 @@ impl Library for Linked {
 
     fn topology(&self, comm: Handle) -> Option<Topology> {
         let (constants, room) = (&self.constants, |count: c_int| vec![0 as c_int; count as usize]);
-        // SAFETY: the handle is valid, each query is one for its kind of topology, and the arrays are as long as said.
         let mut bounds = Vec::new();
+        // SAFETY: the handle is valid, each query is one for its kind of topology, and the arrays are as long as said.
         let (kind, sources, destinations) = unsafe {
             let kind = i64::from(ask::<c_int>(|kind| pmpi!(self, Topo_test(comm, kind)))?);
             if kind == constants.cart {

@@ -54,13 +54,16 @@ impl Layout {
     }
 }
 
+/// A call's return address and stack pointer.
+type Start = (usize, usize);
+
 #[derive(Default)]
 pub struct Stacks {
-    /// By the call's return address and stack pointer, the last used first.
-    layouts: FxHashMap<(usize, usize), Vec<Rc<Layout>>>,
+    /// The last used first.
+    layouts: FxHashMap<Start, Vec<Rc<Layout>>>,
     layout_count: usize,
     /// In front of that map, and by the same key.
-    recent: Vec<((usize, usize), Option<Rc<Layout>>)>,
+    recent: Vec<(Start, Option<Rc<Layout>>)>,
     all: FxHashMap<&'static [usize], &'static CallStack>,
 }
 

@@ -78,19 +78,21 @@ pub struct Use {
 }
 
 impl Use {
-    const NONE: Self = Self {
-        argument: "",
-        verb: Verb::Reads,
-        footprint: None,
-        watches: SmallVec::new_const(),
-        is_tracked: false,
-        is_the_hosts: Cell::new(false),
-        is_dead: false,
-        since: 0,
-    };
+    const fn none() -> Self {
+        Self {
+            argument: "",
+            verb: Verb::Reads,
+            footprint: None,
+            watches: SmallVec::new_const(),
+            is_tracked: false,
+            is_the_hosts: Cell::new(false),
+            is_dead: false,
+            since: 0,
+        }
+    }
 
     pub fn new(buffer: &Buffer, memory: &MemoryModel) -> Self {
-        let mut used = Self::NONE;
+        let mut used = Self::none();
         used.set(buffer, memory);
         used
     }
@@ -209,7 +211,7 @@ impl Operations {
         let mut count = 0;
         for buffer in event.data() {
             if count == operation.uses.len() {
-                operation.uses.push(Use::NONE);
+                operation.uses.push(Use::none());
             }
             operation.uses[count].set(buffer, memory);
             count += 1;

@@ -21,19 +21,19 @@ static ALLOCATOR: Untracked = Untracked;
 // SAFETY: a block's alignment decides which of two sound allocators serves it, for all its life.
 unsafe impl GlobalAlloc for Untracked {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's contract is passed on.
         if layout.align() <= ALIGNMENT {
             __libc_malloc(layout.size().max(ALIGNMENT))
         } else {
+            // SAFETY: the caller's contract is passed on.
             unsafe { System.alloc(layout) }
         }
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: as above.
         if layout.align() <= ALIGNMENT {
             __libc_calloc(1, layout.size().max(ALIGNMENT))
         } else {
+            // SAFETY: as above.
             unsafe { System.alloc_zeroed(layout) }
         }
     }

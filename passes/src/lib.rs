@@ -19,6 +19,7 @@ mod holds;
 mod inspect;
 mod layouts;
 mod manager;
+mod never_set;
 mod optimise;
 mod overflow;
 mod provenance;

@@ -8,7 +8,7 @@ use crate::contracts::Contracts;
 use crate::flow::Flow;
 use crate::optimise::{dead_code, heap_to_stack, hoist, inline, unroll};
 use crate::{Settings, Statistics, api, arguments, bounds, buffers, closures, contracts, cps, functional};
-use crate::{globals, heap, holds, overflow, races, stack, statuses, uninitialised};
+use crate::{globals, heap, holds, never_set, overflow, races, stack, statuses, uninitialised};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -56,6 +56,7 @@ const PASSES: &[Pass] = &[
     Pass::extra("hoist", hoist::run),
     Pass::extra("heap-to-stack", heap_to_stack::run),
     Pass { name: "api-calls", wanted: tracks, run: api::run, keeps_flow: true },
+    Pass { name: "never-set", wanted: tracks, run: never_set::run, keeps_flow: true },
     Pass { name: "global", wanted: |it| it.settings.global, run: globals::run, keeps_flow: true },
     Pass { name: "stack", wanted: |it| it.settings.stack, run: stack::run, keeps_flow: true },
     Pass { name: "buffers", wanted: |it| it.settings.heap && !it.is_fortran, run: buffers::run, keeps_flow: true },

@@ -15,7 +15,7 @@ fn passes_run(settings: &Settings) -> Result<Vec<String>, String> {
 fn the_settings_choose_the_passes() {
     assert_eq!(
         passes_run(&Settings::default()).unwrap(),
-        ["api-calls", "global", "stack", "buffers", "holds", "heap", "statuses", "closures"]
+        ["api-calls", "never-set", "global", "stack", "buffers", "holds", "heap", "statuses", "closures"]
     );
     let traps = Traps { divide: true, ..Traps::default() };
     let untracked = Settings { heap: false, stack: false, global: false, traps, ..Settings::default() };

@@ -92,7 +92,8 @@ bool repeats_another(CallInst &check) {
   BasicBlock::reverse_iterator earlier = std::next(check.getReverseIterator());
   for (BasicBlock *block = check.getParent(); place && block && patience; patience--) {
     if (earlier == block->rend()) {
-      if ((block = block->getSinglePredecessor()))
+      block = block->getSinglePredecessor();
+      if (block)
         earlier = block->rbegin();
       continue;
     }

@@ -2,8 +2,8 @@
 // blocks, so whatever one of them remembers is made stale by the others.
 // RUN: typeart-clang %opt %route -pthread %s -o program
 // RUN: ./program
-// RUN: %clang %S/parts/without_membarrier.c -o without-membarrier && ./without-membarrier ./program
-// CHECK-COUNT-2: done
+// RUN: %clang %S/parts/without_membarrier.c -o without-membarrier && test "$(./without-membarrier ./program)" = done
+// CHECK: done
 #include "parts/show.h"
 #include <pthread.h>
 

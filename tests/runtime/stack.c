@@ -1,7 +1,7 @@
 // Stack variables are known exactly while they live, however the optimiser has moved them.
 // RUN: typeart-clang %opt %route %s -o program && ./program
-// RUN: typeart-clang -O2 -flto %route %s -o program && ./program
-// CHECK-COUNT-2: done
+// RUN: typeart-clang -O2 -flto %route %s -o program && test "$(./program)" = done
+// CHECK: done
 #include "parts/show.h"
 #include <alloca.h>
 #include <setjmp.h>

@@ -74,7 +74,7 @@ const PASSES: &[Pass] = &[
 ];
 
 fn tracks(Context { settings, .. }: &Context) -> bool {
-    settings.heap || settings.stack || settings.global
+    settings.tracks()
 }
 
 /// What the passes of one run share.

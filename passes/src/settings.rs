@@ -29,6 +29,10 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn tracks(&self) -> bool {
+        self.heap || self.stack || self.global
+    }
+
     /// Whether a pass makes the program's own loads and stores ask the runtime, and perhaps report.
     pub fn checks_accesses(&self) -> bool {
         self.bounds || self.races

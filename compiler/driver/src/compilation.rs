@@ -51,6 +51,12 @@ impl Compilation {
         })
     }
 
+    fn keep_external_calls(&self, module: &Module) {
+        if self.settings.tracks() {
+            typeart_llvm_tracking::keep_external_calls(module);
+        }
+    }
+
     pub fn for_flang() -> Result<Self, Error> {
         let mut compilation = Self::for_wrapper()?;
         compilation.wants_full_debug_info = env::var_os(FULL_DEBUG_INFO_VARIABLE).is_none_or(|value| value == "true");
@@ -166,7 +172,10 @@ impl Hooks for Compilation {
 
     fn translate<'c>(&mut self, compiler: NonNull<c_void>, context: &'c Context) -> Result<Option<Module<'c>>, Error> {
         match self.source_route(compiler, context) {
-            Ok(module) => Ok(Some(module)),
+            Ok(module) => {
+                self.keep_external_calls(&module);
+                Ok(Some(module))
+            }
             Err(error) if error.is::<plugins::Failure>() => Err(error),
             // The hosted route could not change the unit's form either.
             Err(error) if matches!(error.downcast_ref(), Some(PassError::NotImplemented { .. })) => Err(error),
@@ -178,6 +187,7 @@ impl Hooks for Compilation {
         // Flang also takes LLVM IR, which may be our own output.
         if !typeart_llvm_tracking::is_instrumented(module) {
             self.hosted_route(module)?;
+            self.keep_external_calls(module);
         }
         if !self.wants_full_debug_info {
             typeart_clang::keep_line_tables_only(module);

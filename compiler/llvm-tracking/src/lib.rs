@@ -6,6 +6,7 @@
 //! 2. After optimisation, [`finalize`] turns the tags that are left into calls and a table of globals.
 
 mod by_value;
+mod call_sites;
 mod entry;
 mod escape;
 mod holds;
@@ -17,12 +18,11 @@ mod tracker;
 mod trap;
 mod unit;
 
-use inkwell::attributes::AttributeLoc;
 use inkwell::builder::BuilderError;
 use inkwell::module::Module;
-use inkwell::values::{CallSiteValue, LLVMTailCallKind};
-use typeart_llvm_ir::{self as ir, Opcode};
+use typeart_llvm_ir as ir;
 
+pub use call_sites::{keep_call_site, keep_external_calls};
 pub use libraries::IsSystem;
 pub use tracker::Tracker;
 pub use trap::Trap;
@@ -49,20 +49,10 @@ pub fn finalize(module: &Module<'_>, is_system: IsSystem<'_>) -> Result<(), Buil
         return Ok(());
     }
     let emitter = entry::Emitter::new(module, slots);
+    call_sites::undo_jumps(module);
     holds::remove_repeated(module);
     stack::track_variables(&emitter)?;
     libraries::name_callers(&emitter, is_system)?;
     readers::guard_calls(&emitter)?;
     unit::register(&emitter, table)
-}
-
-/// Keeps a call from becoming a jump or merging with another, so that its return address tells its line.
-pub fn keep_call_site(call: CallSiteValue<'_>) {
-    let context = call.get_called_fn_type().get_context();
-    call.add_attribute(AttributeLoc::Function, entry::attribute(context, "nomerge", 0));
-    if ir::Value::new(call).is(Opcode::LLVMCall)
-        && call.get_tail_call_kind() != LLVMTailCallKind::LLVMTailCallKindMustTail
-    {
-        call.set_tail_call_kind(LLVMTailCallKind::LLVMTailCallKindNoTail);
-    }
 }

@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_runtime_calls::Entry;
 
 use crate::entry::{Emitter, attribute};
-use crate::ir::{Node, Opcode, Value};
+use crate::ir::{BasicBlock, Class, DataLayout, Node, Opcode, Value};
 
 const HEAP_ENTRIES: [Entry; 4] = [Entry::Heap, Entry::HeapString, Entry::HeapFree, Entry::Reallocated];
 
@@ -54,25 +54,43 @@ fn is_foreign_allocator(function: Value<'_>) -> bool {
     !function.is_defined() && (is_string || is_named_so)
 }
 
+/// As that of a virtual destructor, or by which a `shared_ptr` lets go of its object.
+fn is_virtual_release<'ctx>(call: Value<'ctx>, layout: DataLayout<'ctx>) -> bool {
+    let loaded_from = |value: Value<'ctx>| value.is(Opcode::LLVMLoad).then(|| value.operand(0))?;
+    let table = call.callee().and_then(loaded_from).map(|slot| layout.base_and_offset(slot).0);
+    table.is_some_and(|table| table.is(Opcode::LLVMLoad))
+        && call.arguments().len() == 1
+        && call.ty().class() == Class::Void
+}
+
 pub(crate) fn name_callers(emitter: &Emitter<'_, '_>, is_system: IsSystem<'_>) -> Result<(), BuilderError> {
     let mut places = Places { is_system, files: FxHashMap::default() };
     let entries = HEAP_ENTRIES.map(|entry| emitter.module.get_function(entry.symbol()).map(Value::new));
     let foreign = Value::functions(emitter.module).filter(|function| is_foreign_allocator(*function));
-    let mut pending: Vec<_> = entries.into_iter().flatten().chain(foreign).collect();
+    let layout = DataLayout::of(emitter.module);
+    let instructions = Value::functions(emitter.module).flat_map(Value::blocks).flat_map(BasicBlock::instructions);
+    let releases = instructions.filter(|&call| is_virtual_release(call, layout));
+    let releases: Vec<_> =
+        releases.filter(|call| call.source().is_some_and(|place| places.is_library(place))).collect();
+    let mut pending: Vec<_> = entries.into_iter().flatten().chain(foreign).flat_map(calls_of).chain(releases).collect();
     let (mut seen, mut outermost) = (FxHashSet::default(), Vec::new());
-    while let Some(callee) = pending.pop() {
-        for call in callee.users().filter(|user| user.callee() == Some(callee)) {
-            match places.of_user(call) {
-                // The user's own call of an allocator has its site.
-                Some(place) if entries.contains(&Some(callee)) && Some(place) == call.source() => {}
-                Some(place) => outermost.push((call, place)),
-                None if call.source().is_some() => pending.extend(call.function().filter(|&it| seen.insert(it))),
-                None => {}
+    while let Some(call) = pending.pop() {
+        match places.of_user(call) {
+            // The user's own call of an allocator has its site.
+            Some(place) if entries.contains(&call.callee()) && Some(place) == call.source() => {}
+            Some(place) => outermost.push((call, place)),
+            None if call.source().is_some() => {
+                pending.extend(call.function().filter(|&it| seen.insert(it)).into_iter().flat_map(calls_of))
             }
+            None => {}
         }
     }
     let builder = emitter.context.create_builder();
     outermost.into_iter().try_for_each(|(call, place)| surround(emitter, &builder, call, place))
+}
+
+fn calls_of(callee: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    callee.users().filter(move |user| user.callee() == Some(callee))
 }
 
 fn surround<'ctx>(

@@ -75,3 +75,15 @@ int passed_on(void) {
   use(sent);
   return next(1);
 }
+
+// A parameter has no lifetime markers.
+// CHECK-LABEL: @passed_on_rarely(
+// CHECK-NOT: @__typeart_stack_push
+// CHECK: br i1
+// CHECK: @__typeart_stack_push({{.*}}, i64 8,
+// CHECK: @use(
+// CHECK: @__typeart_stack_pop
+long passed_on_rarely(long value) {
+  if (value < 0) use(&value);
+  return value;
+}

@@ -208,9 +208,10 @@ impl<'ctx> Frame<'_, 'ctx> {
 
     /// `None` if its address gets out as soon as it exists, or in ways that are hard to tell.
     fn later_ways_out(&self, variable: &Variable<'ctx>) -> Option<Vec<Value<'ctx>>> {
-        let births: Vec<_> = variable.markers("start").into_iter().map(|start| Value::new(start).block()).collect();
+        let starts = Some(variable.markers("start")).filter(|it| !it.is_empty()).unwrap_or(vec![variable.declared]);
+        let births: Vec<_> = starts.into_iter().map(|start| Value::new(start).block()).collect();
         let is_plain = variable.address.is(Opcode::LLVMAlloca) && self.has_fixed_place(variable.address);
-        let ways = (is_plain && !births.is_empty()).then(|| ways_out(variable.address))??;
+        let ways = is_plain.then(|| ways_out(variable.address))??;
         ways.iter().all(|way| !births.contains(&way.block())).then_some(ways)
     }
 

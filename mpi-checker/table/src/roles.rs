@@ -46,6 +46,8 @@ pub enum Role {
     Pack,
     /// Gives MPI a buffer for buffered sends.
     Attach,
+    /// Takes back that of the process, when its messages have left.
+    Detach,
     ReduceLocal,
 }
 
@@ -254,6 +256,7 @@ fn role(word: &str) -> Option<Role> {
         "call-handler" => Role::CallHandler,
         "pack" => Role::Pack,
         "attach" => Role::Attach,
+        "detach" => Role::Detach,
         "reduce-local" => Role::ReduceLocal,
         _ => return None,
     })

@@ -176,7 +176,10 @@ impl Signature {
             completed: named("outcount").filter(|_| matches!(semantics.role, Role::Request(_))),
             flag: named("flag").filter(|flag| flag.parameter.intent == Intent::Out),
             changes_objects: !changed.is_empty()
-                || matches!(semantics.role, Role::Lifecycle(_) | Role::NameDatatype | Role::TakeAddress),
+                || matches!(
+                    semantics.role,
+                    Role::Lifecycle(_) | Role::NameDatatype | Role::TakeAddress | Role::Attach | Role::Detach
+                ),
             changed,
             message: named("message"),
             root: named("root"),

@@ -3,80 +3,48 @@
 use super::context::WithHelp;
 use super::{CheckModule, Context};
 use crate::calls::{Argument, Signature};
-use typeart_mpi_table::Kind;
-use typeart_mpi_table::roles::{Role, SendMode, Timing};
+use typeart_mpi_table::roles::{Role, Semantics, SendMode, Timing};
 use typeart_report::{Check, Finding, Settings, Severity};
 
 #[derive(Default)]
-pub struct AttachedBuffer {
-    /// That of the process.
-    bytes: Option<i64>,
-    /// Which buffer a message goes to is then not followed.
-    has_others: bool,
-}
-
-pub enum Step {
-    Attach { buffer: Argument, size: Argument },
-    AttachToObject,
-    Detach,
-    Send { count: Argument },
-}
+pub struct AttachedBuffer;
 
 impl CheckModule for AttachedBuffer {
     const FINDS: &[Check] = &[Check::InvalidArgument];
-    type Plan = Step;
+    /// The count.
+    type Plan = Argument;
 
-    fn plan(signature: &Signature, _: &Settings) -> Option<Step> {
-        Some(match (signature.semantics.role, signature.arguments.first()?.parameter.kind) {
-            (Role::Attach, Kind::Buffer) => {
-                Step::Attach { buffer: signature.argument("buffer")?, size: signature.argument("size")? }
-            }
-            (Role::Attach, _) => Step::AttachToObject,
-            (_, Kind::BufferPointer) => Step::Detach,
-            // The buffer may be attached between a persistent request's making and its start.
-            (Role::Message(SendMode::Buffered), _) if signature.semantics.timing != Timing::Persistent => {
-                Step::Send { count: signature.argument("count")? }
-            }
-            _ => return None,
-        })
+    fn plan(signature: &Signature, _: &Settings) -> Option<Argument> {
+        // The buffer may be attached between a persistent request's making and its start.
+        let Semantics { role, timing, .. } = signature.semantics;
+        signature
+            .argument("count")
+            .filter(|_| role == Role::Message(SendMode::Buffered) && timing != Timing::Persistent)
     }
 
     #[inline(never)]
-    fn before(&mut self, step: &Step, context: &Context) {
-        let (call, constants) = (context.call, &context.model.constants);
-        match *step {
-            Step::Attach { buffer, size } => {
-                self.bytes = Some(if call.address(buffer) as i64 == constants.buffer_automatic {
-                    i64::MAX
-                } else {
-                    call.integer(size)
-                });
-            }
-            Step::AttachToObject => self.has_others = true,
-            Step::Detach => self.bytes = None,
-            Step::Send { count } => _ = self.judge(call.integer(count), context),
-        }
+    fn before(&mut self, &count: &Argument, context: &Context) {
+        judge(context.call.integer(count), context);
     }
 }
 
-impl AttachedBuffer {
-    fn judge(&self, count: i64, context: &Context) -> Option<()> {
-        let is_seen = context.model.lifecycle.start?.thread.is_some() && !self.has_others && context.is_judged();
-        let (_, datatype) = context.event.data().next().filter(|_| is_seen)?.datatype.as_ref()?;
-        let (bytes, room) = (count.saturating_mul(datatype.signature().bytes as i64), self.bytes.unwrap_or(0));
-        (bytes.saturating_add(context.model.constants.bsend_overhead) > room).then_some(())?;
-        context.fault(Check::InvalidArgument, "buf", || {
-            let buffer =
-                self.bytes.map_or("no buffer is attached".to_owned(), |room| format!("the attached buffer has {room}"));
-            let message = format!("{} needs {bytes} bytes and MPI_BSEND_OVERHEAD, but {buffer}", context.call.name());
-            Finding {
-                severity: if bytes > room { Severity::Error } else { Severity::Warning },
-                ..Finding::new(Check::InvalidArgument, message)
-            }
-            .with_help("give MPI_Buffer_attach that much for each message that can be under way at once")
-        });
-        Some(())
-    }
+fn judge(count: i64, context: &Context) -> Option<()> {
+    let attached = &context.model.attached;
+    let is_seen = context.model.lifecycle.start?.thread.is_some() && !attached.has_others && context.is_judged();
+    let (_, datatype) = context.event.data().next().filter(|_| is_seen)?.datatype.as_ref()?;
+    let (bytes, room) = (count.saturating_mul(datatype.signature().bytes as i64), attached.bytes.unwrap_or(0));
+    (bytes.saturating_add(context.model.constants.bsend_overhead) > room).then_some(())?;
+    context.fault(Check::InvalidArgument, "buf", || {
+        let buffer =
+            attached.bytes.map_or("no buffer is attached".to_owned(), |room| format!("the attached buffer has {room}"));
+        let message = format!("{} needs {bytes} bytes and MPI_BSEND_OVERHEAD, but {buffer}", context.call.name());
+        Finding {
+            severity: if bytes > room { Severity::Error } else { Severity::Warning },
+            ..Finding::new(Check::InvalidArgument, message)
+        }
+        .with_help("give MPI_Buffer_attach that much for each message that can be under way at once")
+    });
+    Some(())
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::{CheckModule, Context};
 use crate::calls::{Argument, CallSite, Signature};
-use crate::model::Datatype;
+use crate::model::{Datatype, Operation, OperationId};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use typeart_mpi_library::{Constants, Handle};
@@ -13,7 +13,11 @@ use typeart_mpi_table::{Handle as Kind, Intent};
 use typeart_report::{Check, Finding, Settings};
 
 #[derive(Default)]
-pub struct Files(FxHashMap<Handle, File>);
+pub struct Files {
+    open: FxHashMap<Handle, File>,
+    /// The file of the last operation on any that had each id.
+    requests: FxHashMap<OperationId, Handle>,
+}
 
 struct File {
     opened: CallSite,
@@ -64,8 +68,10 @@ impl CheckModule for Files {
     #[inline(never)]
     fn before(&mut self, arguments: &Arguments, context: &Context) {
         let (call, constants) = (context.call, &context.model.constants);
-        let file =
-            call.first_handle(arguments.file).filter(|_| arguments.mode.is_none()).and_then(|file| self.0.get(&file));
+        let file = call
+            .first_handle(arguments.file)
+            .filter(|_| arguments.mode.is_none())
+            .and_then(|file| self.open.get(&file));
         let report = |check, (argument, fault): Fault, related: Option<_>| {
             let finding = || Finding {
                 related: related.into_iter().collect(),
@@ -85,6 +91,12 @@ impl CheckModule for Files {
         fault
             .into_iter()
             .for_each(|fault| report(Check::InvalidArgument, fault, Some(file.opened.related("the file was opened"))));
+
+        let needs_rest = arguments.view.is_some() || arguments.file.parameter.intent == Intent::InOut;
+        if let Some(posted) = needs_rest.then(|| self.pending(call.first_handle(arguments.file)?, context)).flatten() {
+            let fault = format!("is called before the request of {} has been completed", posted.name());
+            report(Check::CallOrder, ("", fault), Some(posted.related("posted")));
+        }
         let semantics = call.signature.semantics;
         match file.split {
             None if semantics.timing == Timing::End => {
@@ -106,17 +118,31 @@ impl CheckModule for Files {
         let Context { call, event, model, .. } = *context;
         let Some(handle) = call.first_handle(arguments.file).filter(|_| event.has_succeeded) else { return };
         if let Some(mode) = arguments.mode {
-            self.0.insert(handle, File { opened: event.site, mode: call.integer(mode), etype: None, split: None });
+            self.open.insert(handle, File { opened: event.site, mode: call.integer(mode), etype: None, split: None });
         } else if arguments.file.parameter.intent == Intent::InOut {
-            self.0.retain(|&file, _| event.handles.view().get(0) != Some(file.0));
-        } else if let Some(file) = self.0.get_mut(&handle) {
+            self.open.retain(|&file, _| event.handles.view().get(0) != Some(file.0));
+        } else if let Some(file) = self.open.get_mut(&handle) {
             arguments.view.into_iter().for_each(|[etype, _]| file.etype = model.datatype(call.handle(etype)).cloned());
             match call.signature.semantics.timing {
                 Timing::Begin => file.split = Some(event.site),
                 Timing::End => file.split = None,
+                Timing::NonBlocking => self.requests.extend(context.changes().map(|(_, id, _)| (id, handle))),
                 _ => {}
             }
         }
+    }
+}
+
+impl Files {
+    /// The call that has posted an operation on the file which has not been completed.
+    fn pending(&self, file: Handle, Context { model, .. }: &Context) -> Option<CallSite> {
+        let is_pending = |(id, operation): &(_, &Operation)| {
+            operation.holds_buffers
+                && operation.is_active()
+                && operation.site.signature.object.is_some_and(|object| object.kind == Kind::File)
+                && self.requests.get(id) == Some(&file)
+        };
+        model.operations.iter().find(is_pending).map(|(_, operation)| operation.site)
     }
 }
 
@@ -219,6 +245,19 @@ mod tests {
             "invalid-argument: MPI_File_write writes a file that is open with MPI_MODE_RDONLY",
             "invalid-argument: MPI_File_read moves 2 x MPI_INT, which is not made of",
         ]);
+    }
+
+    #[test]
+    fn a_file_is_closed_only_when_its_own_requests_are_complete() {
+        let rank = Rank::new();
+        let ([mut first, mut second], mut request) = ([(); 2].map(|()| open(&rank, rank.constants().mode_rdwr)), 0);
+        call!(rank, MPI_File_iwrite(first, rank.ints(1), 1, INT, &mut request));
+        call!(rank, MPI_Wait(&mut request, 0));
+        call!(rank, MPI_File_iwrite(second, rank.ints(1), 1, INT, &mut request));
+        call!(rank, MPI_File_close(&mut first));
+        rank.expect([]);
+        call!(rank, MPI_File_close(&mut second));
+        rank.expect(["call-order: MPI_File_close is called before the request of MPI_File_iwrite"]);
     }
 
     #[test]

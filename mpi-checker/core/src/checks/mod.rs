@@ -19,6 +19,7 @@ mod modified;
 mod operators;
 mod order;
 mod overlap;
+mod partitions;
 mod reductions;
 mod shared_windows;
 mod subarrays;
@@ -100,6 +101,7 @@ checks! {
     gpu_races::GpuRaces,
     operators::Operators,
     files::Files,
+    partitions::Partitions,
     attached_buffer::AttachedBuffer,
     concurrent_collectives::ConcurrentCollectives,
     epochs::Epochs,

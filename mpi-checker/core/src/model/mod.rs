@@ -7,6 +7,7 @@
 //! 2. [`Model::begin`] makes the changes that hold from the call's start.
 //! 3. [`Model::finish`] makes those that hold when MPI has returned.
 
+mod attached;
 mod buffers;
 mod communicators;
 mod datatypes;
@@ -49,6 +50,7 @@ pub struct Model {
     pub operations: operations::Operations,
     pub requests: requests::Requests,
     pub windows: windows::Windows,
+    pub attached: attached::Attached,
     pub streams: streams::Streams<GpuAccess>,
     /// Grows whenever the same arguments may have come to mean something else.
     pub version: u64,
@@ -84,6 +86,7 @@ impl Model {
             operations,
             requests,
             windows,
+            attached: Default::default(),
             streams: Default::default(),
             version: 0,
             contacts: 0,
@@ -154,6 +157,8 @@ impl Model {
             Role::Access(_) | Role::Synchronise(_) => self.begin_on_window(call, event),
             Role::Lifecycle(step) => self.begin_lifecycle(event, step),
             Role::TakeAddress => self.memory.takes_addresses |= call.by_program,
+            Role::Attach => self.attach(call),
+            Role::Detach => self.attached.bytes = None,
             Role::FreeMemory => self.memory.allocations.untrack(call.address(call.signature.arguments[0])),
             _ => self.end_split_collective(call, event),
         }

@@ -1,5 +1,6 @@
 //! Sends, receives and probes.
 
+use super::buffered::Room;
 use super::descriptors::Items;
 use super::{CallContext, Pending, Receiving, Recorder, Recording, Waits, Wishes};
 use crate::calls::{Argument, Call, Signature};
@@ -30,6 +31,8 @@ struct Outgoing {
     to: Rank,
     tag: i32,
     mode: SendMode,
+    /// For a buffered send, if that is known.
+    room: Option<Room>,
 }
 
 impl Transfer {
@@ -55,6 +58,13 @@ fn items(context: CallContext, (count, datatype): (Argument, Argument)) -> Items
     Items { count: context.call.integer(count), datatype: context.call.handle(datatype) }
 }
 
+/// A persistent request may be started with another buffer.
+fn room(CallContext { call, model, .. }: CallContext) -> Option<Room> {
+    let is_known = !model.attached.has_others && call.signature.semantics.timing != Timing::Persistent;
+    let bytes = model.attached.bytes.filter(|_| is_known)?.unsigned_abs();
+    Some(Room { bytes, overhead: model.constants.bsend_overhead.unsigned_abs() })
+}
+
 /// What the call receives or probes for. `None` for `MPI_PROC_NULL`, and for what MPI will refuse.
 #[inline]
 pub(super) fn pattern(CallContext { call, event, model, .. }: CallContext) -> Option<Pattern> {
@@ -75,7 +85,10 @@ impl Recorder {
         let send = call.signature.send.and_then(|envelope| {
             let tag = Some(call.integer(envelope.tag) as i32).filter(|&tag| tag >= 0)?;
             let to = communicator.world_rank(own.partner(call.integer(envelope.peer))?)?;
-            Some((Outgoing { to, tag, mode }, self.payload(context, items(context, transfer.sent))))
+            Some((
+                Outgoing { to, tag, mode, room: room(context).filter(|_| mode == SendMode::Buffered) },
+                self.payload(context, items(context, transfer.sent)),
+            ))
         });
         let Some(pattern) = pattern(context) else {
             return Some(Prepared { context: own, send, receive: None, is_new: false });
@@ -111,7 +124,7 @@ impl Recorder {
         own: &mut Option<Pending>,
     ) {
         let pending = own.insert(Pending { is_new: std::mem::take(is_new), ..Pending::of(Need::Nothing) });
-        if let Some((Outgoing { to, tag, mode }, ref payload)) = *send {
+        if let Some((Outgoing { to, tag, mode, room }, ref payload)) = *send {
             let (number, own) = (self.log.send(to, context, tag, payload, mode == SendMode::Buffered), context.own);
             let send = |is_synchronous| Need::Send { to, context: context.id, own, tag, number, is_synchronous };
             let departure;
@@ -120,7 +133,12 @@ impl Recorder {
                 SendMode::Synchronous => (send(true), Departure::AfterPartners),
                 SendMode::Buffered => (Need::Buffered { to, context: context.id, own }, Departure::AtOnce),
             };
-            pending.traced[0] = self.trace.send(to, context, tag, payload, departure);
+            match room {
+                Some(room) => self.buffered.add(&mut self.trace, room, payload.bytes().unwrap_or(0), |trace| {
+                    trace.send(to, context, tag, payload, Departure::FromBuffer)
+                }),
+                None => pending.traced[0] = self.trace.send(to, context, tag, payload, departure),
+            }
         }
         if let Some((pattern, ref payload)) = *receive {
             pending.traced[1] = self.trace.post(context, pattern, payload);

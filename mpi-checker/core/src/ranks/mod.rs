@@ -2,6 +2,7 @@
 //!
 //! Like a check, it reads the model and calls no MPI. What it needs done around a call, it asks for in [`Wishes`].
 
+mod buffered;
 mod collectives;
 mod descriptors;
 mod flows;
@@ -41,6 +42,7 @@ const PROGRESS_BETWEEN_ROUNDS: u64 = 512;
 pub struct Recorder {
     pub log: CallLog,
     pub trace: Trace,
+    buffered: buffered::Buffered,
     targets: targets::Targets,
     rank: Rank,
     /// Whether several threads may be inside MPI at once.
@@ -237,6 +239,7 @@ impl Recorder {
         Self {
             log: CallLog::new(rank),
             trace,
+            buffered: Default::default(),
             targets,
             rank,
             is_threaded,
@@ -267,6 +270,9 @@ impl Recorder {
             &Plan::Requests(action) => self.begin_requests(action, context, recording, wishes),
             Plan::Access(access) => self.begin_access(access, context),
             &Plan::Synchronise(synchronisation) => self.begin_synchronisation(synchronisation, context, recording),
+            Plan::Other if context.call.signature.semantics.role == Role::Detach => {
+                self.buffered.shrink_to(0, &mut self.trace)
+            }
             Plan::Other => {}
         }
         if context.call.signature.semantics.may_wait && recording.own.is_none() {

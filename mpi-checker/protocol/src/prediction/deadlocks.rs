@@ -145,12 +145,16 @@ fn judge(replay: &mut Replay, cycle: &[Operation], prediction: &mut Prediction) 
     });
     let (call, is_send) = (&culprit.descriptor.call, culprit.event.kind == Event::SEND);
     let (reason, help) = match is_send {
+        true if culprit.event.has(Event::BUFFERED) => (
+            "the run got on only because its message left the attached buffer before it was received",
+            "the buffer is then detached, or is too full for a later message; attach room for all messages that can be under way, and detach it after their receives",
+        ),
         true => (
-            "MPI buffered its message",
+            "it completed only because MPI buffered its message",
             "post the receive first, or use MPI_Sendrecv or non-blocking calls; longer messages are not buffered",
         ),
         false => (
-            "MPI did not wait for all ranks",
+            "it completed only because MPI did not wait for all ranks",
             "order the calls alike on all ranks; any collective may wait for all of its members",
         ),
     };
@@ -161,7 +165,7 @@ fn judge(replay: &mut Replay, cycle: &[Operation], prediction: &mut Prediction) 
         call: Some(call.clone()),
         help: Some(help.to_owned()),
         waits,
-        ..Finding::new(Check::DeadlockPossible, format!("{call} can deadlock: it completed only because {reason}"))
+        ..Finding::new(Check::DeadlockPossible, format!("{call} can deadlock: {reason}"))
     };
     prediction.findings.insert(name, (culprit.descriptor.key(Check::DeadlockPossible), finding));
 }

@@ -59,6 +59,8 @@ impl Event {
     pub const CANCELLED: u8 = 16;
     /// The program has not asked which message its wildcard took.
     pub const UNASKED: u8 = 32;
+    /// The same bit, on a send.
+    pub const BUFFERED: u8 = 32;
     /// The two bits of a [`Departure`].
     pub const MAY_WAIT: u8 = 64;
     pub const MUST_WAIT: u8 = 128;
@@ -72,8 +74,10 @@ impl Event {
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
 pub enum Departure {
-    /// A buffered send.
+    /// A buffered send of which the buffer is not known.
     AtOnce = 0,
+    /// A buffered send that completes when it leaves the buffer.
+    FromBuffer = Event::MAY_WAIT | Event::BUFFERED,
     /// A standard send, or a collective that gives this rank nothing.
     Either = Event::MAY_WAIT,
     /// A collective that needs some of its partners, and that MPI may hold until all have come.

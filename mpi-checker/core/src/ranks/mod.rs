@@ -13,7 +13,7 @@ mod routine;
 mod targets;
 mod waits;
 
-use crate::calls::{Call, CallSite, Signature};
+use crate::calls::{Argument, Call, CallSite, Signature};
 use crate::host::reporter::Reporter;
 use crate::model::{Event, Missing, Model};
 use rustc_hash::FxHashMap;
@@ -85,6 +85,8 @@ pub enum Plan {
     Requests(RequestAction),
     Access(one_sided::Access),
     Synchronise(Synchronisation),
+    /// It adds memory to a dynamic window: its base and size.
+    Attach([Argument; 2]),
     /// It may wait, make a communicator or post a request, in a way that we do not model.
     Other,
 }
@@ -204,6 +206,9 @@ impl Plan {
             Role::Access(direction) => Self::Access(one_sided::Access::new(signature, direction)?),
             Role::Synchronise(synchronisation) => Self::Synchronise(synchronisation),
             Role::NewContext(_) => Self::Other,
+            _ if let [Some(base), Some(size)] = ["base", "size"].map(|name| signature.argument(name)) => {
+                Self::Attach([base, size])
+            }
             _ => (semantics.may_wait || signature.new_request.is_some()).then_some(Self::Other)?,
         })
     }
@@ -270,6 +275,7 @@ impl Recorder {
             &Plan::Requests(action) => self.begin_requests(action, context, recording, wishes),
             Plan::Access(access) => self.begin_access(access, context),
             &Plan::Synchronise(synchronisation) => self.begin_synchronisation(synchronisation, context, recording),
+            &Plan::Attach(memory) => _ = self.attach(memory, context),
             Plan::Other if context.call.signature.semantics.role == Role::Detach => {
                 self.buffered.shrink_to(0, &mut self.trace)
             }
@@ -295,6 +301,7 @@ impl Recorder {
         let is_curious = match plan {
             Plan::Requests(_) => self.end_requests(context, recording, outcome),
             Plan::Probe => self.end_probe(context, recording),
+            Plan::Attach(_) => false,
             _ => self.end_own(plan, context, recording, outcome),
         };
         if call.signature.changes_objects && event.has_succeeded {

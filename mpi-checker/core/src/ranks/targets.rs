@@ -1,4 +1,5 @@
-//! `buffer-type` at the target of a one-sided call, which alone knows the types in its window.
+//! `buffer-type` and `rma-range` at the target of a one-sided call, which alone knows the types in its window, and the
+//! memory of a dynamic one.
 //!
 //! The origin tells it of the first elements of an access: of the first accesses from each call, and ever fewer later.
 
@@ -7,6 +8,7 @@ use super::{CallContext, Recorder};
 use crate::calls::Argument;
 use crate::host::reporter::Reporter;
 use crate::model::Model;
+use rangemap::RangeSet;
 use rustc_hash::FxHashMap;
 use typeart_mpi_library::Handle;
 use typeart_mpi_protocol::{ContextId, Lane, Payload, RemoteAccess, Terms};
@@ -20,6 +22,7 @@ const TOLD_ALWAYS: u64 = 16;
 const MOST_COUNTED: usize = 1 << 12;
 /// An access is heard of late, so freed windows are kept for a while.
 const MOST_FREED: usize = 64;
+const MOST_ATTACHED: usize = 1 << 16;
 
 #[derive(Default)]
 pub(super) struct Targets {
@@ -37,6 +40,8 @@ struct Exposed {
     is_from_mpi: bool,
     /// Whether its displacements count bytes, as they do where it holds several types.
     counts_bytes: bool,
+    /// For a dynamic window: all that has ever been attached, since an access may be heard of after its memory has gone.
+    attached: Option<RangeSet<u64>>,
 }
 
 impl Exposed {
@@ -51,8 +56,11 @@ impl Recorder {
     pub(super) fn expose(&mut self, CallContext { call, event, model, .. }: CallContext) -> Option<()> {
         let handle =
             call.first_handle(call.signature.new_object.filter(|object| object.kind == Kind::Win)?.argument)?;
-        let (base, windows) = (call.signature.any_argument(&["base", "baseptr"])?, &mut self.targets.windows);
-        let (context, address) = (model.communicator((Kind::Win, handle))?.context?.id, call.value(base)? as usize);
+        let (base, windows) = (call.signature.any_argument(&["base", "baseptr"]), &mut self.targets.windows);
+        let (context, address) = (
+            model.communicator((Kind::Win, handle))?.context?.id,
+            base.map_or(Some(0), |base| call.value(base))? as usize,
+        );
         let mut freed = windows.iter().enumerate().filter(|(_, window)| !window.is_alive(model));
         if let Some((oldest, _)) = freed.nth_back(MOST_FREED) {
             windows.remove(oldest);
@@ -62,10 +70,24 @@ impl Recorder {
             handle,
             address,
             block: event.data().next().and_then(|exposed| exposed.home),
-            is_from_mpi: base.is_pointer(),
+            is_from_mpi: base.is_some_and(Argument::is_pointer),
+            attached: base.is_none().then(RangeSet::new),
             counts_bytes: call.signature.argument("disp_unit").is_some_and(|unit| call.integer(unit) == 1),
         });
         Some(())
+    }
+
+    pub(super) fn attach(
+        &mut self,
+        [base, size]: [Argument; 2],
+        CallContext { call, event, .. }: CallContext,
+    ) -> Option<()> {
+        let context = event.communicator.as_ref()?.context?.id;
+        let window = self.targets.windows.iter_mut().rfind(|window| window.context == context)?;
+        window.attached.take_if(|attached| attached.len() >= MOST_ATTACHED);
+        let (start, attached) = (call.address(base) as u64, window.attached.as_mut()?);
+        let range = start..start.saturating_add_signed(call.integer(size));
+        (!range.is_empty()).then(|| attached.insert(range))
     }
 
     pub(super) fn tell_target(&mut self, context: CallContext, displacement: Argument, items: Items) -> Option<()> {
@@ -79,7 +101,9 @@ impl Recorder {
         let count = counts.entry((std::ptr::from_ref(event.site.stack).addr(), target)).or_default();
         *count += 1;
         (*count <= TOLD_ALWAYS || count.is_power_of_two()).then_some(())?;
-        let ([_, unit], _) = model.windows.of(call)?.extents.of(target as usize)?;
+        let window = model.windows.of(call)?;
+        let is_dynamic = window.made.signature.argument("disp_unit").is_none();
+        let unit = if is_dynamic { 1 } else { window.extents.of(target as usize)?.0[1] };
         let run = model.datatype_in(event, items.datatype)?.map.times(items.count)?;
         let ((first, element), is_uniform) = (run.first(), run.shape.uniform().is_some());
         let elements = match Footprint::from(run) {
@@ -104,9 +128,31 @@ impl Recorder {
         }
         for access in accesses {
             let window = windows.iter().rfind(|window| window.context == access.context);
-            window.and_then(|window| judge(&access, window, self.rank, model, reporter));
+            window.and_then(|window| match &window.attached {
+                Some(attached) => judge_range(&access, attached, self.rank, reporter),
+                None => judge(&access, window, self.rank, model, reporter),
+            });
         }
     }
+}
+
+fn judge_range(access: &RemoteAccess, attached: &RangeSet<u64>, rank: u32, reporter: &Reporter) -> Option<()> {
+    let descriptor = &access.payload.descriptor;
+    let bytes = access.payload.count.saturating_mul(descriptor.first_basic()?.1.into());
+    let gap = attached.gaps(&(access.offset..access.offset.saturating_add(bytes))).next()?;
+    reporter.report(descriptor.key(Check::RmaRange), || {
+        let (call, outside) = (descriptor.call(), gap.end - gap.start);
+        let message = format!("{call} accesses {outside} bytes that its target {rank} has not attached to the dynamic window");
+        Finding {
+            ranks: vec![access.origin],
+            place: descriptor.place(),
+            call: Some(call.into()),
+            argument: Some("target_disp".into()),
+            help: Some("the displacement is an address on the target, from its MPI_Get_address, inside memory that it has given to MPI_Win_attach".into()),
+            ..Finding::new(Check::RmaRange, message)
+        }
+    });
+    Some(())
 }
 
 fn judge(access: &RemoteAccess, window: &Exposed, rank: u32, model: &Model, reporter: &Reporter) -> Option<()> {

@@ -14,6 +14,8 @@ pub const RUN_DIR_PREFIX: &str = "run-";
 pub const NEWS_DIR: &str = "news";
 /// Inside a run's folder if an instrumented program without MPI ran, so that having no ranks is no gap.
 pub const SERIAL_MARK: &str = "serial.state";
+/// Says that an instrumented rank has run without the checker.
+pub const UNCHECKED_MARK: &str = "unchecked.state";
 /// Ends the name of a journal that could not be written to its end.
 pub const LOST_SUFFIX: &str = ".lost.jsonl";
 

@@ -1,9 +1,10 @@
-//! Our part in the start and end of the process and of its threads.
+//! Our part in the start and end of the process and of its threads, and in its signals.
 
 use crate::visibility;
 use std::ffi::{c_int, c_void};
 use std::panic::catch_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use typeart_mpi_core::host::signals;
 use typeart_mpi_library::loader;
 
 unsafe extern "C" {
@@ -27,6 +28,30 @@ static START: extern "C" fn() = {
     }
     start
 };
+
+/// # Safety
+/// As for libc's, to which the call is passed on.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
+    // SAFETY: by this function's contract.
+    unsafe { signals::sigaction(signal, new, old) }
+}
+
+/// # Safety
+/// As above.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn signal(signal: c_int, handler: usize) -> usize {
+    // SAFETY: by this function's contract.
+    unsafe { signals::signal(signal, handler, false) }
+}
+
+/// # Safety
+/// As above.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __sysv_signal(signal: c_int, handler: usize) -> usize {
+    // SAFETY: by this function's contract.
+    unsafe { signals::signal(signal, handler, true) }
+}
 
 /// Only the one who starts a thread knows whether it is MPI's own, which never sends for the program.
 ///

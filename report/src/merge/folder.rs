@@ -61,7 +61,10 @@ impl ReportDir {
         Ok(run)
     }
 
-    fn make(&self, id: &str, info: RunInfo) -> Result<Run, Error> {
+    fn make(&self, id: &str, mut info: RunInfo) -> Result<Run, Error> {
+        let is_live =
+            |id: &str| Run::open(&Run::new(&self.path, id, RunInfo::default()).path).is_some_and(|it| it.is_live());
+        info.outer.take_if(|outer| outer == id || !is_live(outer));
         let run = Run::new(&self.path, id, info);
         fs::create_dir_all(&run.path).map_err(Error::io("write to the report folder", &self.path))?;
         Ok(run)
@@ -74,15 +77,26 @@ impl ReportDir {
         runs
     }
 
+    /// Without those that another run has started and seen to their end, and whose findings it has therefore.
+    fn outermost_runs(&self) -> Vec<Run> {
+        let mut runs = self.runs();
+        let ended: Vec<_> = runs.iter().filter(|run| !run.is_live()).map(|run| run.id().to_owned()).collect();
+        runs.retain(|run| run.info.outer.as_ref().is_none_or(|outer| !ended.contains(outer)));
+        runs
+    }
+
     /// The steps of the batch job that `run` is part of, with `run` among them.
     pub fn steps_beside(&self, run: &Run) -> Vec<Run> {
-        self.runs().into_iter().filter(|other| run.is_part_of_job() && other.info.job == run.info.job).collect()
+        self.outermost_runs()
+            .into_iter()
+            .filter(|other| run.is_part_of_job() && other.info.job == run.info.job)
+            .collect()
     }
 
     /// The steps of our own batch job, or else the run that was heard last with the other steps of its job. Then the
     /// other runs that no report has shown.
     pub fn latest(&self) -> (Vec<Run>, Vec<Run>) {
-        let (runs, own_job) = (self.runs(), batch_job());
+        let (runs, own_job) = (self.outermost_runs(), batch_job());
         let latest = runs.iter().max_by_key(|run| (own_job.is_some() && run.info.job == own_job, run.last_heard()));
         let Some((id, job)) = latest.map(|run| (run.id().to_owned(), run.info.job.clone())) else {
             return Default::default();
@@ -106,7 +120,9 @@ impl ReportDir {
 /// Whether nobody can want `run` any more. Of a run without a marker we cannot know whether it goes on.
 fn is_spent(run: &Run, all: &[Run]) -> bool {
     let is_long_silent = |run: &Run| !run.is_live() && run.last_heard().elapsed().is_ok_and(|pause| pause > PATIENCE);
-    if run.is_part_of_job() {
+    if all.iter().any(|outer| run.info.outer.as_deref() == Some(outer.id()) && outer.is_live()) {
+        false
+    } else if run.is_part_of_job() {
         all.iter().filter(|step| step.info.job == run.info.job).all(is_long_silent)
     } else {
         run.has_marker() && (!run.info.is_unreported || is_long_silent(run))

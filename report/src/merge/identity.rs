@@ -55,14 +55,19 @@ pub struct Signature {
 impl Signature {
     pub fn of(finding: &Finding) -> Self {
         let file = finding.place.location.as_ref().and_then(|at| at.file.rsplit('/').next());
+        // The root of a collective "reads A as B" where the others "write B into A".
         let message = without_numbers(&finding.message);
+        let mut words: Vec<_> =
+            message.split(' ').filter(|it| !["reads", "writes", "as", "into"].contains(it)).collect();
+        words.sort_unstable();
+        let message = words.join(" ");
         let (check, severity) = (finding.check.name(), finding.severity.name());
         let optional = [finding.call.as_deref(), finding.argument.as_deref(), file].map(Option::unwrap_or_default);
         let mut functions = Vec::new();
         let names = finding.place.stack.iter().filter(|frame| is_users(frame)).flat_map(|frame| &frame.function);
         for name in names.map(|name| bare_name(name)) {
             // OpenMP's outlined functions have numbers in their names.
-            if !functions.contains(&name) && !name.contains(['.', '$']) {
+            if !functions.contains(&name) && !name.is_empty() && !name.contains('$') {
                 functions.push(name);
             }
         }
@@ -83,7 +88,7 @@ pub fn without_numbers(text: &str) -> Cow<'_, str> {
     NUMBER.replace_all(text, "N$1")
 }
 
-/// `grid::Halo::send` for `void grid::Halo<float>::send(float*) const`.
+/// `grid::Halo::send` for `void grid::Halo<float>::send(float*) const`, and for the optimiser's copies of it.
 pub fn plain_name(function: &str) -> String {
     let mut depth = 0u32;
     let is_outside_brackets = |c: &char| {
@@ -91,9 +96,10 @@ pub fn plain_name(function: &str) -> String {
         depth = if "<(".contains(*c) { depth + 1 } else { depth.saturating_sub(">)".contains(*c).into()) };
         before == 0 && depth == 0
     };
+    let function = function.split(" [clone ").next().unwrap_or_default();
     let bare: String = function.chars().filter(is_outside_brackets).collect();
     let name = bare.split(' ').rfind(|word| !["const", "volatile", "&", "&&"].contains(word));
-    name.unwrap_or_default().trim_start_matches("::").to_owned()
+    name.and_then(|name| name.split('.').next()).unwrap_or_default().trim_start_matches("::").to_owned()
 }
 
 /// `send`: an inlined function has no scope in the stack, and a Fortran one no underscore.
@@ -104,6 +110,13 @@ pub fn bare_name(function: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_optimisers_copy_has_its_functions_name() {
+        for name in ["step.constprop.0", "step._omp_fn.0", "step_.isra.0", "grid::step(int, ...) [clone .cold]"] {
+            assert_eq!(bare_name(name), "step");
+        }
+    }
 
     #[test]
     fn numbers_go_but_names_keep_theirs() {

@@ -3,7 +3,7 @@
 use super::collect::CUT_OFF;
 use super::liveness::Owner;
 use super::{Collector, Error, Gap, News, Policy, Report, Symbols, entries, replace};
-use crate::journal::{self, NEWS_DIR, SERIAL_MARK};
+use crate::journal::{self, NEWS_DIR, SERIAL_MARK, UNCHECKED_MARK};
 use crate::{Launched, batch_job};
 use serde::{Deserialize, Serialize};
 use std::fs::{self, File};
@@ -31,6 +31,8 @@ pub struct RunInfo {
     /// Whether the command is seen to start ranks.
     pub expects_ranks: bool,
     pub(super) job: Option<String>,
+    /// The id of the run in the same folder whose command has started this one.
+    pub outer: Option<String>,
     pub(super) started: Duration,
     /// The `typeart run` that watches, until the command has ended.
     owner: Option<Owner>,
@@ -219,7 +221,10 @@ impl Run {
     pub fn merge(&self, symbols: &mut Symbols) -> Result<Report, Error> {
         // Asked first: a run that ends while we read has been read only in part.
         let is_live = self.is_live();
-        let mut journals: Vec<_> = entries(&self.path).filter(|path| has_extension(path, journal::EXTENSION)).collect();
+        let beside = entries(self.path.parent().unwrap_or(&self.path)).filter_map(|path| Self::open(&path));
+        let inner = beside.filter(|other| other.id != self.id && other.info.outer.as_ref() == Some(&self.id));
+        let files = entries(&self.path).chain(inner.flat_map(|inner| entries(&inner.path)));
+        let mut journals: Vec<_> = files.filter(|path| has_extension(path, journal::EXTENSION)).collect();
         journals.sort();
         let mut report = self.finish(collect(&journals)?, self.info.status, symbols);
         if is_live {
@@ -254,6 +259,11 @@ impl Run {
             summary.note(Gap::Removed, "the report folder was emptied during the run, and findings with it".to_owned());
         } else if summary.ranks == 0 && !summary.gaps.contains(&Gap::Unwritten) && !is_serial() {
             summary.note(Gap::NoRanks, NO_RANK_SEEN.to_owned());
+        } else if self.path.join(UNCHECKED_MARK).exists() && !summary.gaps.contains(&Gap::RanksMissing) {
+            summary.note(
+                Gap::RanksMissing,
+                "some ranks ran without the checker; does a script reset LD_PRELOAD?".to_owned(),
+            );
         }
         if summary.ranks_cut_off > 0 && status.is_none() {
             summary.gaps.insert(Gap::CutOff);

@@ -173,6 +173,9 @@ pub fn verdict(report: &Report) -> String {
     let doubt = match summary.ranks_cut_off {
         _ if summary.gaps.contains(&Gap::Live) => " so far".to_owned(),
         _ if report.with_severity(Severity::Error).next().is_some() => String::new(),
+        0 if summary.gaps.is_empty() && report.command_status.is_some_and(|it| it != 0) => {
+            ", but the command failed".to_owned()
+        }
         0 if summary.gaps.is_empty() => String::new(),
         0 => ", but checking was incomplete".to_owned(),
         ranks => format!(", but {} did not end normally", counted(ranks.into(), "rank")),

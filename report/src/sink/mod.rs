@@ -176,10 +176,13 @@ pub fn start_instrumented() {
         return;
     }
     process::keeping_errno(|| {
-        let is_serial = || !process::has_mpi() && Launched::from_environment().is_none();
-        if env::var_os(crate::variable::REPORT_DIR).is_some() && is_serial() {
-            let _ = settings().run_dir().map(|folder| fs::File::create_new(folder.join(journal::SERIAL_MARK)));
-        }
+        env::var_os(crate::variable::REPORT_DIR)?;
+        let mark = match (process::has_library("libmpi"), Launched::from_environment()) {
+            (false, None) => journal::SERIAL_MARK,
+            (true, Some(_)) if !process::has_library("libtypeart_mpi") => journal::UNCHECKED_MARK,
+            _ => return None,
+        };
+        fs::File::create_new(settings().run_dir()?.join(mark)).ok()
     });
 }
 

@@ -117,15 +117,15 @@ fn build_id(mut notes: &[u8]) -> Option<String> {
     }
 }
 
-/// Whether one of the loaded libraries is an MPI.
-pub fn has_mpi() -> bool {
-    unsafe extern "C" fn is_mpi(info: *mut libc::dl_phdr_info, _size: usize, _: *mut c_void) -> c_int {
-        // SAFETY: the loader passes a valid description of a module, whose name is a C string.
-        let path = unsafe { CStr::from_ptr((*info).dlpi_name) }.to_bytes();
-        path.rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"libmpi")).into()
+/// Whether the file name of one of the loaded libraries starts so.
+pub fn has_library(mut start: &str) -> bool {
+    unsafe extern "C" fn is_it(info: *mut libc::dl_phdr_info, _size: usize, start: *mut c_void) -> c_int {
+        // SAFETY: the loader passes our pointer and a valid description of a module, whose name is a C string.
+        let (path, start) = unsafe { (CStr::from_ptr((*info).dlpi_name).to_bytes(), *start.cast::<&str>()) };
+        path.rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(start.as_bytes())).into()
     }
-    // SAFETY: `is_mpi` takes no data.
-    unsafe { libc::dl_iterate_phdr(Some(is_mpi), std::ptr::null_mut()) != 0 }
+    // SAFETY: `is_it` gets what it expects.
+    unsafe { libc::dl_iterate_phdr(Some(is_it), (&raw mut start).cast()) != 0 }
 }
 
 pub fn host() -> Option<String> {

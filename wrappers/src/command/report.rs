@@ -5,9 +5,9 @@ use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueHint};
 use std::path::{Path, PathBuf};
-use typeart_report::merge::{Policy, Report, ReportDir, Run, Symbols};
+use typeart_report::merge::{Gap, Policy, Report, ReportDir, Run, Symbols};
 use typeart_report::show::{Format, text};
-use typeart_report::{CheckSet, ERRORS_FOUND, Finding, Settings, Severity, sink};
+use typeart_report::{CheckSet, ERRORS_FOUND, Finding, Settings, Severity, batch_job, sink};
 
 pub const DEFAULT_DIR: &str = "typeart-report";
 
@@ -64,6 +64,12 @@ pub fn report(options: &Options) -> Result<u8> {
         let (command, path) = (run.info.command.join(" "), run.path().display());
         let text = format!("the folder also holds another run; `typeart report {path}` shows it ({command})");
         sink::warn(format_args!("{}", text.trim_end_matches(" ()").replace(char::is_control, " ")));
+    }
+    let is_foreign = |job: &String| is_whole_folder && !source.is_file() && report.job.as_ref() != Some(job);
+    if let Some(job) = batch_job().filter(is_foreign) {
+        report
+            .summary
+            .note(Gap::NoRanks, format!("job {job} has no step in this folder, so this is another run's report"));
     }
     report.findings.retain(|finding| options.checks.contains(finding.check));
     print(&match options.format {

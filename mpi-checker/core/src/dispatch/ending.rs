@@ -2,6 +2,7 @@
 
 use super::threads::Thread;
 use super::{Checker, State};
+use crate::calls::CallSite;
 use crate::host::reporter::Reporter;
 use crate::host::signals::Caught;
 use crate::host::threads;
@@ -19,18 +20,21 @@ const MOST_PENDING: usize = 16;
 
 impl State {
     /// For a thread that has never called MPI, another that has.
-    fn last_state(&self, cause: Cause, place: Option<Place>, thread: u32) -> LastState {
+    fn last_state(&mut self, cause: Cause, place: Option<Place>, thread: u32) -> LastState {
         let own = self.threads.iter().max_by_key(|other| (other.id == thread, other.running > 0));
         let last = own.and_then(|thread: &Thread| Some((thread.outermost()?.event.site, thread.running > 0)));
-        let active =
-            self.model.operations.iter().map(|(_, operation)| operation).filter(|it| it.is_active() && it.by_program);
-        let sites: Vec<_> = active.map(|operation| operation.site).collect();
+        let active = self.model.operations.iter().filter(|(_, it)| it.is_active() && it.by_program);
+        let sites: Vec<_> = active.map(|(id, operation)| (id, operation.site)).collect();
+        let describe = |&(id, site): &(_, CallSite)| {
+            let envelope = self.recorder.as_mut().and_then(|recorder| recorder.envelope(id));
+            (format!("{}{}", site.name(), envelope.map(|it| format!("({it})")).unwrap_or_default()), site.place())
+        };
         LastState {
             cause,
             place: place.or(last.map(|(site, _)| site.place())).unwrap_or_default(),
             last_call: last.map(|(site, _)| (site.name().to_owned(), site.place())),
             in_call: last.is_some_and(|(_, is_running)| is_running),
-            pending: sites.iter().take(MOST_PENDING).map(|site| (site.name().to_owned(), site.place())).collect(),
+            pending: sites.iter().take(MOST_PENDING).map(describe).collect(),
             pending_omitted: sites.len().saturating_sub(MOST_PENDING) as u64,
         }
     }

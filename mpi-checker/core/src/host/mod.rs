@@ -8,7 +8,7 @@ pub(crate) mod lock;
 pub(crate) mod memory;
 pub(crate) mod reporter;
 pub mod runtime;
-pub(crate) mod signals;
+pub mod signals;
 pub(crate) mod stacks;
 pub(crate) mod threads;
 pub(crate) mod watch;

@@ -4,7 +4,7 @@ use super::{Pending, Recorder, Recording, Waits};
 use crate::calls::CallSite;
 use crate::model::{Event, Model, OperationId};
 use typeart_mpi_library::Handle;
-use typeart_mpi_protocol::{Blocked, Context, ContextId, Membership, Need, Snapshot};
+use typeart_mpi_protocol::{Blocked, Context, ContextId, Membership, Need, Pattern, Snapshot};
 use typeart_mpi_table::Handle as Kind;
 
 impl Pending {
@@ -78,6 +78,19 @@ impl Recorder {
 
     fn in_call(&mut self, site: CallSite, needs: Vec<Need>, any: bool) -> Blocked {
         Blocked { call: site.signature.procedure.name.to_owned(), stack: self.descriptors.stack(site), needs, any }
+    }
+
+    /// `source 1, tag 0`, for a message that is under way. A source counts in its communicator, and `to` is a world rank.
+    pub fn envelope(&mut self, id: OperationId) -> Option<String> {
+        let pending = *self.pending(id)?;
+        let number = |number: Option<i64>| number.map_or("any".to_owned(), |it| it.to_string());
+        match (pending.receive, pending.need) {
+            (Some(receive), _) => self.log.pattern_of(receive.number).map(|Pattern { source, tag, .. }| {
+                format!("source {}, tag {}", number(source.map(Into::into)), number(tag.map(Into::into)))
+            }),
+            (_, Need::Send { to, tag, .. }) => Some(format!("to rank {to}, tag {tag}")),
+            _ => None,
+        }
     }
 
     /// How many calls have found nothing.

@@ -81,6 +81,10 @@ impl CallLog {
         number
     }
 
+    pub fn pattern_of(&mut self, receive: u64) -> Option<Pattern> {
+        Some(self.receives.pending_mut(receive)?.pattern)
+    }
+
     /// A message that was set aside gets its receive.
     pub fn describe(&mut self, receive: u64, payload: Payload) {
         if let Some(receive) = self.receives.pending_mut(receive) {

@@ -92,7 +92,8 @@ pub fn run(options: Options) -> Result<u8> {
 
     let folder = ReportDir::new(settings.report_dir.clone().unwrap_or_default());
     let words = options.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let info = RunInfo::new(words, policy, launcher.is_some() || task.is_some());
+    let mut info = RunInfo::new(words, policy, launcher.is_some() || task.is_some());
+    info.outer = Some(inherited.run_id);
     let mut run = match &task {
         Some(task) => folder.join(&settings.run_id, task.rank, info)?,
         None => folder.begin(&settings.run_id, info)?,

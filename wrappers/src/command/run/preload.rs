@@ -13,8 +13,9 @@ use typeart_report::{Settings, merge::Run};
 
 const PRELOAD: &str = "LD_PRELOAD";
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
+const SANITIZER_OPTIONS: &str = "ASAN_OPTIONS";
 /// The variables in which our value joins the user's.
-pub const PATH_LISTS: [&str; 2] = [PRELOAD, LIBRARY_PATH];
+pub const PATH_LISTS: [&str; 3] = [PRELOAD, LIBRARY_PATH, SANITIZER_OPTIONS];
 
 pub type Variables = Vec<(&'static str, OsString)>;
 
@@ -51,12 +52,15 @@ pub fn command(
 
 fn loader_variables(path: &Path) -> Result<Variables> {
     let has = |byte| path.as_os_str().as_bytes().contains(&byte);
-    Ok(match (path.file_name(), path.parent()) {
+    let mut variables = match (path.file_name(), path.parent()) {
         _ if has(b':') => bail!("the loader cannot preload {}, because its path has a colon", path.display()),
         // The loader splits LD_PRELOAD at spaces, but not its search path.
         (Some(name), Some(folder)) if has(b' ') => vec![(PRELOAD, name.into()), (LIBRARY_PATH, folder.into())],
         _ => vec![(PRELOAD, path.into())],
-    })
+    };
+    // GCC's AddressSanitizer ends a program that has any library ahead of it. Ours passes on each call that it takes.
+    variables.push((SANITIZER_OPTIONS, "verify_asan_link_order=0".into()));
+    Ok(variables)
 }
 
 /// Ours comes first, or another MPI tool would take the calls. AddressSanitizer insists on being first itself.

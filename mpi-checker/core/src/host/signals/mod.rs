@@ -3,12 +3,16 @@
 //! A handler may do little, so ours only takes the stack, wakes the watchdog and waits for it. Then it does what the
 //! signal would have done: it calls the handler that was there before, or lets the default take its course.
 
+mod actions;
+
+pub use actions::{has_asynchronous_handlers, sigaction, signal};
+
+use actions::{action, covered};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32, AtomicUsize};
 use std::time::Duration;
-use typeart_mpi_library::loader::Module;
 
 const CRASHES: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGABRT];
 /// We take these only where they would end the process.
@@ -18,14 +22,8 @@ const FRAMES: usize = 40;
 const LONGEST_WAIT: Duration = Duration::from_secs(6);
 /// A program whose own handler mends a fault may have any number of them.
 const MOST_SURVIVED: u32 = 3;
-
-struct Installed {
-    process: u32,
-    /// Each with whether it ends the process.
-    earlier: Vec<(c_int, libc::sigaction, bool)>,
-    /// Whether the calling thread may hold a lock of the checker's.
-    is_in_checker: fn() -> bool,
-}
+/// When one rank has died Hydra kills the others, which need a moment to say where they stood.
+const PAUSE_FOR_OTHERS: Duration = Duration::from_millis(400);
 
 /// What a handler has left for the watchdog.
 pub struct Caught {
@@ -45,7 +43,7 @@ impl Caught {
     }
 }
 
-static INSTALLED: OnceLock<Installed> = OnceLock::new();
+static IS_THREAD_IN_CHECKER: OnceLock<fn() -> bool> = OnceLock::new();
 /// The watchdog and the handlers sleep on this word.
 static PHASE: AtomicU32 = AtomicU32::new(IDLE);
 const IDLE: u32 = 0;
@@ -58,62 +56,33 @@ static STACK: [AtomicUsize; FRAMES] = [const { AtomicUsize::new(0) }; FRAMES];
 static IS_IN_CHECKER: AtomicBool = AtomicBool::new(false);
 static SURVIVED: AtomicU32 = AtomicU32::new(0);
 
-fn action(signal: c_int, new: Option<&libc::sigaction>) -> Option<libc::sigaction> {
-    // SAFETY: all zeros is a valid action, and a new one is ours or one that was there before.
-    unsafe {
-        let mut old = std::mem::zeroed();
-        (libc::sigaction(signal, new.map_or(std::ptr::null(), std::ptr::from_ref), &mut old) == 0).then_some(old)
-    }
-}
-
-/// These libraries' handlers only print a stack, and then let the process die.
-fn belongs_to_a_library(handler: usize) -> bool {
-    const LIBRARIES: [&str; 7] =
-        ["libucs.", "libopen-pal.", "libevent", "libpsm", "libinfinipath.", "libmpi", "libgfortran."];
-    let is_listed = |module: Module| {
-        let path = module.path.to_string_lossy();
-        LIBRARIES.iter().any(|name| path.rsplit('/').next().is_some_and(|file| file.starts_with(name)))
-    };
-    Module::containing(handler).is_some_and(is_listed)
-}
-
-/// Whether a handler of the program's could run at any moment.
-pub fn has_asynchronous_handlers() -> bool {
-    let is_programs = |action: libc::sigaction| {
-        ![libc::SIG_DFL, libc::SIG_IGN, handle as Handler as usize].contains(&action.sa_sigaction)
-            && !belongs_to_a_library(action.sa_sigaction)
-    };
-    (1..=libc::SIGRTMAX())
-        .filter(|signal| !CRASHES.contains(signal))
-        .filter_map(|signal| action(signal, None))
-        .any(is_programs)
-}
-
+/// `is_in_checker` says whether the calling thread may hold a lock of the checker's.
 pub fn install(is_in_checker: fn() -> bool) {
-    let earlier = CRASHES.into_iter().chain(STOPS).filter_map(|signal| {
-        let earlier = action(signal, None).filter(|earlier| earlier.sa_sigaction != libc::SIG_IGN)?;
-        let is_default = earlier.sa_sigaction == libc::SIG_DFL;
-        (is_default || CRASHES.contains(&signal))
-            .then(|| (signal, earlier, is_default || belongs_to_a_library(earlier.sa_sigaction)))
-    });
-    let installed =
-        INSTALLED.get_or_init(|| Installed { process: std::process::id(), earlier: earlier.collect(), is_in_checker });
+    IS_THREAD_IN_CHECKER.get_or_init(|| is_in_checker);
     // The first call loads the unwinder.
     take_stack(&mut [0; FRAMES]);
-    for &(signal, earlier, _) in &installed.earlier {
-        let restarts = if earlier.sa_sigaction == libc::SIG_DFL { libc::SA_RESTART | libc::SA_ONSTACK } else { 0 };
-        let sa_flags = earlier.sa_flags | restarts | libc::SA_SIGINFO;
-        action(signal, Some(&libc::sigaction { sa_sigaction: handle as Handler as usize, sa_flags, ..earlier }));
-    }
+    provide_signal_stack();
+    actions::cover_all();
 }
 
-/// Puts the earlier handlers back, where the program has not chosen others since.
 pub fn uninstall() {
     PHASE.store(CLOSED, Release);
     wake();
-    for (signal, earlier, _) in INSTALLED.get().into_iter().flat_map(|installed| &installed.earlier) {
-        if action(*signal, None).is_some_and(|now| now.sa_sigaction == handle as Handler as usize) {
-            action(*signal, Some(earlier));
+    actions::uncover_all();
+}
+
+/// Without one, no handler can run when this thread's stack has overflowed.
+fn provide_signal_stack() {
+    const BYTES: usize = 1 << 20;
+    let (protection, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: all zeros is a valid description, and the memory is new and is never given back.
+    unsafe {
+        let mut now: libc::stack_t = std::mem::zeroed();
+        if libc::sigaltstack(std::ptr::null(), &mut now) == 0 && now.ss_flags & libc::SS_DISABLE != 0 {
+            let ss_sp = libc::mmap(std::ptr::null_mut(), BYTES, protection, kind, -1, 0);
+            if ss_sp != libc::MAP_FAILED {
+                libc::sigaltstack(&libc::stack_t { ss_sp, ss_flags: 0, ss_size: BYTES }, std::ptr::null_mut());
+            }
         }
     }
 }
@@ -121,6 +90,32 @@ pub fn uninstall() {
 fn take_stack(room: &mut [usize; FRAMES]) {
     // SAFETY: there is room for as many addresses as `backtrace` is told.
     unsafe { libc::backtrace(room.as_mut_ptr().cast(), FRAMES as c_int) };
+}
+
+/// A call through a wild pointer leaves the unwinder no code to start from, so that call is undone meanwhile.
+#[cfg(target_arch = "x86_64")]
+fn take_stack_of(interrupted: Option<&mut libc::ucontext_t>, room: &mut [usize; FRAMES]) {
+    use super::memory::is_mapped;
+    let [code, top] = [libc::REG_RIP, libc::REG_RSP].map(|register| register as usize);
+    let is_wild = |it: &&mut [i64; _]| !is_mapped(it[code] as usize) && is_mapped(it[top] as usize);
+    let Some(registers) = interrupted.map(|it| &mut it.uc_mcontext.gregs).filter(is_wild) else {
+        return take_stack(room);
+    };
+    let saved = *registers;
+    // SAFETY: the top of the stack is mapped.
+    let return_address = unsafe { std::ptr::with_exposed_provenance::<i64>(saved[top] as usize).read_unaligned() };
+    if is_mapped(return_address as usize) {
+        (registers[code], registers[top]) = (return_address - 1, saved[top] + 8);
+        // The unwinder reads them where the kernel has put them.
+        std::hint::black_box(&mut *registers);
+        take_stack(room);
+        *registers = saved;
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn take_stack_of(_: Option<&mut libc::ucontext_t>, room: &mut [usize; FRAMES]) {
+    take_stack(room);
 }
 
 fn sleep_while(phase: u32, limit: Duration) {
@@ -145,12 +140,15 @@ pub fn wait(time: Duration, note: impl FnOnce(Caught)) {
     if PHASE.load(Acquire) != POSTED {
         return;
     }
-    let (signal, earlier) = (SIGNAL.load(Relaxed), INSTALLED.get().into_iter().flat_map(|it| &it.earlier));
-    let is_fatal = { earlier }.any(|&(own, _, is_fatal)| own == signal && is_fatal);
+    let signal = SIGNAL.load(Relaxed);
+    let is_fatal = covered(signal).is_fatal.load(Relaxed);
     let stack = STACK.iter().map(|address| address.load(Relaxed)).take_while(|&address| address != 0).collect();
     let is_deferred = IS_IN_CHECKER.load(Relaxed) && STOPS.contains(&signal);
     let is_in_checker = IS_IN_CHECKER.load(Relaxed) && !is_deferred;
     note(Caught { signal, thread: THREAD.load(Relaxed), stack, is_fatal, is_in_checker });
+    if STOPS.contains(&signal) {
+        std::thread::sleep(PAUSE_FOR_OTHERS);
+    }
     PHASE.store(if is_fatal { CLOSED } else { IDLE }, Release);
     wake();
     if is_deferred {
@@ -161,26 +159,28 @@ pub fn wait(time: Duration, note: impl FnOnce(Caught)) {
 
 type Handler = unsafe extern "C-unwind" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
-/// A program that has saved this handler may call it with one argument, so the others are only passed on.
+/// A program that has got hold of this handler may call it from its own, with one argument.
 unsafe extern "C-unwind" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
-    let Some(installed) = INSTALLED.get() else { return };
-    let Some(&(_, earlier, is_fatal)) = installed.earlier.iter().find(|(own, ..)| *own == signal) else { return };
+    let (earlier, is_fatal) = (covered(signal).handler.load(Relaxed), covered(signal).is_fatal.load(Relaxed));
     // SAFETY: the location is this thread's own.
     let (errno, saved) = unsafe { (libc::__errno_location(), *libc::__errno_location()) };
     let is_in_charge =
-        action(signal, None).is_some_and(|now| [handle as Handler as usize, libc::SIG_DFL].contains(&now.sa_sigaction));
-    let is_wanted = installed.process == std::process::id()
-        && (is_in_charge || earlier.sa_sigaction != libc::SIG_DFL)
+        action(signal, None).is_some_and(|now| actions::is_ours(now.sa_sigaction) || now.sa_sigaction == libc::SIG_DFL);
+    let is_wanted = actions::are_covered()
+        && (is_in_charge || earlier != libc::SIG_DFL)
         && (is_fatal || SURVIVED.fetch_add(1, Relaxed) < MOST_SURVIVED);
-    let is_deferred = is_wanted && post(signal, (installed.is_in_checker)());
+    let is_in_checker = IS_THREAD_IN_CHECKER.get().is_some_and(|ask| ask());
+    // SAFETY: the kernel has called us, and passed the context.
+    let interrupted = is_in_charge.then(|| unsafe { context.cast::<libc::ucontext_t>().as_mut() }).flatten();
+    let is_deferred = is_wanted && post(signal, is_in_checker, interrupted);
     // SAFETY: the earlier handler gets what the kernel would have given it, and ignores what it has no parameter for.
     unsafe {
         *errno = saved;
-        if earlier.sa_sigaction != libc::SIG_DFL {
-            std::mem::transmute::<usize, Handler>(earlier.sa_sigaction)(signal, info, context);
+        if earlier != libc::SIG_DFL {
+            std::mem::transmute::<usize, Handler>(earlier)(signal, info, context);
         } else if is_in_charge && !is_deferred {
             // It is blocked until we return. Where a later handler has called us, it would have found none to call.
-            action(signal, Some(&earlier));
+            actions::uncover(signal);
             libc::raise(signal);
         }
     }
@@ -188,11 +188,11 @@ unsafe extern "C-unwind" fn handle(signal: c_int, info: *mut libc::siginfo_t, co
 
 /// Says whether the watchdog will send the signal again. That lets a thread that is told to stop leave the checker.
 #[inline(never)]
-fn post(signal: c_int, is_in_checker: bool) -> bool {
+fn post(signal: c_int, is_in_checker: bool, interrupted: Option<&mut libc::ucontext_t>) -> bool {
     let is_first = PHASE.compare_exchange(IDLE, FILLING, AcqRel, Acquire).is_ok();
     if is_first {
         let mut stack = [0; FRAMES];
-        take_stack(&mut stack);
+        take_stack_of(interrupted, &mut stack);
         // Behind this function, the handler and the kernel's way back comes the interrupted instruction itself.
         let ours = stack.iter().position(|&address| is_return_from_signal(address)).map_or(0, |position| position + 1);
         let outer =

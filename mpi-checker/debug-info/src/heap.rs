@@ -39,6 +39,7 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     }
 
     let lost = passed::without_value(&mut search, question);
+    let lost_further_out = passed::without_value_further_out(&mut search);
 
     let lost_layouts: Vec<&Type> = lost.iter().flatten().filter_map(|ty| ty.layout.as_ref()).collect();
     // Code that we cannot see into may have freed what it was given, and got the same address again.
@@ -59,21 +60,28 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     let typed_in = trusted().filter(|claim| claim.element.is_some()).filter_map(|claim| claim.trail.named_in).min();
     // After a cast on the way, the program means another type than its variable has.
     let on_the_way = search.stack.scopes.iter().take(typed_in.map_or(1, |level| level + 1));
-    let is_converted = on_the_way.filter_map(|(_, scope)| scope.statement.as_ref()).any(Statement::converts);
+    let statements = || on_the_way.clone().filter_map(|(_, scope)| scope.statement.as_ref());
+    let is_converted = statements().any(Statement::converts)
+        || statements().next().is_some_and(|call| call.gives_type_to(question.procedure, question.argument));
+    // A member that no call names may dangle. Behind a wrapper it counts only if a caller may have passed a copy of it.
+    let is_copied = lost_further_out.iter().any(|ty| chief.element.is_some_and(|own| own.layout == ty.layout));
+    let is_doubtful = !chief.trail.owns && !chief.trail.is_named_itself && chief.trail.named_in.is_some() && !is_copied;
+    let is_passed_on = |claim: &Claim| claim.trail.is_parameter && claim.element.is_none();
     let is_workspace = is_converted
+        || is_doubtful && search.claims.iter().any(is_passed_on)
         || lost.iter().any(Option::is_none)
         || kept_in.is_some_and(|kept| typed_in.is_none_or(|typed| kept <= typed));
 
     let mut views = Vec::new();
     if !is_workspace && chief.element.is_some() {
         let others = search.claims.iter().filter(|claim| !std::ptr::eq(*claim, chief));
-        let own = std::iter::once(chief).chain(others).map(|claim| views_of(claim, &block, question.address));
+        let own = std::iter::once(chief).chain(others).map(|claim| views_of(claim, &block, question));
         let own: Vec<Vec<View>> = own.collect();
         let covers = |view: &View| {
             view.count.is_none() || question.address - block.start < view.offset + view.element.size() as usize
         };
         let is_covered =
-            search.claims.iter().filter(is_trusted).any(|it| views_of(it, &block, question.address).iter().any(covers));
+            search.claims.iter().filter(is_trusted).any(|it| views_of(it, &block, question).iter().any(covers));
         let offset = |element: &Type| (question.address - block.start) % element.size() as usize;
         let lost = lost_layouts.iter().map(|&it| View { offset: offset(it), count: None, element: it.clone() });
         for view in own.into_iter().flatten().chain(lost).filter(|_| is_covered) {
@@ -87,7 +95,7 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     Some(Record { base: block.start, bytes: end - block.start, description })
 }
 
-fn views_of(claim: &Claim, block: &Range<usize>, address: usize) -> Vec<View> {
+fn views_of(claim: &Claim, block: &Range<usize>, question: Question) -> Vec<View> {
     let Some(element) = claim.element.and_then(|ty| ty.layout.clone()) else { return Vec::new() };
     let (offset, size) = (claim.start - block.start, element.size() as usize);
     let divides = offset.is_multiple_of(size) && block.len().is_multiple_of(size);
@@ -96,7 +104,9 @@ fn views_of(claim: &Claim, block: &Range<usize>, address: usize) -> Vec<View> {
     }
     let trailing = element.open_end().filter(|end| end.element.size() > 0);
     // Behind the first struct lie more of them, or a payload that it is the header of.
-    let is_array = (claim.trail.owns && offset == 0) || claim.trail.is_indexed || address - claim.start < size;
+    let is_array = (claim.trail.owns && offset == 0)
+        || claim.trail.is_indexed
+        || !question.is_single && question.address - claim.start < size;
     let is_array = is_array && divides && !claim.trail.is_polymorphic && !trailing.is_some_and(|end| end.flexible);
     let trailing = trailing.filter(|_| !claim.trail.owns);
     let trailing =

@@ -48,6 +48,8 @@ pub struct Question<'a> {
     pub argument: usize,
     /// The name of the buffer's datatype, or empty.
     pub datatype: &'a str,
+    /// The call has one item, which may be a header with its payload.
+    pub is_single: bool,
     pub return_address: usize,
     pub heap: Heap<'a>,
 }

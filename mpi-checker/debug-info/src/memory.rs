@@ -23,6 +23,10 @@ impl Memory {
         PIECED + (self.pieced.len() - 1) * SPACING
     }
 
+    pub fn is_pieced(address: usize) -> bool {
+        address >= PIECED
+    }
+
     pub fn byte(&mut self, address: usize) -> Option<u8> {
         if let Some(offset) = address.checked_sub(PIECED) {
             return *self.pieced.get(offset / SPACING)?.get(offset % SPACING)?;

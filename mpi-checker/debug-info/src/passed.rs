@@ -45,6 +45,24 @@ pub fn without_value(search: &mut Search, question: Question) -> Vec<Option<&'st
     found
 }
 
+/// The types of element of the pointers that the calls further out name, and that have no value.
+pub fn without_value_further_out(search: &mut Search) -> Vec<&'static Type> {
+    let mut found = Vec::new();
+    for (frame, scope) in search.stack.scopes.clone().into_iter().skip(1) {
+        for variable in
+            scope.variables.iter().filter(|it| scope.statement.as_ref().is_some_and(|call| call.names(it.name)))
+        {
+            let address = variable.location.and_then(|it| search.stack.address_of(&variable.entry, it, frame));
+            if let Shape::Pointer(Some(target)) = &search.types.of(&variable.entry, scope.language).shape
+                && address.and_then(|address| search.stack.memory.word(address)).is_none()
+            {
+                found.extend(typed_element(search.types.get(target, scope.language)));
+            }
+        }
+    }
+    found
+}
+
 /// The variable that the call has as the buffer's argument, and the numbers that it points to by its declaration.
 ///
 /// The optimiser may have merged the call with another, or the file may have changed since. So the statement must also

@@ -10,6 +10,7 @@ use typeart_layout::Language;
 use crate::Heap;
 use crate::containers::{self, Container};
 use crate::dwarf::Expression;
+use crate::memory::Memory;
 use crate::site::Variable;
 use crate::stack::Stack;
 use crate::types::{Shape, Type, Types};
@@ -35,6 +36,8 @@ pub struct Trail {
     pub language: Language,
     /// The innermost scope whose call names something on the way.
     pub named_in: Option<usize>,
+    /// A call has the last name, and not only an earlier one.
+    pub is_named_itself: bool,
     /// The call has a subscript behind the last name.
     pub is_indexed: bool,
     /// The object is a parameter itself.
@@ -43,7 +46,7 @@ pub struct Trail {
     pub is_dummy: bool,
     /// The pointer is an allocatable or a container's own, so it is never stale.
     pub owns: bool,
-    /// Fortran's `CLASS`: the object may be longer than its declared type.
+    /// Fortran's `CLASS`, or a C++ class with virtual functions: the object may be longer than its declared type.
     pub is_polymorphic: bool,
 }
 
@@ -118,6 +121,7 @@ impl<'a> Search<'a> {
             name: self.names.len() - 1,
             language,
             named_in,
+            is_named_itself: named_in.is_some(),
             is_indexed,
             is_parameter,
             is_dummy,
@@ -176,7 +180,8 @@ impl<'a> Search<'a> {
             Shape::Pointer(target) => {
                 let Some(start) = self.stack.memory.word(address).filter(|&start| start != 0) else { return };
                 let element = target.as_ref().map(|target| self.types.get(target, trail.language));
-                self.reach(start, element, None, trail);
+                let is_polymorphic = trail.is_polymorphic || element.is_some_and(Type::has_virtual_table);
+                self.reach(start, element, None, Trail { is_polymorphic, ..trail });
             }
             Shape::Descriptor { element, entry } => {
                 let Some(start) = self.stack.described(entry, DW_AT_data_location, address) else { return };
@@ -187,6 +192,8 @@ impl<'a> Search<'a> {
                 let count = ty.size().zip(element.size()).map_or(1, |(whole, one)| whole / one);
                 self.visit_each(Objects { address, ty: element, count, trail: Trail { is_parameter: false, ..trail } });
             }
+            // Fortran's `CLASS(*)`, whose data has no declared type.
+            Shape::Record { .. } if trail.language == Language::Fortran && ty.member("_len").is_some() => {}
             Shape::Record { members, .. } => match containers::recognise(ty, self.types) {
                 Some(container) => self.visit_container(address, container, Trail { owns: true, ..trail }),
                 None => {
@@ -210,8 +217,8 @@ impl<'a> Search<'a> {
         let named_in = self.stack.naming_member(name);
         self.names.push((Some(trail.name), name));
         let is_indexed = self.is_indexed(name, named_in);
-        let named_in = named_in.into_iter().chain(trail.named_in).min();
-        Trail { name: self.names.len() - 1, named_in, is_indexed, owns: false, ..trail }
+        let (is_named_itself, named_in) = (named_in.is_some(), named_in.into_iter().chain(trail.named_in).min());
+        Trail { name: self.names.len() - 1, named_in, is_named_itself, is_indexed, owns: false, ..trail }
     }
 
     fn visit_container(&mut self, address: usize, container: Container, trail: Trail) {
@@ -220,6 +227,8 @@ impl<'a> Search<'a> {
             Container::Vector { pointers, element } => {
                 let [start, end, limit] = pointers.map(|offset| self.stack.memory.word(address.wrapping_add(offset)));
                 let Some(start) = start.filter(|&start| start != 0) else { return };
+                // Of a vector in registers, GCC may describe an end that is out of date.
+                let end = end.filter(|_| !Memory::is_pieced(address));
                 // A vector that is not constructed yet holds what was in its place before.
                 let is_sound = |&end: &usize| start <= end && limit.is_none_or(|limit| end <= limit);
                 if end.is_none_or(|end| is_sound(&end)) {

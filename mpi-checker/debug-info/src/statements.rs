@@ -53,6 +53,20 @@ impl Statement {
         })
     }
 
+    /// Whether an argument gives a type to a macro or a template, as `AS(int, work)` and `arena.take<int>(n)` do.
+    pub fn gives_type_to(&self, procedure: &str, position: usize) -> bool {
+        const NUMBERS: [&str; 8] = ["int", "long", "short", "unsigned", "float", "double", "complex", "_t"];
+        let Some(argument) = self.argument(procedure, position) else { return false };
+        let is_type = |(start, name): (usize, &str)| {
+            let (before, after) = (&argument[..start], &argument[start + name.len()..]);
+            let is_cast = before.rsplit_once('<').is_some_and(|(it, _)| it.ends_with("_cast"));
+            after.starts_with(',')
+                || after.starts_with(')') && before.ends_with(',')
+                || after.starts_with(">(") && !is_cast
+        };
+        NUMBERS.iter().flat_map(|name| argument.match_indices(name)).any(is_type)
+    }
+
     fn at(lines: &[String], line: usize, language: Language) -> Option<Self> {
         let code = |index: usize| Some(without_comment(lines.get(index)?, language));
         let goes_on = |index: &usize| match (code(*index), code(index + 1)) {
@@ -134,6 +148,13 @@ mod tests {
         let converts = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().converts();
         assert!(converts("f((int *)work);") && converts("f(reinterpret_cast<int *>(p + 1));"));
         assert!(!converts("f((void const *)p, (char *)q, p + (n * 2));"));
+    }
+
+    #[test]
+    fn only_the_buffers_argument_can_give_it_a_type() {
+        let gives = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().gives_type_to("f", 0);
+        assert!(gives("f(AS(int, work));") && gives("f(AS(work, float));") && gives("f(arena.take<int32_t>(n));"));
+        assert!(!gives("f(&a[(size_t)i + static_cast<int>(j)], type_of<double>());"));
     }
 
     #[test]

@@ -61,6 +61,11 @@ impl Type {
         if let Shape::Array { element, .. } = self.shape { element.innermost() } else { self }
     }
 
+    pub fn has_virtual_table(&self) -> bool {
+        let Shape::Record { members, .. } = self.shape else { return false };
+        members.iter().any(|it| it.name.starts_with("_vptr") || it.name.is_empty() && it.ty.has_virtual_table())
+    }
+
     /// The offset and type of a member, also of one in a base class.
     pub fn member(&self, wanted: &str) -> Option<(usize, &'static Self)> {
         let Shape::Record { members, .. } = self.shape else { return None };

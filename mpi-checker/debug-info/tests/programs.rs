@@ -31,6 +31,7 @@ thread_local! {
 extern "C" fn ask(address: usize, line: c_int, return_address: usize) {
     let heap = |address| BLOCK_AT.get().map(|find| find(address)).map(|it| it.0..it.1).filter(|it| !it.is_empty());
     let question = Question {
+        is_single: false,
         address,
         is_written: false,
         procedure: "MPI_Probe",

@@ -38,6 +38,8 @@ pub struct Buffer {
     pub(super) proof: Proof,
     /// If a message's count alone says how long it is: that argument, and its value when the buffer was placed.
     pub(super) count: Option<(Argument, i64)>,
+    /// Whether it has one item.
+    pub(super) is_single: bool,
 }
 
 /// Who has described a buffer's memory.
@@ -87,6 +89,7 @@ impl Buffer {
             record: None,
             proof: Proof::default(),
             count: None,
+            is_single: false,
         }
     }
 
@@ -175,6 +178,7 @@ impl Model {
         if let (Amount::Count(argument), Role::Message(_)) = (transfer.amount, call.signature.semantics.role) {
             buffer.count = Some((argument, count));
         }
+        buffer.is_single = count == 1;
         if !buffer.is_positive(count) {
             return Ok(());
         }

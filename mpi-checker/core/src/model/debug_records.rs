@@ -58,6 +58,7 @@ pub struct Request<'a> {
     pub is_written: bool,
     /// Its name, or empty.
     pub datatype: &'a str,
+    pub is_single: bool,
     /// The runtime's record, which has no type.
     pub heap_block: Option<Block>,
     pub allocations: &'a dyn Allocations,
@@ -104,7 +105,7 @@ impl DebugRecords {
         if *searches > FREE_SEARCHES && !searches.is_multiple_of(RATION) {
             return Err(Unknown::NotDescribed);
         }
-        let Request { site, address, is_written, heap_block, allocations, argument, datatype } = *request;
+        let Request { site, address, is_written, heap_block, allocations, argument, datatype, is_single } = *request;
         let heap = |at: usize| {
             let block = if at == address { heap_block } else { allocations.lookup(at) };
             block.filter(|it| it.description.storage == Storage::Heap).map(|it| it.base..it.base + it.bytes)
@@ -116,6 +117,7 @@ impl DebugRecords {
             procedure,
             argument,
             datatype,
+            is_single,
             return_address,
             heap: &heap,
         });

@@ -129,6 +129,7 @@ impl MemoryModel {
         let datatype = buffer.datatype.as_ref().map_or("", |(_, datatype)| &datatype.map.name);
         let request = Request {
             datatype,
+            is_single: buffer.is_single,
             site,
             argument,
             address,

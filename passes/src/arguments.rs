@@ -74,6 +74,8 @@ enum Verdict {
     ByValue(Expr),
     /// An error if the allocation that holds this address ends too early.
     ByAllocation(Expr),
+    /// The same, where nothing is known until then.
+    Unknown(Expr),
     /// The checker looks at arrays as it does at buffers.
     LeftToChecker,
 }
@@ -108,12 +110,14 @@ impl CheckArguments<'_, '_> {
         for Misfit { argument, message, help, at_run_time } in self.misfits(procedure, arguments) {
             let code = &mut self.builder;
             let text = [procedure.name, argument, &message, &help].join("\n");
-            self.warnings.push(Warning { location: code.location, message, help });
+            if !matches!(at_run_time, Verdict::Unknown(_)) {
+                self.warnings.push(Warning { location: code.location, message, help });
+            }
             let (function, mut operands) = match at_run_time {
                 Verdict::Error => (Entry::ArgumentFault, vec![code.long(1)]),
                 Verdict::Warning => (Entry::ArgumentFault, vec![code.long(0)]),
                 Verdict::ByValue(address) => (Entry::ArgumentWide, vec![address]),
-                Verdict::ByAllocation(address) => {
+                Verdict::ByAllocation(address) | Verdict::Unknown(address) => {
                     (Entry::ArgumentRoom, vec![address, code.long(self.status_bytes.cast_signed())])
                 }
                 Verdict::LeftToChecker => continue,
@@ -173,6 +177,12 @@ impl CheckArguments<'_, '_> {
                 "declare it as `integer, dimension(MPI_STATUS_SIZE)`, or pass MPI_STATUS_IGNORE"
             };
             return Some(Misfit { argument, message, help: help.into(), at_run_time });
+        }
+
+        if parameter.kind == Kind::Status && !is_array && actual.room.is_none() && actual.name.is_some() {
+            let message = format!("{call} {verb} MPI_STATUS_SIZE integers as `{argument}`, but {given} is shorter");
+            let help = "allocate it with MPI_STATUS_SIZE integers, or pass MPI_STATUS_IGNORE".into();
+            return Some(Misfit { argument, message, help, at_run_time: Verdict::Unknown(actual.address.clone()) });
         }
 
         let (width, (bytes, ty)) = (width_of(parameter.kind)?, element?);

@@ -3,7 +3,7 @@
 //! ```text
 //! send(field, n);      =>    ({ send(({ a = field; track pass(a, double); a; }), n); track passed(1); });
 //! send(scratch, n);    =>    ({ send(({ a = scratch; track pass(a); a; }), n); track passed(1); });
-//! send(v.data(), n);   =>    likewise, with `track pass_end(v.begin, v.end)`
+//! send(v.data(), n);   =>    likewise, with `track pass_end(v.begin, &v.end)`
 //! ```
 //!
 //! A typed pointer gives a heap block its type, and a raw one that the program keeps makes it a workspace. A raw
@@ -160,15 +160,20 @@ impl PassBuffers<'_> {
                 let element = if let Source::Typed(element) = source { Some(element) } else { None };
                 Track::Pass { address: address.clone(), element, returned: source == Source::Returned }
             });
-            let end =
-                vector.map(|object| Track::PassEnd { begin: word(editor, &object, 0), end: word(editor, &object, 1) });
+            let end = vector.map(|object| {
+                // Later arguments, or the callee, may yet add elements.
+                let [begin, end] = [0, 1].map(|index| word(editor, &object, index));
+                let void = editor.types.void();
+                let address = editor.types.pointer_to(void);
+                Track::PassEnd { begin: Place::deref(begin, address).load(editor.types), end }
+            });
             pass.into_iter().chain(end).map(|statement| track(statement, location)).collect()
         });
         count
     }
 }
 
-/// `((void **)object)[index]`
+/// `(void **)object + index`
 fn word(editor: &mut Editor, object: &Expr, index: u64) -> Expr {
     let void = editor.types.void();
     let address = editor.types.pointer_to(void);
@@ -176,6 +181,5 @@ fn word(editor: &mut Editor, object: &Expr, index: u64) -> Expr {
     // A reinterpretation is no conversion of the program's.
     let pointer = Box::new(Expr::new(ExprKind::Reinterpret(Box::new(object.clone())), words, object.location));
     let index = Box::new(editor.constant_size(index, object.location));
-    let slot = Expr::new(ExprKind::PointerOffset { pointer, index, backwards: false }, words, object.location);
-    Place::deref(slot, address).load(editor.types)
+    Expr::new(ExprKind::PointerOffset { pointer, index, backwards: false }, words, object.location)
 }

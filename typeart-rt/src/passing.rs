@@ -25,7 +25,7 @@ const SAME_FRAME: usize = 256;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Note {
     Pointer(usize, Pointer),
-    /// The start and the end of a container's elements.
+    /// The start of a container's elements, and the address of its pointer to their end.
     End(usize, usize),
     /// The start and the end of a Fortran array section.
     Section(usize, usize),
@@ -174,7 +174,7 @@ pub fn attach(local: &Local) -> Option<&'static Notes> {
 pub fn forget(local: &Local, record: Record) {
     let Some(notes) = local.notes.get() else { return };
     for entry in &notes.entries[..notes.depth.load(Relaxed).min(CAPACITY)] {
-        if record.span().contains(&entry.words[0].load(Relaxed)) {
+        if entry.words.iter().any(|word| record.span().contains(&word.load(Relaxed))) {
             entry.words[0].store(0, Relaxed);
         }
     }
@@ -262,8 +262,10 @@ fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> {
             {
                 pointer = Some((at, kind));
             }
-            Note::End(begin, end) if begin == record.base && end.wrapping_sub(begin) <= record.bytes => {
-                bytes.get_or_insert(end - begin);
+            Note::End(begin, end) if begin == record.base => {
+                // SAFETY: the container is an argument's, and [`forget`] has ended the note if its block has been freed.
+                let end = unsafe { std::ptr::with_exposed_provenance::<usize>(end).read_volatile() };
+                bytes = bytes.or(end.checked_sub(begin).filter(|&bytes| bytes <= record.bytes));
             }
             _ => {}
         }

@@ -3,6 +3,7 @@
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/GlobalVariable.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -23,6 +24,8 @@ void typeart_llvm_make_conditional(LLVMValueRef value, LLVMValueRef condition) {
   Instruction *end = SplitBlockAndInsertIfThen(unwrap(condition), instruction->getIterator(), false, rarely);
   instruction->moveBefore(end->getIterator());
 }
+
+void typeart_llvm_separate_continuation(LLVMValueRef invoke) { SplitCriticalEdge(unwrap<InvokeInst>(invoke), 0); }
 
 // `blocks` has room for all blocks of the function. Returns how many it gets.
 size_t typeart_llvm_blocks_in_loops(LLVMValueRef function, LLVMBasicBlockRef *blocks) {

@@ -120,6 +120,17 @@ impl<'ctx> Value<'ctx> {
         }
     }
 
+    /// Gives an `invoke` a [`Self::continuation`], if other blocks lead to where it goes on.
+    pub fn separate_continuation(self) {
+        unsafe extern "C" {
+            fn typeart_llvm_separate_continuation(invoke: inkwell::llvm_sys::prelude::LLVMValueRef);
+        }
+        if self.is(super::Opcode::LLVMInvoke) {
+            // SAFETY: it is an `invoke`.
+            unsafe { typeart_llvm_separate_continuation(self.0) };
+        }
+    }
+
     /// Moves all that precedes this instruction to a new block, which takes over the jumps to the old one. `builder` is
     /// left at the end of the new block, which has no terminator yet; the result is the block to go on in.
     pub fn split_block(self, builder: &Builder<'ctx>) -> Option<inkwell::basic_block::BasicBlock<'ctx>> {

@@ -5,7 +5,7 @@ use inkwell::module::Module;
 use inkwell::values::{CallSiteValue, FunctionValue, LLVMTailCallKind};
 
 use crate::entry::attribute;
-use crate::ir::{Opcode, Value};
+use crate::ir::{Class, Opcode, Value};
 
 pub fn keep_call_site(call: CallSiteValue<'_>) {
     let context = call.get_called_fn_type().get_context();
@@ -22,10 +22,13 @@ pub fn keep_external_calls(module: &Module<'_>) {
     }
 }
 
-/// After optimisation. A jump to a function of the caller's own type may be part of a loop that must take no stack.
+/// After optimisation. A jump that passes on a result to a function of the caller's own type may be part of a recursion
+/// that must take no stack.
 pub(crate) fn undo_jumps(module: &Module<'_>) {
     for callee in declarations(module).filter(|&it| has(it, "nomerge")).map(Value::new) {
-        let may_loop = |call: Value<'_>| call.function().and_then(Value::object_type) == call.signature();
+        let may_loop = |call: Value<'_>| {
+            call.function().and_then(Value::object_type) == call.signature() && call.ty().class() != Class::Void
+        };
         for call in callee.users().filter(|&user| user.callee() == Some(callee) && !may_loop(user)) {
             set_tail_kind(call, LLVMTailCallKind::LLVMTailCallKindNone);
         }

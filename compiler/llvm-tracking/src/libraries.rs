@@ -51,7 +51,7 @@ fn is_foreign_allocator(function: Value<'_>) -> bool {
     let is_ours =
         ["__typeart_", "llvm.", "_Fortran", "_ZNSa", "_ZNSt", "_ZSt", "__cxa_"].iter().any(|it| name.starts_with(it));
     let is_named_so = !is_ours && !OWN_RECORDS.contains(&&*name) && name.to_lowercase().contains("alloc");
-    !function.is_defined() && (is_string || is_named_so)
+    !function.is_defined() && (is_string || is_named_so || name.starts_with("_FortranAAssign"))
 }
 
 /// As that of a virtual destructor, or by which a `shared_ptr` lets go of its object.
@@ -99,6 +99,7 @@ fn surround<'ctx>(
     call: Value<'ctx>,
     place: Node<'ctx>,
 ) -> Result<(), BuilderError> {
+    call.separate_continuation();
     let continuation = || call.continuation()?.instructions().find(|first| !first.is(Opcode::LLVMPHI));
     let Some(next) = call.next().or_else(continuation).filter(|_| !call.must_be_last()) else { return Ok(()) };
     call.receive(builder, call);

@@ -89,10 +89,12 @@ impl Rewriter for TrackHeap<'_> {
             .filter(|_| self.allocators.is_new_block(unconverted(types, expr)));
         let whole = element.map(|element| whole_elements(self.editor.types, expr, element));
         let types = &*self.editor.types;
+        let is_sized_so = element.is_some_and(|element| is_sized_as_header(types, expr, element));
         let expr = if element.is_some() { unconverted_mut(types, expr) } else { expr };
         let known = self.allocators.called_by(expr);
         // Look at the arguments before anything in them is rewritten.
         let shape = known.map(|(_, signature)| match self.block_type(expr, signature, element) {
+            (Some(_), _) if is_sized_so => (element, true),
             (Some(_), false) if signature.returns_block() => (whole, false),
             shape => shape,
         });
@@ -116,10 +118,7 @@ impl TrackHeap<'_> {
                 slot.and_then(|pointer| held_element(types, pointer))
             }
         };
-        let is_header = |element| {
-            self.headers.may_be(types, element)
-                || call.arguments.iter().any(|size| is_sized_as_header(types, size, element))
-        };
+        let is_header = |element| self.headers.may_be(types, element) || is_sized_as_header(types, expr, element);
         (element, element.is_some_and(is_header))
     }
 

@@ -45,21 +45,18 @@ pub fn is_bookkeeping(types: &TypeTable, ty: TypeId) -> bool {
     matches!(types[ty], Type::Record(_) | Type::Integer(_) | Type::Pointer(_))
 }
 
-/// Whether `size` reads `sizeof(struct header) + payload`, where the payload is not more of the same.
-pub fn is_sized_as_header(types: &TypeTable, size: &Expr, element: TypeId) -> bool {
-    let ExprKind::IntegerOp { operator: IntegerOperator::Add, left, right, .. } = &without_conversions(size).kind
-    else {
-        return false;
-    };
+/// Whether `block` comes from a call with a size that reads `sizeof(struct header) + payload`.
+pub fn is_sized_as_header(types: &TypeTable, block: &Expr, element: TypeId) -> bool {
+    let ExprKind::Call(call) = &unconverted(types, block).kind else { return false };
+    // LLVM IR does not show that, so the hosted route's mark says it.
+    let is_marked = types.pointee(block.ty).is_some_and(|it| types[it] == Type::Array { element, length: Some(0) });
     let is_one = |term: &Expr| term.integer_value() == types.size_of(element).map(i128::from);
-    let is_many = |term: &Expr| match &without_conversions(term).kind {
-        ExprKind::IntegerOp { operator: IntegerOperator::Multiply, left, right, .. } => is_one(left) || is_one(right),
+    let is_sum = |size: &Expr| match &without_conversions(size).kind {
+        ExprKind::IntegerOp { operator: IntegerOperator::Add, left, right, .. } => is_one(left) || is_one(right),
         _ => false,
     };
     let is_closed = || Layouts::new(types).get(element).is_some_and(|layout| layout.open_end().is_none());
-    types.record(element).is_some()
-        && (is_one(left) && !is_many(right) || is_one(right) && !is_many(left))
-        && is_closed()
+    types.record(element).is_some() && (is_marked || call.arguments.iter().any(is_sum)) && is_closed()
 }
 
 fn without_conversions(mut expr: &Expr) -> &Expr {

@@ -142,11 +142,10 @@ impl InsertHolds<'_> {
         let is_needed = self.is_needed(expr, element);
         let hinted = whole_elements(self.editor.types, expr, element);
         let types = &*self.editor.types;
+        let is_sized_so = is_sized_as_header(types, expr, element);
         let origin = unconverted_mut(types, expr);
-        let is_sized_so = |size| is_sized_as_header(types, size, element);
-        let is_header = matches!(&origin.kind, ExprKind::Call(call) if call.arguments.iter().any(is_sized_so))
-            || self.headers.may_be(types, element)
-            || steps_back(origin) && is_bookkeeping(types, element);
+        let is_header =
+            is_sized_so || self.headers.may_be(types, element) || steps_back(origin) && is_bookkeeping(types, element);
         // The pass `heap` gives a new block its first type.
         let is_new = self.allocators.is_new_block(origin);
         match origin.kind {

@@ -81,8 +81,8 @@ macro_rules! with_entries {
 
             /// The next call gets the address from a pointer to the site's type, or from a raw pointer.
             Pass: pass(Address, Site) Notes if Checks;
-            /// It gets an address in the container whose elements lie between these two.
-            PassEnd: pass_end(Address, Address) Notes if Checks;
+            /// It gets an address in a container: where its elements start, and the word that says where they end.
+            PassEnd: pass_end(Address, Address) Unknown if Checks;
             /// It gets a Fortran array section of so many bytes.
             PassSection: pass_section(Address, Number) Notes if Checks;
             /// It leads into a library, whose allocations and frees belong to the place of this call.

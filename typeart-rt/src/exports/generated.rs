@@ -135,7 +135,9 @@ extern "C" fn free_anywhere(address: usize, slot: &Slot) {
     arch::prefetch(address.wrapping_add(arch::CACHE_LINE - size_of::<usize>()));
     let done = local::enter(|local| {
         let end_of_life = EndOfLife::freed(local, Cause::Freed, slot.site(), 0);
-        local.just_ended.set(heap::free(address, end_of_life).unwrap_or_default());
+        local
+            .just_ended
+            .set(heap::free(address, end_of_life).inspect(|&it| passing::forget(local, it)).unwrap_or_default());
         local.freed_at.set(end_of_life.place());
     });
     if done.is_none() {

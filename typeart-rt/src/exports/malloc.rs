@@ -14,7 +14,7 @@ use crate::local::{self, Local};
 use crate::map::Record;
 use crate::quarantine::Quarantine;
 use crate::sys::arch::{self, interpose};
-use crate::{quarantine, stack, uninstrumented};
+use crate::{passing, quarantine, stack, uninstrumented};
 
 /// By this much glibc may round up a request. A block with no more room to spare holds no other records.
 const MALLOC_SLACK: usize = 24;
@@ -158,7 +158,7 @@ unsafe fn end_delay(block: usize) {
 unsafe extern "C" fn free_unannounced<const WHICH: usize>(block: usize, caller: usize) {
     // SAFETY: the program's own call, with a block of its allocator.
     unsafe {
-        let span = ALLOCATORS[WHICH].span_of(block);
+        let (span, caller) = (ALLOCATORS[WHICH].span_of(block), passing::caller(arch::local()).unwrap_or(caller));
         let end_of_life = EndOfLife::new(Cause::Freed, None, caller);
         let end_own = |_| heap::take(block).inspect(|&record| end_of_life.ends(record));
         // Mostly the block has a record of its own, or else libraries free blocks without any all the time.

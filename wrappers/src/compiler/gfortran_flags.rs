@@ -8,7 +8,7 @@ use super::arguments::{Arguments, Item, is_listed};
 use super::flang::WITHOUT_REBUILDING;
 
 /// Flang has nothing like these, and a program may depend on them.
-const REFUSED: [(&str, &str); 6] = [
+const REFUSED: [(&str, &str); 7] = [
     (
         "-finit-local-zero -finit-real=zero -finit-integer=0 -finit-logical=* -finit-character=*",
         "gives local variables their first values",
@@ -21,12 +21,13 @@ const REFUSED: [(&str, &str); 6] = [
     ("-ff2c -fsecond-underscore -fcoarray=lib", "changes how procedures are called"),
     ("-frecord-marker=8 -fmax-subrecord-length=* -fno-sign-zero", "changes what is read and written"),
     ("-fmodule-private -fno-pad-source", "changes the meaning of the source"),
+    ("-pg --coverage -fprofile-arcs -ftest-coverage", "makes the program write a profile"),
 ];
 
 const TRANSLATED: [(&str, &str); 10] = [
     ("-fallow-argument-mismatch", "-Wno-incompatible-implicit-interfaces"),
     ("-pedantic-errors -Wpedantic", "-pedantic"),
-    ("-ggdb -ggdb2 -ggdb3", "-g"),
+    ("-g3 -ggdb -ggdb2 -ggdb3", "-g"),
     ("-Og", "-O1"),
     ("-Os -Oz", "-O2"),
     ("-O4 -O5 -O6 -O7 -O8 -O9", "-O3"),

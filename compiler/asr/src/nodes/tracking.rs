@@ -46,7 +46,7 @@ pub enum Track {
     /// Until `Passed`, this address is an argument that comes from a pointer to `element`, or else from a raw pointer
     /// that the program keeps or that a call has just `returned`.
     Pass { address: Expr, element: Option<TypeId>, returned: bool },
-    /// Until `Passed`, the heap block at `begin` ends at `end`, where the elements of its container end.
+    /// Until `Passed`, the heap block at `begin` ends with the elements of its container, as the pointer at `end` says.
     PassEnd { begin: Expr, end: Expr },
     /// The call has returned, which ends the last `count` of `Pass`, `PassEnd` and `PassSection`.
     Passed { count: Expr },

@@ -120,8 +120,9 @@ private:
         cast->setCastKind(CK_BitCast);
       }
     } else if (wanted && isPlainPointer(operand->getType()) && mayBeAllocated(operand)) {
-      if (isCountOfWhole(operand, pointee))
-        pointee = context.getConstantArrayType(pointee, llvm::APInt(64, 1), nullptr, ArraySizeModifier::Normal, 0);
+      // An array of one stands for whole elements, and an empty one for a header.
+      if (bool isWhole = isCountOfWhole(operand, pointee); isWhole || isSizedAsHeader(operand, pointee))
+        pointee = context.getConstantArrayType(pointee, llvm::APInt(64, isWhole ? 1 : 0), nullptr, ArraySizeModifier::Normal, 0);
       cast->setSubExpr(marks.pointer("held", operand, pointee));
     } else if (isa<ExplicitCastExpr>(cast) && !isa<CastExpr>(operand) && operand->isPRValue()) {
       // Clang would write this cast's type over the one that a mark or a `new` inside it has.
@@ -208,6 +209,15 @@ private:
            llvm::any_of(call->arguments(), [&](const Expr *size) { return hasFactor(size, element); });
   }
 
+  // `malloc(sizeof(T) + payload)`
+  bool isSizedAsHeader(const Expr *operand, QualType element) const {
+    auto *call = dyn_cast<CallExpr>(operand->IgnoreParenCasts());
+    return call && element->isRecordType() && llvm::any_of(call->arguments(), [&](const Expr *size) {
+             auto *sum = dyn_cast<BinaryOperator>(size->IgnoreParenCasts());
+             return sum && sum->getOpcode() == BO_Add && (isSizeOf(sum->getLHS(), element) || isSizeOf(sum->getRHS(), element));
+           });
+  }
+
   bool endsInOneElement(QualType type) const {
     if (const ConstantArrayType *array = context.getAsConstantArrayType(type))
       return array->getSize() == 1;
@@ -223,7 +233,11 @@ private:
     if (auto *product = dyn_cast<BinaryOperator>(size))
       return product->getOpcode() == BO_Mul &&
              (hasFactor(product->getLHS(), element) || hasFactor(product->getRHS(), element));
-    auto *measure = dyn_cast<UnaryExprOrTypeTraitExpr>(size);
+    return isSizeOf(size, element);
+  }
+
+  bool isSizeOf(const Expr *size, QualType element) const {
+    auto *measure = dyn_cast<UnaryExprOrTypeTraitExpr>(size->IgnoreParenCasts());
     return measure && measure->getKind() == UETT_SizeOf &&
            context.hasSameUnqualifiedType(measure->getTypeOfArgument(), element);
   }

@@ -4,6 +4,7 @@ use crate::calls::{Call, CallSite};
 use crate::host::reporter::Reporter;
 use crate::model::{Change, Event, Model, Operation, OperationId};
 use std::cell::RefCell;
+use typeart_layout::Language;
 use typeart_mpi_library::Library;
 use typeart_report::sink::Key;
 use typeart_report::{Check, Finding, Place, Related};
@@ -121,7 +122,13 @@ impl Context<'_> {
             (Origin::Temporary, _) => {
                 ("ended with its statement", "keep the value in a variable that lasts until MPI is done with it")
             }
-            (_, Cause::Freed) => ("was freed", "free the memory only when MPI is done with it"),
+            (_, Cause::Freed) if death.block.description.language == Language::C as u8 => {
+                ("was freed", "free the memory only when MPI is done with it")
+            }
+            (_, Cause::Freed) => (
+                "was freed",
+                "keep it until MPI is done with it; a temporary or a function's result ends with its statement, and a local variable's memory with its scope",
+            ),
             (_, Cause::Reallocated) => {
                 ("was reallocated", "resize the memory only when MPI is done with it, and use the new pointer")
             }

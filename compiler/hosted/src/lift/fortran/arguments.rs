@@ -71,9 +71,17 @@ impl<'ctx> Lifter<'_, 'ctx> {
         if others.any(|it| !is_common || it.offset == start) || has_descriptor(variable) {
             return None;
         }
-        let ty = self.object_type(variable.base()?)?;
-        let room = self.unit.types.size_of(ty).map(|size| size.saturating_sub(offset - start));
-        let (name, element) = (Some(variable.name().into_owned()), Some(self.unit.types.flatten(ty).0));
+        let (mut ty, mut name, mut inside) =
+            (self.object_type(variable.base()?)?, variable.name().into_owned(), offset - start);
+        // At its very start, a derived type cannot be told from its first component.
+        while let Some(layout) =
+            self.unit.types.record(ty).and_then(|record| record.layout.as_ref()).filter(|_| inside > 0)
+        {
+            let field = layout.fields.iter().rfind(|field| field.offset <= inside)?;
+            (ty, name, inside) = (field.ty, format!("{name}%{}", field.name), inside - field.offset);
+        }
+        let room = self.unit.types.size_of(ty).map(|size| size.saturating_sub(inside));
+        let (name, element) = (Some(name), Some(self.unit.types.flatten(ty).0));
         (room != Some(0)).then_some(Object {
             name,
             element,

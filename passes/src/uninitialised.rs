@@ -18,7 +18,8 @@ use crate::manager::Context;
 
 pub(crate) fn run(unit: &mut Unit, _: &mut Context) -> Result<(), Error> {
     let (code, functions) = Builder::split(unit);
-    let mut pass = Fill { code, without_value: FxHashSet::default(), is_after_realloc: false };
+    let mut pass =
+        Fill { code, without_value: FxHashSet::default(), is_after_realloc: false, is_after_memalign: false };
     functions.iter_mut().for_each(|function| pass.body(&mut function.body));
     Ok(())
 }
@@ -28,6 +29,8 @@ struct Fill<'u> {
     without_value: FxHashSet<SymbolId>,
     /// Whether the last call was one of `realloc`. An allocator of the user's may clear what it adds.
     is_after_realloc: bool,
+    /// The same for `posix_memalign`, whose block is known only where it is tracked.
+    is_after_memalign: bool,
 }
 
 enum Allocation {
@@ -65,7 +68,7 @@ impl Fill<'_> {
             }
             StmtKind::Track(Track::Heap { address, bytes, .. })
             | StmtKind::Hosted(HostedStmt::Obtained { address, bytes, .. })
-                if is_after_malloc =>
+                if is_after_malloc || std::mem::take(&mut self.is_after_memalign) =>
             {
                 return Some(self.fill(address.clone(), bytes.clone()));
             }
@@ -115,9 +118,9 @@ impl Rewriter for Fill<'_> {
         }
         expr.walk_mut(self);
         let ExprKind::Call(call) = &mut expr.kind else { return };
-        self.is_after_realloc = call
-            .direct_callee()
-            .is_some_and(|it| ["realloc", "reallocarray"].contains(&self.code.symbols[it].link_name()));
+        let name = call.direct_callee().map(|callee| self.code.symbols[callee].link_name());
+        self.is_after_realloc = matches!(name, Some("realloc" | "reallocarray"));
+        self.is_after_memalign = name == Some("posix_memalign");
         let Some(allocation) = self.allocation(call, expr.ty) else { return };
         let mut block = Block::default();
         for argument in call.arguments.iter_mut().filter(|argument| argument.value.is_none()) {

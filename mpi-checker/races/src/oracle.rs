@@ -84,6 +84,8 @@ struct Run {
     locks: Vec<(u32, u32, bool)>,
     /// The target, whether it was exclusive, and the node.
     unlocks: Vec<(u32, bool, usize)>,
+    /// For each rank, the nodes that have completed accesses. Its later flushes wait for the same, on any thread.
+    completions: [Vec<usize>; RANKS as usize],
 }
 
 type Who = (u32, u16);
@@ -142,8 +144,13 @@ impl Run {
         self.accesses.push(Made { operation, rank, target, ints, lock, start, end });
     }
 
+    fn flush(&mut self, who: Who, target: Option<u32>, completion: Completion) -> usize {
+        let earlier = self.completions[who.0 as usize].clone();
+        self.step(who, Step::Complete((WINDOW, target), completion), &earlier)
+    }
+
     fn complete(&mut self, who: Who, target: Option<u32>, completion: Completion) {
-        let node = self.step(who, Step::Complete((WINDOW, target), completion), &[]);
+        let node = self.flush(who, target, completion);
         let mut seen = Vec::new();
         for at in 0..self.accesses.len() {
             let own = &self.accesses[at];
@@ -158,7 +165,8 @@ impl Run {
                 self.accesses[at].end = Some(node);
             }
         }
-        self.step(who, Step::Fetched, &seen);
+        let fetched = self.step(who, Step::Fetched, &seen);
+        self.completions[who.0 as usize].extend(self.accesses.iter().any(|it| it.end == Some(node)).then_some(fetched));
     }
 
     fn toggle_lock(&mut self, who @ (rank, _): Who, target: u32, is_exclusive: bool) {
@@ -182,7 +190,8 @@ impl Run {
         let post = self.give((target, 0), 1);
         self.take(who, post, &[post]);
         self.access(who, Operation::Put, target, first..first + 1);
-        let meeting = self.step(who, Step::Complete((WINDOW, None), Completion::AtTarget), &[]);
+        let meeting = self.flush(who, None, Completion::AtTarget);
+        self.completions[who.0 as usize].push(meeting);
         let delivery = self.step(who, Step::Deliver(Meeting::of(meeting), target), &[]);
         let wait = self.take((target, 0), meeting, &[delivery]);
         self.accesses.last_mut().unwrap().end = Some(wait);

@@ -49,6 +49,8 @@ struct Process {
     /// By window, target, whether it fetches, and start.
     under_way: BTreeMap<Slot, UnderWay>,
     requests: FxHashMap<u32, Slot>,
+    /// By window: what the threads knew that have completed accesses. Another's flush then finds those gone.
+    completions: FxHashMap<u64, Clock>,
 }
 
 /// Each one's rank and base.
@@ -60,6 +62,8 @@ struct Thread {
     clock: Rc<Clock>,
     fetched: Vec<Signal>,
     last_fetch: Option<Slot>,
+    /// The window on which it has just completed accesses.
+    completed: Option<u64>,
 }
 
 struct UnderWay {
@@ -130,7 +134,10 @@ impl Replay {
             Step::Open { window, position, base } => {
                 _ = self.windows.entry(window).or_default().0.insert(position, (rank, base))
             }
-            Step::Close(window) => self.close(window),
+            Step::Close(window) => {
+                self.process(rank).completions.remove(&window.0);
+                self.close(window);
+            }
             Step::Access(access) => _ = self.start(at, access),
             Step::Complete(targets, completion) => self.complete_all(at, targets, completion),
             Step::Posted(request) => match self.thread(rank, thread).last_fetch.take() {
@@ -139,12 +146,18 @@ impl Replay {
             },
             Step::CompleteRequest(request) => {
                 let process = self.process(rank);
-                let access = process.requests.remove(&request).and_then(|slot| process.under_way.remove(&slot));
-                access.into_iter().for_each(|access| self.complete(at, access, false));
+                if let Some(slot) = process.requests.remove(&request) {
+                    let access = process.under_way.remove(&slot);
+                    self.follow_completions(at, slot.0, access.is_some());
+                    access.into_iter().for_each(|access| self.complete(at, access, false));
+                }
             }
             Step::Fetched => {
                 let fetched = std::mem::take(&mut self.thread(rank, thread).fetched);
                 self.observe(at, &fetched);
+                if let Some(window) = self.thread(rank, thread).completed.take() {
+                    self.note_completion(at, window);
+                }
             }
             Step::Locked(targets @ (window, target), is_exclusive) => {
                 self.process(rank).locks.insert(targets, is_exclusive);
@@ -283,12 +296,30 @@ impl Replay {
         Some(())
     }
 
+    fn follow_completions(&mut self, at: At, window: u64, completes: bool) {
+        self.thread(at.rank, at.thread).completed = completes.then_some(window);
+        let process = self.process(at.rank);
+        if let Some(others) = process.completions.get(&window).filter(|_| process.threads.len() > 1).cloned() {
+            self.clock(at).join(&others);
+        }
+
+        if completes {
+            self.note_completion(at, window);
+        }
+    }
+
+    fn note_completion(&mut self, at: At, window: u64) {
+        let own = self.knowledge(at);
+        self.process(at.rank).completions.entry(window).or_default().join(&own);
+    }
+
     fn complete_all(&mut self, at: At, (window, target): Targets, completion: Completion) {
         let only_fetches = completion == Completion::AtOrigin;
         let first = (window.0, target.unwrap_or(0), only_fetches, 0);
         let last = (window.0, target.unwrap_or(Position::MAX), true, Time::MAX);
         let under_way = &mut self.process(at.rank).under_way;
         let ended: Vec<_> = under_way.extract_if(first..=last, |slot, _| slot.2 || !only_fetches).collect();
+        self.follow_completions(at, window.0, !ended.is_empty());
         for (_, access) in ended {
             let is_delivered = completion == Completion::AtTarget && !access.access.kind.fetches;
             self.complete(at, access, is_delivered);

@@ -28,7 +28,7 @@ impl Races<'_> {
             block.statements.extend(it.writes.then(|| self.access(address.clone(), bytes.clone(), ATOMIC | WRITES)));
             after.extend(it.reads.then(|| self.access(address, bytes, ATOMIC)));
         }
-        after.extend((it.reads && !it.is_relaxed).then(|| self.check(Entry::Synchronised, Vec::new())));
+        after.extend((it.reads && !it.is_relaxed).then(|| self.check(Entry::Synchronised, vec![self.number(0)])));
         self.surround(expr, block, after, is_used);
     }
 

@@ -3,8 +3,8 @@
 use typeart_asr::*;
 use typeart_behaviours::Entry;
 
-use super::{READS, Races, WRITES};
-use Effect::{Bytes, Descriptor, Items, Prints, Scans, Spawns, Start, Text, Waits};
+use super::{ATOMIC, READS, Races, WRITES};
+use Effect::{Bytes, Descriptor, Items, Listens, Lock, Prints, Scans, Spawns, Start, Text, Unmasked, Waits};
 
 /// Each number but a kind of access is the position of an argument.
 #[derive(Clone, Copy)]
@@ -21,7 +21,13 @@ enum Effect {
     /// The format, behind which the values follow.
     Prints(usize),
     Descriptor(usize, u64),
+    /// A descriptor that is read whole, unless the second argument is a mask.
+    Unmasked(usize, usize),
+    /// In a shared window a lock orders ranks, as an atomic word does.
+    Lock(usize),
     Waits,
+    /// It may wait for any process.
+    Listens,
     Spawns,
 }
 
@@ -29,17 +35,11 @@ const COPIES: &[Effect] = &[Bytes(0, 2, WRITES), Bytes(1, 2, READS)];
 const FILLS: &[Effect] = &[Bytes(0, 2, WRITES)];
 
 /// Starts of the names of functions that may wait for another thread.
-const WAITING: [&str; 22] = [
+const WAITING: [&str; 16] = [
     "pthread_join",
     "pthread_tryjoin",
     "pthread_timedjoin",
     "pthread_once",
-    "pthread_mutex_",
-    "pthread_rwlock_",
-    "pthread_spin_",
-    "pthread_cond_",
-    "pthread_barrier_wait",
-    "sem_",
     "thrd_join",
     "mtx_",
     "cnd_",
@@ -54,6 +54,8 @@ const WAITING: [&str; 22] = [
     "_ZNSt3__118condition_variable",
 ];
 
+const LOCKS: [&str; 4] = ["pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_barrier_wait"];
+
 fn effects(name: &str) -> &'static [Effect] {
     if let Some(name) = name.strip_prefix("_FortranA") {
         return of_fortran(name);
@@ -64,13 +66,21 @@ fn effects(name: &str) -> &'static [Effect] {
         "bzero" | "explicit_bzero" => &[Bytes(0, 1, WRITES)],
         "bcopy" => &[Bytes(0, 2, READS), Bytes(1, 2, WRITES)],
         "memcmp" | "bcmp" => &[Bytes(0, 2, READS), Bytes(1, 2, READS)],
-        "read" | "pread" | "pread64" | "__read_chk" => &[Bytes(1, 2, WRITES)],
+        "read" | "__read_chk" => &[Listens, Bytes(1, 2, WRITES)],
+        "pread" | "pread64" => &[Bytes(1, 2, WRITES)],
+        "recv" | "recvfrom" | "recvmsg" | "poll" | "select" | "epoll_wait" | "flock" | "lockf" | "sigwait" => {
+            &[Listens]
+        }
+        "sem_wait" | "sem_trywait" | "sem_timedwait" | "sem_clockwait" | "semop" => &[Listens],
+        "pthread_cond_wait" | "pthread_cond_timedwait" | "pthread_cond_clockwait" => &[Lock(1), Waits],
+        "modf" | "modff" | "frexp" | "frexpf" => &[Start(1, WRITES)],
         "write" | "pwrite" | "pwrite64" => &[Bytes(1, 2, READS)],
         "fread" | "fread_unlocked" | "qsort" => &[Items(0, [1, 2], WRITES)],
         "__fread_chk" => &[Items(0, [2, 3], WRITES)],
         "fwrite" | "fwrite_unlocked" => &[Items(0, [1, 2], READS)],
         "strcpy" | "stpcpy" | "__strcpy_chk" | "__stpcpy_chk" => &[Text(0, WRITES), Text(1, READS)],
-        "strcat" | "__strcat_chk" | "strcmp" | "strcasecmp" | "strstr" => &[Text(0, READS), Text(1, READS)],
+        "strcat" | "__strcat_chk" => &[Text(0, READS), Text(1, READS)],
+        "strcmp" | "strcasecmp" | "strstr" => &[Start(0, READS), Start(1, READS)],
         "strchr" | "strrchr" | "strtol" | "strtoul" | "strtod" => &[Start(0, READS)],
         "fgets" | "__fgets_chk" => &[Start(0, WRITES)],
         "scanf" | "__isoc99_scanf" | "__isoc23_scanf" => &[Scans(0)],
@@ -86,6 +96,13 @@ fn effects(name: &str) -> &'static [Effect] {
         "__snprintf_chk" => &[Bytes(0, 1, WRITES), Prints(4)],
         "pthread_create" => &[Spawns],
         _ if name.starts_with("_ZNSt6thread15_M_start_thread") => &[Spawns],
+        _ if LOCKS.iter().any(|start| name.starts_with(start)) => {
+            if name.ends_with("unlock") {
+                &[Lock(0)]
+            } else {
+                &[Lock(0), Waits]
+            }
+        }
         _ if WAITING.iter().any(|start| name.starts_with(start)) && !name.ends_with("unlock") => &[Waits],
         _ => &[],
     }
@@ -95,10 +112,21 @@ fn of_fortran(name: &str) -> &'static [Effect] {
     let is_reduction = |start: &&str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(char::is_numeric));
     match name {
         "Assign" => &[Descriptor(0, WRITES), Descriptor(1, READS)],
-        "AssignTemporary" | "ioOutputDescriptor" => &[Descriptor(1, READS)],
+        "AssignTemporary"
+        | "ioOutputDescriptor"
+        | "CopyInAssign"
+        | "AllocatableAllocateSource"
+        | "Transpose"
+        | "Cshift"
+        | "CshiftVector"
+        | "Trim" => &[Descriptor(1, READS)],
         "ioInputDescriptor" => &[Descriptor(1, WRITES)],
         _ if name.starts_with("DotProduct") => &[Descriptor(0, READS), Descriptor(1, READS)],
-        _ if ["Sum", "Product", "Maxval", "Minval", "Norm2_"].iter().any(is_reduction) => &[Descriptor(0, READS)],
+        "RandomNumber" => &[Descriptor(0, WRITES)],
+        _ if name.starts_with("Matmul") => &[Descriptor(1, READS), Descriptor(2, READS)],
+        _ if is_reduction(&"Norm2_") => &[Descriptor(0, READS)],
+        _ if ["Sum", "Product", "Maxval", "Minval"].iter().any(is_reduction) => &[Unmasked(0, 4)],
+        _ if ["Maxloc", "Minloc"].iter().any(is_reduction) => &[Unmasked(1, 5)],
         _ => &[],
     }
 }
@@ -119,11 +147,11 @@ impl Races<'_> {
             |argument: &Expr| self.code.types.pointee(argument.ty).is_some() && !self.points_to_private(argument);
         let shared: Vec<_> = arguments.iter().map(is_shared).collect();
         let is_needed = |effect: &Effect| match *effect {
-            Bytes(address, ..) | Items(address, ..) | Text(address, _) | Start(address, _) => {
+            Bytes(address, ..) | Items(address, ..) | Text(address, _) | Start(address, _) | Lock(address) => {
                 shared.get(address) == Some(&true)
             }
             Prints(format) | Scans(format) => shared.iter().skip(format + 1).any(|&is_shared| is_shared),
-            Descriptor(..) | Waits | Spawns => true,
+            Descriptor(..) | Unmasked(..) | Waits | Listens | Spawns => true,
         };
         if !effects.iter().any(is_needed) {
             return;
@@ -133,6 +161,11 @@ impl Races<'_> {
         for &effect in effects.iter().filter(|effect| is_needed(effect)) {
             match effect {
                 Spawns => block.statements.push(self.code.call_runtime(Entry::Spawning, Vec::new()).into_stmt()),
+                Lock(lock) => {
+                    let mut word = |kind| Some(self.access(self.pointer(arguments, lock)?, self.number(4), kind));
+                    block.statements.extend(word(ATOMIC | WRITES));
+                    after.extend(word(ATOMIC));
+                }
                 Prints(format) => {
                     let texts = (format + 1..arguments.len()).filter(|&text| shared[text]);
                     after.extend(texts.filter_map(|text| self.check_printed(arguments, format, text)));
@@ -176,8 +209,13 @@ impl Races<'_> {
             Start(address, kind) => return Some(self.access(self.pointer(arguments, address)?, self.number(1), kind)),
             Text(address, kind) => (Entry::AccessString, address, kind),
             Descriptor(address, kind) => (Entry::AccessDescriptor, address, kind),
-            Waits => return Some(self.check(Entry::Synchronised, Vec::new())),
-            Prints(_) | Scans(_) | Spawns => return None,
+            Unmasked(address, mask) if arguments.get(mask)?.integer_value() == Some(0) => {
+                (Entry::AccessDescriptor, address, READS)
+            }
+            Waits | Listens => {
+                return Some(self.check(Entry::Synchronised, vec![self.number(matches!(effect, Listens).into())]));
+            }
+            Prints(_) | Scans(_) | Unmasked(..) | Lock(_) | Spawns => return None,
         };
         Some(self.check(entry, vec![self.pointer(arguments, address)?, self.number(kind)]))
     }

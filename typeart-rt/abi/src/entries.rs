@@ -131,8 +131,8 @@ macro_rules! with_entries {
             /// An argument of `printf`, the format, and the argument's position behind that.
             AccessPrinted: access_printed(Address, Address, Number) Reads;
             AccessDescriptor: access_descriptor(Address, Number) Checks;
-            /// This thread may have waited for another.
-            Synchronised: synchronised() Checks;
+            /// This thread may have waited for another, or with 1 for another process.
+            Synchronised: synchronised(Number) Checks;
             /// The next call starts a thread.
             Spawning: spawning() Checks;
             /// Fills fresh memory.

@@ -36,8 +36,8 @@ pub struct Access {
 #[repr(C)]
 pub struct Observer {
     pub access: extern "C" fn(&Access),
-    /// This thread may have waited for another.
-    pub synchronised: extern "C" fn(),
+    /// This thread may have waited for another, or even for another process.
+    pub synchronised: extern "C" fn(with_anybody: bool),
     /// The next thread that this one starts is the program's.
     pub spawning: extern "C" fn(),
 }

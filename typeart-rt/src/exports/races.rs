@@ -46,9 +46,9 @@ pub unsafe extern "C" fn access_descriptor(descriptor: *const Descriptor, kind: 
     }
 }
 
-pub extern "C" fn synchronised(_: usize) {
+pub extern "C" fn synchronised(with_anybody: u64, _: usize) {
     if let Some(observer) = races::observer().filter(|_| is_watching()) {
-        keeping_errno(|| (observer.synchronised)());
+        keeping_errno(|| (observer.synchronised)(with_anybody != 0));
     }
 }
 

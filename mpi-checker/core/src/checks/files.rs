@@ -36,6 +36,7 @@ pub struct Arguments {
     /// An offset or a size that cannot be negative.
     position: Option<Argument>,
     count: Option<Argument>,
+    seeks: bool,
 }
 
 /// The argument, and what follows the procedure's name in the headline.
@@ -62,6 +63,7 @@ impl CheckModule for Files {
                 .filter(|_| signature.changed.is_empty()),
             position: signature.any_argument(&["offset", "size", "disp"]).filter(is_absolute),
             count: signature.argument("count"),
+            seeks: signature.argument("whence").is_some(),
         })
     }
 
@@ -86,6 +88,7 @@ impl CheckModule for Files {
                 .for_each(|fault| report(Check::InvalidArgument, ("amode", fault.to_owned()), None));
         };
         let fault = position_fault(arguments, file, context)
+            .or_else(|| use_fault(arguments, file, context))
             .or_else(|| view_fault(arguments, file, context))
             .or_else(|| data_fault(arguments, file, context));
         fault
@@ -170,6 +173,18 @@ fn position_fault(arguments: &Arguments, file: &File, Context { call, model, .. 
     Some((name, format!("is given {value} for `{name}`, which {}", fault?)))
 }
 
+fn use_fault(arguments: &Arguments, file: &File, Context { model, .. }: &Context) -> Option<Fault> {
+    let resizes = arguments.position.is_some_and(|position| position.name() == "size");
+    let fault = match file.mode {
+        mode if resizes && mode & model.constants.mode_rdonly != 0 => {
+            "resizes a file that is open with MPI_MODE_RDONLY"
+        }
+        mode if arguments.seeks && mode & model.constants.mode_sequential != 0 => "has no meaning in a sequential file",
+        _ => return None,
+    };
+    Some(("fh", fault.to_owned()))
+}
+
 /// Whether so many items are no whole number of copies of the elementary datatype. One of bytes takes anything.
 fn differs(etype: &Datatype, datatype: &Datatype, count: u64) -> bool {
     let (unit, bytes) = (etype.signature(), datatype.signature().bytes.saturating_mul(count));
@@ -238,11 +253,13 @@ mod tests {
         rank.expect([]);
         call!(rank, MPI_File_read_at(file, -1, data, 2, INT, 0));
         call!(rank, MPI_File_write(file, data, 2, INT, 0));
+        call!(rank, MPI_File_set_size(file, 8));
         call!(rank, MPI_File_set_view(file, 0, FLOAT, FLOAT, &mut [0u8], constants.info_null.0));
         call!(rank, MPI_File_read(file, data, 2, INT, 0));
         rank.expect([
             "invalid-argument: MPI_File_read_at is given -1 for `offset`",
             "invalid-argument: MPI_File_write writes a file that is open with MPI_MODE_RDONLY",
+            "invalid-argument: MPI_File_set_size resizes a file",
             "invalid-argument: MPI_File_read moves 2 x MPI_INT, which is not made of",
         ]);
     }

@@ -81,6 +81,7 @@ fn report_request(context: &Context, misuse: Misuse) {
             "only requests from the procedures that end in `_init` can be started",
             Some(("posted".to_owned(), posted)),
         ),
+        Misuse::Twice => ("twice", "give each operation its own entry of the array", None),
         Misuse::FreedReceive(_) => return,
     };
     // A procedure that we do not see may have made the request, or been given its handle again.
@@ -104,6 +105,14 @@ fn report_request(context: &Context, misuse: Misuse) {
 #[cfg(test)]
 mod tests {
     use crate::testing::{INT, Rank, WORLD, call};
+
+    #[test]
+    fn a_request_stands_once_in_an_array() {
+        let (rank, mut request) = (Rank::new(), 0);
+        call!(rank, MPI_Irecv(rank.ints(1), 1, INT, 1, 0, WORLD, &mut request));
+        call!(rank, MPI_Waitall(2, &mut [request; 2], 0));
+        rank.expect(["invalid-handle: MPI_Waitall is given a request twice"]);
+    }
 
     #[test]
     fn a_datatype_must_be_committed_and_not_yet_freed() {

@@ -13,6 +13,7 @@ mod files;
 mod gpu_pointers;
 mod gpu_races;
 mod handles;
+mod in_place;
 mod leaks;
 mod lifetime;
 mod modified;
@@ -94,6 +95,7 @@ checks! {
     order::Order,
     handles::Handles,
     arguments::Arguments,
+    in_place::InPlace,
     topologies::Topologies,
     subarrays::Subarrays,
     buffers::Buffers,

@@ -23,6 +23,8 @@ pub enum Rule {
         add_up: bool,
     },
     Members,
+    /// The same for as many as these degrees add up to.
+    Neighbours(Argument),
     GroupMembers {
         group: Argument,
         are_distinct: bool,
@@ -51,6 +53,7 @@ fn rule(signature: &Signature, argument: Argument) -> Option<Rule> {
         ("nnodes", _) if has_communicator => Rule::Nodes,
         ("index", _) if argument.is_array() => Rule::Degrees { add_up: true },
         ("degrees" | "indegree" | "outdegree", _) => Rule::Degrees { add_up: false },
+        ("destinations", _) if let Some(degrees) = signature.argument("degrees") => Rule::Neighbours(degrees),
         ("rank" | "sources" | "destinations", _) if expected.is_some() => Rule::Members,
         ("ranks" | "ranks1", _) => Rule::GroupMembers { group: group?, are_distinct: !signature.changed.is_empty() },
         ("ranges", _) => Rule::Ranges { group: group?, count: signature.argument("n")? },
@@ -141,7 +144,13 @@ fn fault(context: &Context, argument: Argument, rule: Rule) -> Option<(String, S
             Some((value.to_string(), "add up the degrees, and so never decrease".to_owned()))
         }),
         // Libraries take `MPI_PROC_NULL` as a neighbour.
-        Rule::Members => {
+        Rule::Members | Rule::Neighbours(_) => {
+            let values = match rule {
+                Rule::Neighbours(degrees) if context.event.can_read(degrees) => {
+                    call.entries(argument, call.values(degrees).iter().sum::<i64>().try_into().ok()?)
+                }
+                _ => values,
+            };
             let is_foreign = |rank: &i64| {
                 !((0..ranks.unwrap_or(i64::MAX)).contains(rank)
                     || (argument.is_array() && *rank == constants.proc_null))
@@ -220,11 +229,14 @@ mod tests {
         call!(rank, MPI_Dims_create(7, 2, &mut [3, 0]));
         call!(rank, MPI_Cart_shift(WORLD, 0, 1, &mut 0, &mut 0));
         call!(rank, MPI_Graph_create(WORLD, 2, &mut [1, 2], &mut [1, 2], 0, &mut 0i64));
+        let info = rank.constants().info_null.0;
+        call!(rank, MPI_Dist_graph_create(WORLD, 1, &mut [0], &mut [2], &mut [1, 9], &mut [1, 1], info, 0, &mut 0i64));
         rank.expect([
             "invalid-argument: MPI_Cart_create is given a grid of 6 for `dims`",
             "invalid-argument: MPI_Dims_create is given sizes whose product is 3",
             "invalid-argument: MPI_Cart_shift is given another kind of communicator",
             "invalid-argument: MPI_Graph_create is given 2 for `edges`",
+            "invalid-argument: MPI_Dist_graph_create is given 9 for `destinations`",
         ]);
     }
 

@@ -26,6 +26,8 @@ type Sent = (&'static str, Option<Rc<Datatype>>);
 pub struct Plan {
     /// That of a reduction, whose input is its other buffer if this is `MPI_IN_PLACE`.
     reduced: Option<Argument>,
+    /// If this is `MPI_IN_PLACE`, a part of the other buffer is not sent.
+    received: Option<Argument>,
 }
 
 impl CheckModule for Uninitialised {
@@ -37,8 +39,10 @@ impl CheckModule for Uninitialised {
         let may_send = !signature.transfers.is_empty()
             || signature.new_request.is_some()
             || role == Role::Request(RequestAction::Start);
-        (may_send && watch::has_unset_marks())
-            .then(|| Plan { reduced: signature.op.and(signature.argument("sendbuf")) })
+        (may_send && watch::has_unset_marks()).then(|| Plan {
+            reduced: signature.op.and(signature.argument("sendbuf")),
+            received: signature.argument("recvbuf"),
+        })
     }
 
     fn before(&mut self, plan: &Plan, context: &Context) {
@@ -72,9 +76,15 @@ impl CheckModule for Uninitialised {
 
 /// The program fills a partitioned buffer after the start.
 fn sent<'a>(plan: &Plan, context: &'a Context) -> impl Iterator<Item = &'a Buffer> {
+    let (call, signature) = (context.call, context.call.signature);
     let is_in_place =
-        plan.reduced.is_some_and(|it| context.call.address(it) as i64 == context.model.constants.in_place);
-    let is_whole = context.call.signature.semantics.role != Role::Partitioned;
+        |buffer: Option<Argument>| buffer.is_some_and(|it| call.address(it) as i64 == context.model.constants.in_place);
+    let is_replaced =
+        signature.send.is_some() && signature.transfers.iter().all(|it| it.buffer == signature.arguments[0]);
+    let (is_whole, is_in_place) = (
+        signature.semantics.role != Role::Partitioned && !is_in_place(plan.received),
+        is_in_place(plan.reduced) || is_replaced,
+    );
     context.event.data().filter(move |buffer| is_whole && (buffer.verb == Verb::Reads || is_in_place))
 }
 

@@ -293,6 +293,11 @@ pub(super) fn is_in_checker() -> bool {
     THIS_THREAD.with(|thread| matches!(thread.position.get().inside, Inside::Checker))
 }
 
+/// A signal handler may ask this, though it may have come while the position was only half written.
+pub(super) fn is_in_program() -> bool {
+    THIS_THREAD.with(|thread| matches!(thread.position.get().inside, Inside::Program))
+}
+
 /// The role of the intercepted call that this thread is inside of.
 pub(super) fn running_role() -> Option<Role> {
     match THIS_THREAD.with(|thread| thread.position.get().inside) {

@@ -24,7 +24,7 @@ pub fn intercept_gpu(call: &GpuCall, forward: &dyn Fn() -> usize) -> usize {
     let result = forward();
     if let Some(block) = call.new_block(result) {
         entry::guarded(|| Runtime::get().track_gpu_block(block, call.return_address));
-    } else if entry::running_role().is_none() {
+    } else if entry::is_in_program() {
         entry::as_checker(|thread| _ = follow(call, result, thread));
     }
     IS_INSIDE.set(false);

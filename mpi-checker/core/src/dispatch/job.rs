@@ -6,12 +6,12 @@ use super::{Checker, Errands, State, watchdog};
 use crate::calls::Call;
 use crate::host::folder::JobFolder;
 use crate::host::runtime::Runtime;
-use crate::host::{signals, threads};
+use crate::host::{signals, stacks, threads};
 use crate::ranks::{self, CHECKS, Recorder};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
-use typeart_mpi_library::{Control, Error, Hooks, ThreadLevel, World};
+use typeart_mpi_library::{Control, Error, Hooks, Linked, ThreadLevel, World};
 use typeart_mpi_protocol::Fault;
 use typeart_mpi_protocol::files::{Rendezvous, StallMonitor};
 use typeart_mpi_table::Handle as Kind;
@@ -274,7 +274,15 @@ pub fn on_exit(status: i32) {
     if checker.job.get().filter(is_open).is_none() || entry::is_in_checker() {
         return;
     }
+    // MPICH does so when one of its assertions fails.
+    let is_by_mpi = status != 0
+        && !entry::is_in_program()
+        && Linked::get().ok().zip(stacks::caller_of_exit()).is_some_and(|(library, caller)| library.contains(caller));
     as_checker(|thread| {
+        if is_by_mpi {
+            let reason = format!("it exits with status {status}, and may have printed why");
+            return checker.explain_failure(thread, &Error { is_truncation: false, reason });
+        }
         let start = checker.state.lock(thread).model.lifecycle.start;
         if let Some(site) = start.filter(|_| status == 0).map(|start| start.site) {
             let _ = sink::report(site.key(Check::CallOrder), || Finding {

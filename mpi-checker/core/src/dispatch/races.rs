@@ -47,6 +47,8 @@ pub enum ThreadEvent {
     LeavesBarrier(u64),
     /// It may have waited for any other.
     HasWaited,
+    /// It may have waited for any rank, as by reading a pipe.
+    HasListened,
 }
 
 pub fn note_thread_event(event: ThreadEvent) {
@@ -61,6 +63,7 @@ pub fn note_thread_event(event: ThreadEvent) {
         ThreadEvent::EntersBarrier(number) => Step::Signal(barrier(number)),
         ThreadEvent::LeavesBarrier(number) => Step::Await(barrier(number)),
         ThreadEvent::HasWaited => Step::AwaitThreads,
+        ThreadEvent::HasListened => Step::AwaitAnybody,
     };
     if IS_TRACING.load(Relaxed) {
         in_program(|State { races, reporter, .. }, thread| {
@@ -91,7 +94,7 @@ fn this_thread(id: u32) -> Thread {
 
 /// What MPI has a callback do, such as a user's reduction, is MPI's own work.
 fn in_program(work: impl FnOnce(&mut State, Thread)) {
-    let Some(checker) = entry::existing().filter(|_| entry::running_role().is_none()) else { return };
+    let Some(checker) = entry::existing().filter(|_| entry::is_in_program()) else { return };
     as_checker(|id| {
         let is_mpis_own = IS_MPIS_OWN.get().unwrap_or_else(|| entry::library_threads().contains(&id));
         IS_MPIS_OWN.set(Some(is_mpis_own));
@@ -119,8 +122,8 @@ static OBSERVER: Observer = {
             races.iter_mut().for_each(|races| races.access(access, thread, model, reporter, &mut stack));
         });
     }
-    extern "C" fn synchronised() {
-        note_thread_event(ThreadEvent::HasWaited);
+    extern "C" fn synchronised(with_anybody: bool) {
+        note_thread_event(if with_anybody { ThreadEvent::HasListened } else { ThreadEvent::HasWaited });
     }
     extern "C" fn spawning() {
         IS_SPAWNING.set(true);

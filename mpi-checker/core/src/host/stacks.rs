@@ -143,6 +143,15 @@ unsafe extern "C" {
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
 }
 
+/// In an exit handler: the address behind the call of `exit`.
+pub fn caller_of_exit() -> Option<usize> {
+    let mut stack = [0usize; MOST_FRAMES];
+    // SAFETY: there is room for as many addresses as `backtrace` is told.
+    unsafe { libc::backtrace(stack.as_mut_ptr().cast(), MOST_FRAMES as c_int) };
+    let passed = [Module::own()?, Module::containing((libc::exit as *const ()).addr())?];
+    stack.into_iter().find(|&address| !passed.iter().any(|module| module.contains(address)))
+}
+
 /// The return addresses outside the call that returns to `site`, each with the place where it lies.
 fn unwind_from(site: usize) -> Vec<(Option<usize>, usize)> {
     /// Room for our own frames too.

@@ -35,6 +35,8 @@ pub struct Event {
     pub freed_memory: Option<Block>,
 
     pub has_succeeded: bool,
+    /// It has completed some of the requests that share a handle, and nothing tells which.
+    pub is_guessed: bool,
     /// The call has finalised the last of MPI.
     pub has_ended_mpi: bool,
 
@@ -96,6 +98,8 @@ pub enum Misuse {
     Active(CallSite),
     /// With the call that posted it.
     NotPersistent(CallSite),
+    /// It stands twice in the call's array.
+    Twice,
     /// A receive is freed before it has completed.
     FreedReceive(OperationId),
 }
@@ -117,6 +121,7 @@ impl Event {
             fact: None,
             freed_memory: None,
             has_succeeded: false,
+            is_guessed: false,
             has_ended_mpi: false,
             changes: Vec::new(),
             deaths: Vec::new(),

@@ -144,6 +144,14 @@ impl Model {
                     let newest = holding.next().filter(|&id| operations[id].holds_buffers);
                     newest.into_iter().for_each(|id| operations.verify(id, memory, event));
                 }
+                RequestAction::Wait
+                    if !entry.was_shared
+                        && entry.operations.back().is_some_and(|&id| {
+                            !operations[id].holds_buffers && event.changes.contains(&(Change::Released, id))
+                        }) =>
+                {
+                    event.misuses.push(Misuse::Twice)
+                }
                 RequestAction::Wait | RequestAction::Cancel => {
                     while let Some(id) = holding.next().filter(|&id| operations[id].holds_buffers) {
                         operations.release(id, memory, event);
@@ -183,23 +191,23 @@ impl Model {
         if !event.has_succeeded {
             return self.fail_requests(call, event, action, now);
         }
+        let mut guessed = None;
         if matches!(action, RequestAction::Wait | RequestAction::Test | RequestAction::Peek) {
             for (status, index) in call.completed().enumerate() {
                 let handle =
                     event.handles.view().get(index).map(Handle).filter(|&handle| handle != self.constants.request_null);
                 if let Some(handle) = handle {
-                    self.complete(
-                        call,
-                        event,
-                        (handle, now.address(index)),
-                        Some(status),
-                        action != RequestAction::Peek,
-                    );
+                    let ends = action != RequestAction::Peek;
+                    let is_sure = self.complete(call, event, (handle, now.address(index)), Some(status), ends);
+                    guessed = if is_sure { guessed } else { Some(handle) };
                 }
             }
         }
+        let entry = guessed.and_then(|handle| self.requests.entries.get(&handle));
+        event.is_guessed = entry.is_some_and(|entry| !entry.operations.is_empty());
     }
 
+    /// False if the handle is shared, and the program has moved it from where MPI wrote it.
     #[inline(always)]
     fn complete(
         &mut self,
@@ -208,10 +216,10 @@ impl Model {
         (handle, slot): (Handle, usize),
         status: Option<usize>,
         ends: bool,
-    ) {
+    ) -> bool {
         let is_unverified = event.handles.view().len() > MOST_TO_VERIFY_AHEAD && call.signature.waits_for_any();
         let Some(entry) = self.requests.open(handle, &mut event.misuses, call.by_program && is_unverified) else {
-            return;
+            return true;
         };
         let operations = &mut self.operations;
         let position = entry.choose(slot, operations);
@@ -221,6 +229,7 @@ impl Model {
             let earlier = entry.operations.range(..=position).rev().take(MOST_TO_VERIFY_AHEAD);
             earlier.for_each(|&id| operations.release(id, &self.memory, event));
         }
+        let is_sure = entry.operations.len() < 2 || id.is_some_and(|id| operations[id].request == Some((handle, slot)));
         let id = id.filter(|_| ends);
         event.changes.extend(id.filter(|&id| operations[id].is_active()).map(|id| (Change::Completed(status), id)));
         match id {
@@ -228,6 +237,7 @@ impl Model {
             _ if ends => entry.end(position, event.site, operations),
             _ => {}
         }
+        is_sure
     }
 
     /// After an error, only a handle that has become null shows that its operation is over.

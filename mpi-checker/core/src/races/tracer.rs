@@ -101,7 +101,7 @@ impl Tracer {
     pub fn thread_step(&mut self, thread: Thread, reporter: &Reporter, step: Step) {
         if thread.is_modelled {
             self.select(thread, reporter);
-            self.threads.is_some().then(|| self.step(step));
+            (self.threads.is_some() || matches!(step, Step::AwaitAnybody)).then(|| self.step(step));
         }
     }
 

@@ -223,11 +223,16 @@ impl Recorder {
         };
         let (payload, found) =
             (self.payload(context, Items::NONE), Pattern { source: Some(source), tag: Some(tag), ..pattern });
-        self.trace.probe(&own, pattern, (source, tag), &payload, call.signature.flag.is_none());
-        if let Some(message) = call.signature.message.and_then(|message| call.first_handle(message)) {
-            self.trace.post(&own, found, &payload);
-            self.messages.insert(message, self.log.post(found, None));
-        }
+        let blocks = call.signature.flag.is_none();
+        let Some(message) = call.signature.message.and_then(|message| call.first_handle(message)) else {
+            self.trace.probe(&own, pattern, (source, tag), &payload, blocks);
+            return false;
+        };
+        // It has room for any message.
+        let traced = self.trace.post(&own, pattern, &Payload { count: u64::MAX, ..payload });
+        self.trace.resolve(traced, (source, tag), !call.ignores_statuses(&model.constants));
+        self.trace.complete(traced, blocks);
+        self.messages.insert(message, self.log.post(found, None));
         false
     }
 }

@@ -26,10 +26,12 @@ impl Pending {
 
 /// Whether the call had no other way on than to see its operations complete.
 #[inline]
-fn blocks(CallContext { call, .. }: CallContext) -> bool {
+fn blocks(CallContext { call, event, .. }: CallContext) -> bool {
     let signature = call.signature;
     signature.requests.is_none()
-        || (signature.semantics.role == Role::Request(RequestAction::Wait) && !signature.waits_for_any())
+        || (signature.semantics.role == Role::Request(RequestAction::Wait)
+            && !signature.waits_for_any()
+            && !event.is_guessed)
 }
 
 impl Recorder {

@@ -128,7 +128,7 @@ impl Continuations<'_> {
             let ty = with_continuation(&mut self.editor, symbol.ty);
             let worker = self.editor.internal_function(&format!("{}.cps", symbol.name), ty, symbol.location);
             self.workers.insert(function, worker);
-            let is_final = symbol.linking().is_some_and(|linking| linking.linkage != Linkage::Weak);
+            let is_final = symbol.linking().is_some_and(|linking| !context.settings.may_replace(linking));
             self.callees.extend((is_final && !context.api.contains(function)).then_some((function, worker)));
         }
     }

@@ -1,5 +1,7 @@
 //! What the user asked the passes for.
 
+use typeart_asr::{Linkage, Linking};
+
 use crate::{Allocator, Contract, Deallocator};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,9 +28,19 @@ pub struct Settings {
     pub extra_passes: Vec<String>,
     /// The unit will be printed as C for another compiler.
     pub prints_c: bool,
+    /// It may go into a shared library.
+    pub is_for_library: bool,
 }
 
 impl Settings {
+    /// Whether the linker or the loader may put another definition in the place of the unit's.
+    pub fn may_replace(&self, linking: &Linking) -> bool {
+        match linking.linkage {
+            Linkage::External => !linking.resolves_locally && (self.is_for_library || self.prints_c),
+            linkage => linkage == Linkage::Weak,
+        }
+    }
+
     pub fn tracks(&self) -> bool {
         self.heap || self.stack || self.global
     }
@@ -58,6 +70,7 @@ impl Default for Settings {
             contracts: Vec::new(),
             extra_passes: Vec::new(),
             prints_c: false,
+            is_for_library: false,
         }
     }
 }

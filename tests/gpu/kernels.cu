@@ -12,7 +12,10 @@
 // RUN: grep -q '\.entry' ours.ptx; diff ours.ptx clangs.ptx
 #include <cuda_runtime.h>
 
-struct Cell { float value; };
+struct Cell {
+  float value;
+  __device__ void set(float next) { value = next; }
+};
 
 template <class T> __device__ void store(T &place, T value) { place = value; }
 __device__ float load(float *from) { return from[threadIdx.x]; }
@@ -30,6 +33,17 @@ template <class T> __global__ void through_calls(const T *from, T *to) {
 } // namespace solver
 
 extern "C" __global__ void as_records(float *to, float *unused) { ++((Cell *)to)[threadIdx.x].value; }
+
+__device__ float &own(float *all) { return all[threadIdx.x]; }
+template <bool Clears> __global__ void by_accessor(float *to, float *from) {
+  float *cursor = from, value = *cursor;
+  cursor = &value;
+  *cursor += 1;
+  own(to) = value;
+  if (Clears) own(from) = 0;
+}
+
+__global__ void by_method(Cell *to) { to[threadIdx.x].set(1); }
 
 __global__ void with_flag(float *to, volatile int *is_done) { to[threadIdx.x] = 1, *is_done = 1; }
 __device__ void publish(int *flag) { asm("membar.sys;"); *flag = 1; }
@@ -64,6 +78,13 @@ int main(int argc, char **argv) {
   as_records<<<1, 32>>>(a, b);
   SEND(b, 64);
   SEND(a, 64); // expect: buffer-race
+  cudaDeviceSynchronize();
+
+  by_accessor<false><<<1, 32>>>(a, b);
+  SEND(b, 64);
+  SEND(a, 64); // expect: buffer-race
+  by_method<<<1, 32>>>((Cell *)b);
+  SEND(b, 64); // expect: buffer-race
   cudaDeviceSynchronize();
 
   // The host may have polled the flag. The stand-in runs no kernels, so here it does not.

@@ -12,6 +12,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/SaveAndRestore.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 using namespace clang;
@@ -22,8 +23,11 @@ namespace {
 // Follows the memory that one pointer or reference leads to.
 class Writes {
 public:
+  explicit Writes(const ASTContext &context) : context(context) {}
+
   bool through(const ParmVarDecl *parameter, const Stmt *body) {
-    return aliases.insert(parameter).second && within(body);
+    aliases.insert(parameter);
+    return followed.insert(parameter).second && within(body);
   }
 
 private:
@@ -46,6 +50,10 @@ private:
       return binary->isAdditiveOp() && (points_into(binary->getLHS()) || points_into(binary->getRHS()));
     if (const auto *choice = dyn_cast<ConditionalOperator>(expr))
       return points_into(choice->getTrueExpr()) || points_into(choice->getFalseExpr());
+    if (const auto *call = dyn_cast<CallExpr>(expr))
+      return returns_part(call);
+    if (isa<CXXThisExpr>(expr))
+      return is_this;
     return is_alias(expr) && !cast<DeclRefExpr>(expr)->getDecl()->getType()->isReferenceType();
   }
 
@@ -58,7 +66,34 @@ private:
       return member->isArrow() ? points_into(member->getBase()) : lies_in(member->getBase());
     if (const auto *unary = dyn_cast<UnaryOperator>(expr))
       return unary->getOpcode() == UO_Deref && points_into(unary->getSubExpr());
+    if (const auto *call = dyn_cast<CallExpr>(expr))
+      return returns_part(call);
     return is_alias(expr) && cast<DeclRefExpr>(expr)->getDecl()->getType()->isReferenceType();
+  }
+
+  // For an accessor, whose body is one `return`.
+  bool returns_part(const CallExpr *call) const {
+    const FunctionDecl *callee = call->getDirectCallee();
+    const auto *body = callee && depth < deepest ? dyn_cast_or_null<CompoundStmt>(callee->getBody(callee)) : nullptr;
+    const auto *only = body && body->size() == 1 ? dyn_cast<ReturnStmt>(body->body_front()) : nullptr;
+    if (!only || !only->getRetValue() || isa<CXXOperatorCallExpr>(call))
+      return false;
+    Writes inner(context);
+    inner.depth = depth + 1;
+    for (auto [parameter, argument] : llvm::zip(callee->parameters(), call->arguments()))
+      if (gives_access(parameter->getType(), argument))
+        inner.aliases.insert(parameter);
+    return inner.gives_access(callee->getReturnType(), only->getRetValue());
+  }
+
+  bool by_method(const CXXMemberCallExpr *call) {
+    const Expr *object = call->getImplicitObjectArgument();
+    const CXXMethodDecl *method = call->getMethodDecl();
+    bool is_part = object->getType()->isPointerType() ? points_into(object) : lies_in(object);
+    if (!is_part || !method || !followed.insert(method).second)
+      return false;
+    llvm::SaveAndRestore in_method(is_this, true);
+    return within(method->getBody());
   }
 
   // Whether a variable of this type that starts with `value` can change the memory.
@@ -66,6 +101,11 @@ private:
     if (type->isReferenceType())
       return !type.getNonReferenceType().isConstQualified() && lies_in(value);
     return type->isPointerType() && !type->getPointeeType().isConstQualified() && points_into(value);
+  }
+
+  bool in_function(const ParmVarDecl *parameter, const Stmt *body) {
+    llvm::SaveAndRestore outside_method(is_this, false);
+    return through(parameter, body);
   }
 
   bool by_call(const CallExpr *call) {
@@ -81,13 +121,18 @@ private:
     }
     return llvm::any_of(llvm::zip(callee->parameters(), arguments), [&](auto pair) {
       auto [parameter, argument] = pair;
-      return gives_access(parameter->getType(), argument) && (!body || through(parameter, body));
+      return gives_access(parameter->getType(), argument) && (!body || in_function(parameter, body));
     });
   }
 
   bool within(const Stmt *stmt) {
     if (!stmt || isa<UnaryExprOrTypeTraitExpr>(stmt))
       return false;
+    if (const auto *choice = dyn_cast<IfStmt>(stmt); choice && choice->getCond() && !choice->getCond()->isValueDependent())
+      if (bool holds = false; !choice->getCond()->HasSideEffects(context) && choice->getCond()->EvaluateAsBooleanCondition(holds, context))
+        return within(choice->getInit()) || within(holds ? choice->getThen() : choice->getElse());
+    if (const auto *call = dyn_cast<CXXMemberCallExpr>(stmt); call && by_method(call))
+      return true;
     if (const auto *declarations = dyn_cast<DeclStmt>(stmt)) {
       for (const Decl *declaration : declarations->decls())
         if (const auto *local = dyn_cast<VarDecl>(declaration); local && local->hasInit())
@@ -99,6 +144,8 @@ private:
       const auto *local = dyn_cast<DeclRefExpr>(binary->getLHS()->IgnoreParens());
       if (local && local->getDecl()->getType()->isPointerType() && gives_access(local->getType(), binary->getRHS()))
         aliases.insert(local->getDecl());
+      else if (local && binary->getOpcode() == BO_Assign && !local->getDecl()->getType()->isReferenceType())
+        aliases.erase(local->getDecl());
     } else if (const auto *unary = dyn_cast<UnaryOperator>(stmt)) {
       if (unary->isIncrementDecrementOp() && lies_in(unary->getSubExpr()))
         return true;
@@ -108,7 +155,11 @@ private:
     return llvm::any_of(stmt->children(), [this](const Stmt *child) { return within(child); });
   }
 
-  llvm::SmallPtrSet<const ValueDecl *, 8> aliases;
+  static constexpr unsigned deepest = 8;
+  const ASTContext &context;
+  llvm::SmallPtrSet<const ValueDecl *, 8> aliases, followed;
+  bool is_this = false;
+  unsigned depth = 0;
 };
 
 // Finds what a kernel needs to exchange flags with a host that polls memory: a fence or an atomic operation for the
@@ -148,7 +199,7 @@ uint64_t written_parameters(const FunctionDecl &kernel) {
   uint64_t bits = 0;
   for (unsigned index = 0; index < std::min(kernel.getNumParams(), most); ++index) {
     const ParmVarDecl *parameter = kernel.getParamDecl(index);
-    if (parameter->getType()->isPointerType() && Writes().through(parameter, kernel.getBody()))
+    if (parameter->getType()->isPointerType() && Writes(kernel.getASTContext()).through(parameter, kernel.getBody()))
       bits |= uint64_t{1} << index;
   }
   return bits;

@@ -159,6 +159,8 @@ impl Hooks for Compilation {
         self.system_headers = SystemHeaders::new(&job.arguments);
         self.wants_full_debug_info = job.wants_full_debug_info;
         self.settings.traps.signed_shifts_wrap = job.signed_arithmetic_wraps;
+        let has = |flag: &str| job.arguments.iter().any(|argument| argument == flag);
+        self.settings.is_for_library = has("-pic-level") && !has("-pic-is-pie");
         let obstacle = if self.options.route == Route::Hosted {
             Some("asked for by --typeart-route".into())
         } else if !job.is_c {

@@ -56,6 +56,7 @@ pub fn settings(options: &Options) -> Settings {
     Settings {
         extra_passes: optimising.chain(options.passes.clone()).collect(),
         prints_c: options.emit == Some(Emit::C),
+        is_for_library: false,
         heap: options.heap,
         stack: options.stack,
         global: options.global,

@@ -127,14 +127,14 @@ impl Analysis<'_> {
             is_freed: false,
             jumps_when_freed: false,
             reaches_api: false,
-            is_copied: false,
+            is_retyped: false,
             is_lost: false,
         };
         walk.block(&body.block);
-        let Follow { is_lost, reaches_api, is_copied, .. } = walk;
+        let Follow { is_lost, reaches_api, is_retyped, .. } = walk;
         block.is_checked |= reaches_api;
         // A variable has exactly one type. On the heap, raw storage matches any, and a copy can add one.
-        let matches_the_same = !reaches_api || block.element.is_some() && !is_copied;
+        let matches_the_same = !reaches_api || block.element.is_some() && !is_retyped;
         let settings = self.context.settings;
         !is_lost && matches_the_same && (!block.is_checked || settings.stack == settings.heap)
     }
@@ -186,7 +186,8 @@ struct Follow<'a> {
     is_freed: bool,
     jumps_when_freed: bool,
     reaches_api: bool,
-    is_copied: bool,
+    /// Something is copied into it, or a raw pointer keeps it as a workspace.
+    is_retyped: bool,
     /// The address goes where it cannot be followed, or the block is used in a way that a local cannot be.
     is_lost: bool,
 }
@@ -221,6 +222,8 @@ impl Visitor<'_> for Follow<'_> {
                 let (target, used) = (self.target(value), self.usage.of_variable(variable));
                 if target != Target::Elsewhere {
                     self.is_lost |= used.is_shared;
+                    self.is_retyped |=
+                        is_raw_pointer(&self.analysis.unit.types, self.analysis.unit.symbols[variable].ty);
                     self.holders.insert(variable, if used.writes == 0 { target } else { Target::Inside });
                 }
             }
@@ -287,7 +290,7 @@ impl Follow<'_> {
             ) => {
                 let targets: Vec<_> = operands.iter().map(|operand| self.target(operand)).collect();
                 if targets.iter().any(|target| *target != Target::Elsewhere) {
-                    self.is_copied |= targets[0] != Target::Elsewhere && *intrinsic != Intrinsic::SetMemory;
+                    self.is_retyped |= targets[0] != Target::Elsewhere && *intrinsic != Intrinsic::SetMemory;
                     self.reaches_api |= self.analysis.context.contracts.covers_intrinsic(*intrinsic);
                 }
             }
@@ -332,10 +335,17 @@ impl Follow<'_> {
         } else if context.api.contains(callee) {
             self.is_lost |= !given.iter().all(|index| self.analysis.is_blocking_buffer(callee, *index));
         } else {
+            let is_untyped = |index: usize| {
+                unit.types.pointee(call.arguments[index].ty).is_none_or(|it| unit.types.size_of(it) != Some(1))
+            };
             match library::effect(name).filter(|_| name != "free") {
+                // What `%p` prints can be read back.
+                Some(_) if name.contains("printf") && given.iter().any(|&index| index > 0 && is_untyped(index)) => {
+                    self.is_lost = true
+                }
                 Some(Effect::Nothing | Effect::TransfersBytes) => {}
                 Some(effect @ (Effect::ReturnsFirst | Effect::Copies)) => {
-                    self.is_copied |= effect == Effect::Copies && given[0] == 0;
+                    self.is_retyped |= effect == Effect::Copies && given[0] == 0;
                     return targets[0].moved();
                 }
                 _ => self.is_lost = true,
@@ -347,7 +357,9 @@ impl Follow<'_> {
     /// Follows the address into a function of the unit, as these arguments.
     fn enter(&mut self, function: usize, given: &[usize]) {
         let FunctionDefinition { symbol, body } = &self.analysis.unit.functions[function];
-        let is_final = self.analysis.unit.symbols[*symbol].linking().is_some_and(|it| it.linkage != Linkage::Weak);
+        let is_final = self.analysis.unit.symbols[*symbol]
+            .linking()
+            .is_some_and(|it| !self.analysis.context.settings.may_replace(it));
         self.calls += 1;
         let usage = self.analysis.usages[function].as_ref().filter(|_| is_final && self.calls <= MOST_CALLS);
         let holder = |index: &usize| {

@@ -114,12 +114,9 @@ fn can_inline(unit: &Unit, function: &FunctionDefinition, context: &Context, all
     let (id, symbol) = (function.symbol, &unit.symbols[function.symbol]);
     let Some(linking) = symbol.linking() else { return false };
     let is_final = match linking.linkage {
-        Linkage::Weak => false,
         // A system header's may call itself to mean the real function.
         Linkage::InlineOnly => unit.files.get(symbol.location.file).is_none_or(|file| !file.system),
-        // Unlike Clang, GCC lets the loader replace a library's function even for the calls inside it.
-        Linkage::External => linking.resolves_locally || !context.settings.prints_c,
-        _ => true,
+        _ => !context.settings.may_replace(linking),
     };
     let is_known_by_name = context.api.contains(id)
         || context.contracts.covers(id)

@@ -98,6 +98,15 @@ impl Flattener<'_, '_> {
         match expr.kind {
             ExprKind::Assign { target, value } => return Some(self.assignment(*target, *value, location)),
             ExprKind::Update(update) if update.target.ty == ty => return self.update(*update, location),
+            // These never evaluate their operand, and may always say that they do not know.
+            ExprKind::Intrinsic(Intrinsic::IsConstant | Intrinsic::ObjectSize { lower_bound: true, .. }, _) => {
+                return Some(truth(0));
+            }
+            ExprKind::Intrinsic(Intrinsic::ObjectSize { .. }, _) => {
+                let unknown = self.editor.constant_size(u64::MAX, location);
+                return Some(self.atom(unknown.converted(ty)));
+            }
+            ExprKind::Intrinsic(Intrinsic::Assume, _) => return None,
             ExprKind::Previous => return self.update.as_ref().map(|(previous, _)| previous.clone()),
             ExprKind::Operand => return self.update.as_ref()?.1.clone(),
             ExprKind::And(left, right) => return self.choice(*left, [*right, truth(0)], ty),

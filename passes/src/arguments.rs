@@ -5,6 +5,7 @@
 //!                                               call MPI_Wait(request, status, ierr)
 //! ```
 
+use rustc_hash::FxHashSet;
 use typeart_asr::*;
 use typeart_behaviours::{Builder, Entry};
 use typeart_mpi_table::{Form, Integer, Intent, Kind, Parameter, Procedure, Returns, Width};
@@ -22,9 +23,13 @@ pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
     // Open MPI's `mpif.h` declares one status in a common block of its own.
     let ignored_status = unit.symbols.iter().find(|(_, symbol)| symbol.link_name() == "mpi_fortran_status_ignore_");
     let status_bytes = ignored_status.and_then(|(_, symbol)| unit.types.size_of(symbol.ty));
+    let flow = context.take_flow(unit);
+    let passes_on = |it: &FunctionDefinition| it.body.parameters.iter().any(|&dummy| flow.is_passed_on(dummy));
+    let dead_ends = unit.functions.iter().filter(|it| !passes_on(it)).map(|it| it.symbol).collect();
+    context.keep_flow(flow);
     let (builder, functions) = Builder::split(unit);
     let status_bytes = status_bytes.unwrap_or(FEWEST_STATUS_BYTES);
-    let mut pass = CheckArguments { builder, status_bytes, warnings: &mut context.statistics.warnings };
+    let mut pass = CheckArguments { builder, status_bytes, dead_ends, warnings: &mut context.statistics.warnings };
     functions.iter_mut().for_each(|function| pass.body(&mut function.body));
     Ok(())
 }
@@ -32,6 +37,8 @@ pub(crate) fn run(unit: &mut Unit, context: &mut Context) -> Result<(), Error> {
 struct CheckArguments<'a, 'u> {
     builder: Builder<'u>,
     status_bytes: u64,
+    /// The unit's procedures from which no argument reaches MPI.
+    dead_ends: FxHashSet<SymbolId>,
     warnings: &'a mut Vec<Warning>,
 }
 
@@ -130,16 +137,34 @@ impl CheckArguments<'_, '_> {
     /// A dummy array's type and a section's end matter to the checker, and only the call knows them. Returns the number
     /// of statements.
     fn tell_of_buffers(&mut self, callee: SymbolId, arguments: Vec<Actual>, block: &mut Block) -> i128 {
-        let Some((procedure, form)) = mpi_procedure(&self.builder.symbols[callee]) else { return 0 };
-        let buffers = procedure.fortran_parameters(form).zip(arguments).filter(|(it, _)| it.kind == Kind::Buffer);
+        let buffers: Vec<_> = match mpi_procedure(&self.builder.symbols[callee]) {
+            Some((procedure, form)) => {
+                let pairs = procedure.fortran_parameters(form).zip(arguments);
+                pairs.filter(|(it, _)| it.kind == Kind::Buffer).map(|(_, actual)| actual).collect()
+            }
+            None if self.may_be_wrapper(callee, &arguments) => {
+                arguments.into_iter().map(|actual| Actual { section: None, ..actual }).collect()
+            }
+            None => return 0,
+        };
         let before = block.statements.len();
-        for (_, Actual { address, element, is_dummy, is_array, section, .. }) in buffers {
+        for Actual { address, element, is_dummy, is_array, section, .. } in buffers {
             let element = element.filter(|&it| is_dummy && is_array && self.builder.types.size_of(it) > Some(1));
             let dummy = element.map(|_| Track::Pass { address: address.clone(), element, returned: false });
             let section = section.map(|bytes| Track::PassSection { address, bytes });
             block.statements.extend(dummy.into_iter().chain(section).map(|note| track(note, self.builder.location)));
         }
         (block.statements.len() - before) as i128
+    }
+
+    /// Whether it may hand buffers of any type to MPI. For that it needs a count and a datatype.
+    fn may_be_wrapper(&self, callee: SymbolId, arguments: &[Actual]) -> bool {
+        /// As `MPI_Alltoallw` has.
+        const MOST_ARRAYS: usize = 8;
+        let is_integer = |element| self.builder.types.integer(element).is_some();
+        !self.dead_ends.contains(&callee)
+            && arguments.iter().filter(|it| it.is_dummy && it.is_array).count() <= MOST_ARRAYS
+            && arguments.iter().filter(|it| it.element.is_none_or(is_integer)).count() >= 2
     }
 
     fn misfits(&self, procedure: &Procedure, arguments: &[Actual]) -> Vec<Misfit> {

@@ -247,7 +247,7 @@ pub fn find_buffer(address: usize) -> Option<Answer> {
 
 #[inline(always)]
 fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> {
-    if described.is_declared && !described.has_objects && described.public.language != Language::Fortran as u8 {
+    if described.keeps_its_type() && !described.has_objects && described.public.language != Language::Fortran as u8 {
         return Some((record, described));
     }
     let record = if described.public.origin == Origin::Mapping { mappings::whole(record)? } else { record };
@@ -279,12 +279,20 @@ fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> {
     }
     let step = pointer.and_then(|(at, element)| step_for(described, at - record.base, element));
     let record = Record { bytes: bytes.unwrap_or(record.bytes), ..record };
-    step.map_or(Some((record, described)), |step| after(record, step))
+    let answer = step.map_or(Some((record, described)), |step| after(record, described, step));
+    // A dummy array may reach MPI through a wrapper that declares its buffer as anything.
+    notes.into_iter().flat_map(Notes::newest_first).try_fold(answer?, |(record, described), note| match note {
+        Note::Pointer(at, Pointer::Dummy(key)) if (record.base..=address).contains(&at) => {
+            step_for_dummy(described.views(), at - record.base, key)
+                .map_or(Some((record, described)), |step| after(record, described, step))
+        }
+        _ => Some((record, described)),
+    })
 }
 
 #[inline(never)]
-fn after(record: Record, step: Step) -> Option<Answer> {
-    Some((record, described(local::enter(|_| successor(record.description, step))??)?))
+fn after(record: Record, before: &Described, step: Step) -> Option<Answer> {
+    Some((record, described(local::enter(|_| successor(before.id, step))??)?))
 }
 
 /// `None` if the block's own views are right.
@@ -298,8 +306,8 @@ fn step_for(described: &Described, offset: usize, pointer: Pointer) -> Option<St
         ([only], Pointer::To(key)) if starts_element(only, offset, key) => None,
         (_, Pointer::To(key)) => step_for_type(described, offset, key),
         ([], _) => None,
-        (views, Pointer::Dummy(key)) => step_for_dummy(views, offset, key),
-        _ if described.is_declared => None,
+        (_, Pointer::Dummy(_)) => None,
+        _ if described.keeps_its_type() => None,
         (_, Pointer::Returned) if described.site.element.is_some_and(|element| !is_header(element)) => None,
         _ => Some(Step::Keep(0)),
     }
@@ -325,7 +333,7 @@ fn step_for_type(described: &Described, offset: usize, key: TypeKey) -> Option<S
     };
     match views.iter().filter(covers).rfind(|view| view.kind == ViewKind::Constructed) {
         Some(object) if agrees(object) => return None,
-        None if described.is_declared => return None,
+        None if described.keeps_its_type() => return None,
         None if let Some(exact) = views.iter().position(|view| starts_element(view, offset, key)) => {
             // Older types at this place are those of earlier uses, unless the block was made for them.
             let is_first = |index| index == 0 && described.site.element.is_some();

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use typeart_layout::embedded::SiteKind;
+use typeart_layout::{Language, Shape};
 use typeart_rt_abi::{View, ViewKind};
 
 use crate::heap::RECORDS;
@@ -10,7 +11,7 @@ use crate::hint_cache::{self, HintCache};
 use crate::local::Local;
 use crate::lookup::{self, Found, Home};
 use crate::map::{Record, Version};
-use crate::registry::{Described, Site, Step, described, successor};
+use crate::registry::{Described, Site, Step, described, successor, type_info};
 use crate::trace;
 use crate::views::{self, Change, Element};
 
@@ -92,8 +93,21 @@ fn hint_anywhere(local: &Local, address: usize, site: &Site) {
 
 #[inline(always)]
 fn step_for_hint(old: &Described, offset: usize, site: &Site) -> Option<Step> {
+    if old.is_declared {
+        note_carving(old, site);
+    }
     let count = if matches!(site.kind, SiteKind::Header) { 1 } else { View::TO_THE_END };
     step_for(old, Change { kind: ViewKind::Held, offset, count, element: site.element? })
+}
+
+/// C programs declare an arena as `double` or `long`, for its alignment. It keeps that type for the C interface.
+#[inline(never)]
+fn note_carving(variable: &Described, hint: &Site) -> Option<()> {
+    let (whole, held) = (&variable.only_type?.ty, &type_info(hint.element?.key)?.ty);
+    let (element, count) = whole.innermost();
+    let is_other = count > 1 && matches!(element.shape(), Shape::Scalar(_)) && element != held.innermost().0;
+    (is_other && variable.public.language != Language::Fortran as u8)
+        .then(|| variable.site.is_arena.store(true, Relaxed))
 }
 
 /// `None` if the change tells nothing new.

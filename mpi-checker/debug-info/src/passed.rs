@@ -3,7 +3,7 @@
 use gimli::constants::*;
 use typeart_layout::{self as layout, Language};
 
-use crate::pointers::{Search, Trail, typed_element};
+use crate::pointers::{Claim, Search, typed_element};
 use crate::types::{Shape, Type};
 use crate::{Question, View};
 
@@ -45,7 +45,7 @@ pub fn without_value(search: &mut Search, question: Question) -> Vec<Option<&'st
     found
 }
 
-/// The types of element of the pointers that the calls further out name, and that have no value.
+/// The types of element of the pointers and dummy arrays that the calls further out name, and that have no value.
 pub fn without_value_further_out(search: &mut Search) -> Vec<&'static Type> {
     let mut found = Vec::new();
     for (frame, scope) in search.stack.scopes.clone().into_iter().skip(1) {
@@ -53,10 +53,13 @@ pub fn without_value_further_out(search: &mut Search) -> Vec<&'static Type> {
             scope.variables.iter().filter(|it| scope.statement.as_ref().is_some_and(|call| call.names(it.name)))
         {
             let address = variable.location.and_then(|it| search.stack.address_of(&variable.entry, it, frame));
-            if let Shape::Pointer(Some(target)) = &search.types.of(&variable.entry, scope.language).shape
-                && address.and_then(|address| search.stack.memory.word(address)).is_none()
-            {
-                found.extend(typed_element(search.types.get(target, scope.language)));
+            let ty = search.types.of(&variable.entry, scope.language);
+            match &ty.shape {
+                Shape::Pointer(Some(target)) if address.and_then(|it| search.stack.memory.word(it)).is_none() => {
+                    found.extend(typed_element(search.types.get(target, scope.language)))
+                }
+                Shape::Array { .. } if address.is_none() && variable.is_parameter() => found.extend(typed_element(ty)),
+                _ => {}
             }
         }
     }
@@ -97,21 +100,26 @@ pub fn by_declaration(search: &mut Search, question: Question) -> Option<(&'stat
 }
 
 /// Adds the other types that the program may have put into a variable: old Fortran programs carve dummy arrays of all
-/// types out of one, and C++ constructs objects in an arena that the call does not name.
+/// types out of one, and C and C++ put objects into an arena.
 pub fn add_views(search: &mut Search, is_named: bool, question: Question, base: usize, views: &mut Vec<View>) {
-    let is_arena = match search.stack.scopes.first().map(|(_, scope)| scope.language) {
-        Some(Language::Fortran) => false,
-        Some(Language::Cxx) if !is_named => true,
-        _ => return,
-    };
-    let (lost, address) = (without_value(search, question), question.address);
-    if is_arena && lost.iter().any(Option::is_none) {
+    let Some(language) = search.stack.scopes.first().map(|(_, scope)| scope.language) else { return };
+    let (is_fortran, address) = (language == Language::Fortran, question.address);
+    let mut lost = Vec::new();
+    if is_fortran || !is_named || address > base {
+        lost = without_value(search, question);
+    }
+    if is_fortran || !is_named {
+        lost.extend(without_value_further_out(search).into_iter().map(Some));
+    }
+    if !is_fortran && !is_named && lost.iter().any(Option::is_none) {
         return views.clear();
     }
-    let counts = |trail: Trail| {
-        if is_arena { trail.named_in.is_some() } else { trail.is_parameter && trail.named_in == Some(0) }
+    // A cast of the variable itself makes no arena of it.
+    let is_carved = |claim: &Claim| !is_named || claim.start > base && !claim.trail.is_parameter;
+    let counts = |claim: &&Claim| {
+        claim.trail.named_in.is_some() && if is_fortran { claim.trail.is_parameter } else { is_carved(claim) }
     };
-    let seen = search.claims.iter().filter(|claim| counts(claim.trail)).filter_map(|it| Some((it.start, it.element?)));
+    let seen = search.claims.iter().filter(counts).filter_map(|it| Some((it.start, it.element?)));
     let declared = views.clone();
     for (start, element) in seen.chain(lost.into_iter().flatten().map(|element| (address, element))) {
         let Some((element, size)) = element.layout.clone().zip(element.size()) else { continue };

@@ -91,9 +91,9 @@ impl<'a> Search<'a> {
                 let mut trail = self.root(variable.name, Some(level), scope.language);
                 trail.is_parameter = variable.is_parameter();
                 // A Fortran dummy or automatic array, or a variable that an OpenMP region shares.
-                if !self.stack.frames[frame].0.stack.contains(&address) && !matches!(ty.shape, Shape::Descriptor { .. })
-                {
-                    let is_dummy = trail.is_parameter && scope.language == Language::Fortran;
+                let is_dummy = trail.is_parameter && scope.language == Language::Fortran;
+                let is_own = !is_dummy && self.stack.frames[frame].0.stack.contains(&address);
+                if !is_own && !matches!(ty.shape, Shape::Descriptor { .. }) {
                     self.claim(address, Some(ty), None, Trail { is_dummy, ..trail });
                 }
                 self.add(address, ty, trail);

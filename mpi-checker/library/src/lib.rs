@@ -87,6 +87,11 @@ pub trait Control: Library {
     fn completed(&self, requests: &[Handle]) -> Vec<usize>;
     /// The source and tag of a receive of the program's that has completed. Its request stays as it is.
     fn peek(&self, request: Handle) -> Option<(i32, i32)>;
+    /// If the send is complete: ends its request, and returns a complete one whose handle no other has.
+    ///
+    /// # Safety
+    /// MPI has just returned the request, and the program has not seen it.
+    unsafe fn own_request(&'static self, send: Handle) -> Option<Handle>;
     /// Runs `MPI_Sendrecv`, or a standard or ready send, so that it completes only once the message is being received.
     ///
     /// # Safety

@@ -31,7 +31,8 @@ use crate::edit::{Editor, only_if, track};
 use crate::heap::allocators::Allocators;
 use crate::heap::whole_elements;
 use crate::inspect::{
-    as_written, containers, is_inert, is_pointer, is_raw_pointer, is_sealed, unconverted, unconverted_mut, variable_of,
+    as_written, containers, is_inert, is_pointer, is_raw_pointer, is_sealed, points_into_variable, unconverted,
+    unconverted_mut, variable_of,
 };
 use crate::manager::Context;
 use crate::provenance::{Provenance, Source};
@@ -166,6 +167,7 @@ impl InsertHolds<'_> {
             Source::Returned => true,
             // A `char *` that a variable keeps is a workspace.
             Source::Result => types.pointee(origin.ty).is_some_and(|pointee| types[pointee] == Type::Void),
+            Source::Declared => points_into_variable(types, origin),
             Source::Typed(_) => is_number || matches!(origin.kind, ExprKind::PointerOffset { .. }),
             _ => false,
         }

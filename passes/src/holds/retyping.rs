@@ -13,7 +13,21 @@ pub fn converted_to(types: &TypeTable, pointer: &Expr) -> Option<TypeId> {
     let is_from_integer = matches!(origin.kind, ExprKind::Convert(_));
     let is_known =
         !is_from_integer && held_element(types, origin.ty).is_some_and(|known| includes(types, known, element));
-    (!is_known && !points_into_variable(types, origin)).then_some(element)
+    let is_carved = || held_element(types, origin.ty).is_some() && is_at_variable_offset(types, origin);
+    (!is_known && (!points_into_variable(types, origin) || is_carved())).then_some(element)
+}
+
+/// Whether it reads `arena + top` or `&arena[top]`.
+fn is_at_variable_offset(types: &TypeTable, pointer: &Expr) -> bool {
+    match &unconverted(types, pointer).kind {
+        ExprKind::PointerOffset { index, .. } => index.value.is_none(),
+        ExprKind::AddressOf(place) => match &place.kind {
+            PlaceKind::Element(_, index) => index.value.is_none(),
+            PlaceKind::Deref { pointer, .. } => is_at_variable_offset(types, pointer),
+            _ => false,
+        },
+        _ => false,
+    }
 }
 
 /// By reading a pointer that may have been written as another: `either.as_doubles`, `*(double **)slot`.

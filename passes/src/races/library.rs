@@ -136,6 +136,7 @@ impl Races<'_> {
         let (effects, arguments) = match &mut expr.kind {
             ExprKind::Intrinsic(Intrinsic::CopyMemory | Intrinsic::MoveMemory, arguments) => (COPIES, arguments),
             ExprKind::Intrinsic(Intrinsic::SetMemory, arguments) => (FILLS, arguments),
+            ExprKind::Call(call) if call.direct_callee().is_none() => return self.check_indirect_call(expr, is_used),
             ExprKind::Call(call) => {
                 let callee = call.direct_callee().map(|callee| &self.code.symbols[callee]);
                 let callee = callee.filter(|it| it.linking().is_some_and(|linking| linking.linkage.is_exported()));
@@ -178,6 +179,31 @@ impl Races<'_> {
             }
         }
         self.surround(expr, block, after, is_used);
+    }
+
+    /// The runtime knows whether the callee is `memcpy`, `memmove` or `memset`.
+    fn check_indirect_call(&mut self, expr: &mut Expr, is_used: bool) {
+        let (types, result) = (&*self.code.types, expr.ty);
+        let ExprKind::Call(Call { callee, arguments, .. }) = &mut expr.kind else { return };
+        let is_address = |ty| types.pointee(ty).is_some_and(|pointee| types[pointee] == Type::Void);
+        let bits = |ty| types.integer(ty).map(|integer| integer.bits);
+        let [target, source, bytes] = &arguments[..] else { return };
+        let has_source = is_address(source.ty) || bits(source.ty) == Some(32);
+        if !(is_address(result) && is_address(target.ty) && has_source && bits(bytes.ty) == Some(64)) {
+            return;
+        }
+        let mut block = Block::default();
+        let operands = std::iter::once(&mut **callee).chain(arguments);
+        let operands = operands.map(|operand| {
+            self.evaluate_first(&mut block, operand);
+            operand.clone()
+        });
+        let mut operands: Vec<_> = operands.collect();
+        if self.code.types.pointee(operands[2].ty).is_none() {
+            operands[2] = operands[1].clone();
+        }
+        let check = self.check(Entry::AccessCalled, operands);
+        self.surround(expr, block, vec![check], is_used);
     }
 
     fn pointer(&self, arguments: &[Expr], position: usize) -> Option<Expr> {

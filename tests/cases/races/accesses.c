@@ -46,6 +46,10 @@ int main(int argc, char **argv) {
   through(&grid[N - 1][5]);
   memset(&grid[1][6], 0, (N - argc) * sizeof(double));
   memcpy(copy, text, 7 + argc); // expect: buffer-race
+  void *(*volatile move)(void *, const void *, size_t) = memmove, *(*volatile fill)(void *, int, size_t) = memset;
+  move(&grid[0][0], &grid[1][0], 5 * sizeof(double));
+  move(copy, text, 8);                  // expect: buffer-race
+  fill(&grid[4][5], 0, sizeof(double)); // expect: buffer-race
   printf("%p %s\n", text, copy);
   printf("%d %s\n", rank, text); // expect: buffer-race
   sscanf("1", "%lf", &grid[2][4]);

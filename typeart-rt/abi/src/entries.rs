@@ -130,6 +130,8 @@ macro_rules! with_entries {
             AccessString: access_string(Address, Number) Reads;
             /// An argument of `printf`, the format, and the argument's position behind that.
             AccessPrinted: access_printed(Address, Address, Number) Reads;
+            /// A function that was called through a pointer, and its arguments, which would suit `memcpy` or `memset`.
+            AccessCalled: access_called(Address, Address, Address, Number) Notes;
             AccessDescriptor: access_descriptor(Address, Number) Checks;
             /// This thread may have waited for another, or with 1 for another process.
             Synchronised: synchronised(Number) Checks;

@@ -178,16 +178,19 @@ pub extern "C" fn reallocated(old: usize, new_base: usize, bytes: usize, slot: &
 }
 
 pub extern "C" fn hold(address: usize, slot: &Slot, _caller: usize) {
-    if address != 0
-        && !typing::is_declared(arch::local(), address)
-        && !slot.known_site().is_some_and(|site| typing::is_known(arch::local(), address, site))
-    {
+    let local = arch::local();
+    let is_idle = |site: &Site| {
+        if typing::is_declared(local, address) { !site.is_number } else { typing::is_known(local, address, site) }
+    };
+    if address != 0 && !slot.known_site().is_some_and(is_idle) {
         hint_unknown(address, slot);
     }
 }
 
 pub extern "C" fn converted(address: usize, slot: &Slot, caller: usize) {
-    hold(address, slot, caller);
+    if !typing::is_declared(arch::local(), address) {
+        hold(address, slot, caller);
+    }
 }
 
 #[inline(never)]

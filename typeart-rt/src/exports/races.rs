@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use typeart_rt_abi::races::UNSET_BYTE;
+use typeart_rt_abi::races::{UNSET_BYTE, WRITES};
 
 use crate::fortran::{Array, Descriptor};
 use crate::races::{self, is_watching, pass_on};
@@ -36,6 +36,16 @@ pub unsafe extern "C" fn access_printed(text: *const c_char, format: *const c_ch
         {
             access_string(text, 0, caller);
         }
+    }
+}
+
+pub extern "C" fn access_called(function: *const (), target: usize, source: usize, bytes: usize, caller: usize) {
+    let copies = [libc::memcpy as *const (), libc::memmove as *const ()].contains(&function);
+    if copies || function == libc::memset as *const () {
+        access(target, bytes, WRITES, caller);
+    }
+    if copies {
+        access(source, bytes, 0, caller);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Descriptions are shared: a record that gets another type moves on to another description.
 
 use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use typeart_rt_abi::{Description, Residence, Slice, Storage, View, ViewKind};
@@ -16,6 +17,7 @@ const MAX_TRANSITIONS: usize = 1 << 16;
 const RECENT_TRANSITIONS: usize = 1 << 12;
 
 pub struct Described {
+    pub id: u32,
     pub public: Description,
     pub site: &'static Site,
     /// Raw for the rest of its life.
@@ -31,6 +33,12 @@ impl Described {
     #[inline(always)]
     pub fn views(&self) -> &'static [View] {
         self.public.views.get()
+    }
+
+    /// Whether it has its type whatever pointer it is passed from.
+    #[inline(always)]
+    pub fn keeps_its_type(&self) -> bool {
+        self.is_declared && !self.site.is_arena.load(Relaxed)
     }
 }
 
@@ -122,7 +130,7 @@ impl Descriptions {
         };
         let (is_mixed, is_declared) = (key.1.is_none(), site.is_declaration());
         let has_objects = public.views.get().iter().any(|view| view.kind == ViewKind::Constructed);
-        place.set(leak(Described { public, site, is_mixed, is_declared, has_objects, only_type }));
+        place.set(leak(Described { id, public, site, is_mixed, is_declared, has_objects, only_type }));
         self.ids.insert(key, id);
         Some(id)
     }

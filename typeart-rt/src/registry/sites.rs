@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
-use typeart_layout::Language;
 use typeart_layout::embedded::SiteKind;
+use typeart_layout::{Language, Shape};
 use typeart_rt_abi::{Description, Origin, Storage, ViewKind};
 
 use super::{Registry, TypeInfo, leak};
@@ -21,6 +21,10 @@ pub struct Site {
     pub is_announced: AtomicBool,
     /// For a local: its record may outlast its scope, unless there is a reader of scopes.
     pub is_kept: AtomicBool,
+    /// For an array of numbers: the program has carved pointers of other types out of it, as out of a heap block.
+    pub is_arena: AtomicBool,
+    /// Whether its type is a number's.
+    pub is_number: bool,
     /// For a type hint: the description that it last met at the start of a block, above the one that it made of that.
     pub last_birth: AtomicU64,
     pub kind: SiteKind,
@@ -72,6 +76,8 @@ impl Site {
             return_address: AtomicUsize::new(facts.return_address),
             is_announced: AtomicBool::new(false),
             is_kept: AtomicBool::new(false),
+            is_arena: AtomicBool::new(false),
+            is_number: ty.is_some_and(|ty| matches!(ty.ty.shape(), Shape::Scalar(_))),
             last_birth: AtomicU64::new(0),
             kind,
             element,

@@ -29,7 +29,7 @@ pub enum HostedStmt {
     Obtained { address: Expr, bytes: Expr, element: Option<TypeId>, name: Option<String> },
     /// A block that was `Obtained` is about to go back, and not through a deallocator.
     Released { address: Expr },
-    /// The next call is one of this Fortran procedure, which the unit does not define.
+    /// The next call is one of this Fortran procedure.
     Calling { callee: SymbolId, arguments: Vec<Actual> },
     /// Like `Obtained`, for the value of an expression.
     Temporary { address: Expr, bytes: Expr, element: Option<TypeId> },

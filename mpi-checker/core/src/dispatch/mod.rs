@@ -34,7 +34,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use threads::{CallState, Threads};
 use typeart_mpi_library::{Control, Library};
-use typeart_mpi_table::roles::Role;
+use typeart_mpi_table::roles::{Role, Timing};
 use typeart_mpi_table::{Form, Handle as Kind, procedures};
 
 pub(crate) struct Checker {
@@ -62,6 +62,8 @@ pub(crate) struct Plan {
     races: Box<crate::races::Plan>,
     /// Whether its calls concern the job as a whole, or its error handlers.
     concerns_job: bool,
+    /// Whether MPI may give its request the handle of others.
+    may_share_handle: bool,
     /// There if its calls can repeat.
     key: Option<Key>,
     may_be_routine: bool,
@@ -127,6 +129,9 @@ impl Checker {
                 (Signature::new(&procedures()[procedure], form, self.library.constants()), self.sink.settings());
             let makes_window = signature.new_object.is_some_and(|object| object.kind == Kind::Win);
             Box::new(Plan {
+                may_share_handle: signature.semantics.timing == Timing::NonBlocking
+                    && signature.send.is_some()
+                    && signature.receive.is_none(),
                 key: Key::new(&signature),
                 may_be_routine: repeats::may_be_routine(&signature),
                 only_needs_scratch: !signature.transfers.is_empty()
@@ -327,13 +332,18 @@ impl Checker {
     #[inline(never)]
     fn finish(
         &'static self,
-        mut state: Guard<State>,
+        mut state: Guard<'static, State>,
         plan: &'static Plan,
         (call, depth): (&Call, usize),
         errands: Option<&Errands>,
         code: i32,
     ) {
         static NO_OUTCOME: Outcome = Outcome { is_truncated: false, details: Vec::new(), barrier: None };
+        if plan.may_share_handle && code == 0 && state.model.requests.would_be_shared(call) {
+            drop(state);
+            self.give_own_request(call);
+            state = self.state.lock(call.thread);
+        }
         let State { model, checks, recorder, races, reporter, tasks, threads, .. } = &mut *state;
         let thread = threads.get(call.thread);
         thread.running = depth;
@@ -366,6 +376,16 @@ impl Checker {
                 self.after_for_job(call, code);
             }
         }
+    }
+
+    /// Then a wait says which send it is for. Routine sends save the time.
+    #[allow(unsafe_code, reason = "it changes the call")]
+    #[inline(never)]
+    fn give_own_request(&self, call: &Call) -> Option<()> {
+        let (control, (handle, _)) = self.control.filter(|_| call.by_program).zip(call.new_request())?;
+        // SAFETY: the call has made the request, and has not returned yet.
+        call.replace_result(call.signature.new_request?, unsafe { control.own_request(handle) }?);
+        Some(())
     }
 
     #[inline(never)]

@@ -1,7 +1,7 @@
 //! The operations behind each request.
 //!
-//! Libraries give all sends that finish at once the same handle. When that handle is completed we cannot be sure which of
-//! them is meant. None of them had been completed before, so the buffers of all are released.
+//! Libraries give all sends that finish at once the same handle, and routine sends keep it. When that handle is completed we
+//! cannot be sure which of them is meant. None of them had been completed before, so the buffers of all are released.
 
 use super::operations::Operations;
 use super::{Change, Event, MemoryModel, Misuse, Model, OperationId};
@@ -66,6 +66,13 @@ impl Requests {
     pub fn find(&self, handle: Handle, slot: usize, operations: &Operations) -> Option<OperationId> {
         let entry = self.entries.get(&handle)?;
         Some(entry.operations[entry.choose(slot, operations)?])
+    }
+
+    /// Whether the request that the call has made has the handle of others.
+    #[inline]
+    pub fn would_be_shared(&self, call: &Call) -> bool {
+        let entry = call.new_request().and_then(|(handle, _)| self.entries.get(&handle));
+        entry.is_some_and(|entry| entry.was_shared || !entry.operations.is_empty())
     }
 
     /// The entry, unless the handle is null, unknown or has ended.
@@ -207,7 +214,7 @@ impl Model {
         event.is_guessed = entry.is_some_and(|entry| !entry.operations.is_empty());
     }
 
-    /// False if the handle is shared, and the program has moved it from where MPI wrote it.
+    /// False if others have the handle too. The program may have moved them from where MPI wrote them.
     #[inline(always)]
     fn complete(
         &mut self,
@@ -229,7 +236,7 @@ impl Model {
             let earlier = entry.operations.range(..=position).rev().take(MOST_TO_VERIFY_AHEAD);
             earlier.for_each(|&id| operations.release(id, &self.memory, event));
         }
-        let is_sure = entry.operations.len() < 2 || id.is_some_and(|id| operations[id].request == Some((handle, slot)));
+        let is_sure = entry.operations.len() < 2;
         let id = id.filter(|_| ends);
         event.changes.extend(id.filter(|&id| operations[id].is_active()).map(|id| (Change::Completed(status), id)));
         match id {

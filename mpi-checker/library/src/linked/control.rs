@@ -102,6 +102,11 @@ impl Control for Linked {
         self.constants.envelope(&status.0).filter(|_| done != 0)
     }
 
+    unsafe fn own_request(&'static self, send: Handle) -> Option<Handle> {
+        // SAFETY: by this function's contract.
+        unsafe { self.trade_if_complete(send) }
+    }
+
     unsafe fn send_synchronously(&self, form: SendForm, is_large: bool, words: &[usize]) -> i32 {
         let run = |name: &str, words: &[usize]| {
             let procedure = self.procedure(&format!("PMPI_{name}{}", if is_large { "_c" } else { "" }));

@@ -16,6 +16,7 @@ mod control;
 mod datatypes;
 mod handlers;
 mod queries;
+mod requests;
 
 use crate::abi::Family;
 use crate::loader::{self, Module};

@@ -19,10 +19,12 @@ struct Object {
 }
 
 impl<'ctx> Lifter<'_, 'ctx> {
-    /// Describes the arguments of a call of one of MPI's procedures.
+    /// Describes the arguments of a call of one of MPI's procedures, or of one that is given some of the caller's dummies.
     pub(in crate::lift) fn describe_arguments(&mut self, call: Value<'ctx>, name: &str) -> Option<()> {
-        let callee = call.callee().filter(|callee| !callee.is_defined())?;
-        name.strip_prefix('p').unwrap_or(name).strip_prefix("mpi_")?;
+        let callee = call.callee().filter(|callee| callee.as_function().is_some())?;
+        let is_mpi = !callee.is_defined() && name.strip_prefix('p').unwrap_or(name).starts_with("mpi_");
+        let is_runtime = ["_Fortran", "__kmpc_"].iter().any(|start| name.starts_with(start));
+        (is_mpi || !is_runtime && call.arguments().into_iter().any(is_in_dummy)).then_some(())?;
         // The lengths of strings follow the arguments, by value.
         let addresses = call.arguments().into_iter().filter(|it| it.ty().class() == Class::Pointer);
         let describe = |(position, value)| {
@@ -119,6 +121,11 @@ impl<'ctx> Lifter<'_, 'ctx> {
         };
         Some(Object { name, element, ..Object::default() })
     }
+}
+
+fn is_in_dummy(address: Value<'_>) -> bool {
+    let base = |it: &Value<'_>| it.is(Opcode::LLVMGetElementPtr);
+    successors(Some(address), |it| it.operand(0).filter(|_| base(it))).any(Value::is_argument)
 }
 
 fn has_descriptor(variable: Node<'_>) -> bool {

@@ -8,7 +8,7 @@ use crate::calls::{CallSite, Signature};
 use crate::model::{Buffer, Change, Event, Model, Operation, OperationId};
 use index::{Entry, Index};
 use typeart_mpi_shapes::explain::Verb;
-use typeart_mpi_shapes::{Footprint, Overlaps, Shared};
+use typeart_mpi_shapes::{Footprint, Overlaps, Shared, Span};
 use typeart_mpi_table::roles::{Role, Timing};
 use typeart_report::{Check, Finding, Settings};
 
@@ -50,7 +50,8 @@ impl CheckModule for Overlap {
     type Plan = bool;
 
     fn plan(signature: &Signature, _: &Settings) -> Option<bool> {
-        let has_buffers = !signature.transfers.is_empty() && is_compared(signature);
+        let has_buffers =
+            !signature.transfers.is_empty() && (is_compared(signature) || signature.semantics.role == Role::Pack);
         (has_buffers || signature.may_change_operations()).then_some(has_buffers)
     }
 
@@ -102,6 +103,9 @@ fn candidates<'a>(context: &'a Context) -> impl Iterator<Item = Candidate<'a>> {
 impl Overlap {
     #[inline(never)]
     fn compare_call(&mut self, context: &Context) {
+        if context.call.signature.semantics.role == Role::Pack {
+            return self.compare_packing(context);
+        }
         for candidate in candidates(context) {
             if candidate.verb == Verb::Writes
                 && !context.event.is_repeat
@@ -111,6 +115,22 @@ impl Overlap {
             }
             if context.call.signature.semantics.timing != Timing::Persistent {
                 self.compare_with_pending(context, candidate);
+            }
+        }
+    }
+
+    /// Of the packed buffer, only the byte at the position is certainly touched.
+    fn compare_packing(&mut self, context: &Context) {
+        let Context { call, event, .. } = *context;
+        let position = call.signature.argument("position").and_then(|position| call.value(position));
+        let is_packed = |verb| (verb == Verb::Writes) == call.signature.argument("outsize").is_some();
+        let has_data = event.buffers.iter().any(|it| !is_packed(it.verb) && it.footprint.is_some());
+        for candidate in candidates(context).filter(|_| has_data) {
+            let all = candidate.footprint.span();
+            let next = position.filter(|it| (0..all.end - all.start).contains(it)).map(|it| all.start + it);
+            let next = next.map(|start| Footprint::Dense(Span { start, end: start + 1 }));
+            if let Some(footprint) = if is_packed(candidate.verb) { next.as_ref() } else { Some(candidate.footprint) } {
+                self.compare_with_pending(context, Candidate { footprint, ..candidate });
             }
         }
     }
@@ -226,6 +246,20 @@ mod tests {
         call!(rank, MPI_Recv(data + 4, 2, INT, 1, 0, WORLD, 0));
         call!(rank, MPI_Sendrecv(data, 2, INT, 1, 0, data + 4, 2, INT, 1, 0, WORLD, 0));
         rank.expect(["buffer-overlap: `recvbuf` of MPI_Sendrecv overlaps its `sendbuf`"]);
+    }
+
+    #[test]
+    fn a_packed_buffer_is_touched_at_its_position() {
+        let rank = Rank::new();
+        let (packed, data) = (rank.ints(8), rank.ints(4));
+        call!(rank, MPI_Irecv(packed + 16, 4, INT, 1, 0, WORLD, &mut 0i64));
+        call!(rank, MPI_Pack(data, 4, INT, packed, 32, &mut 0i64, WORLD));
+        call!(rank, MPI_Unpack(packed, 32, &mut 16i64, data, 0, INT, WORLD));
+        rank.expect([]);
+        call!(rank, MPI_Unpack(packed, 32, &mut 16i64, data, 4, INT, WORLD));
+        rank.expect(["buffer-overlap: MPI_Unpack reads bytes of `inbuf` that a pending MPI_Irecv uses"]);
+        call!(rank, MPI_Unpack(data, 16, &mut 0i64, packed + 12, 2, INT, WORLD));
+        rank.expect(["buffer-overlap: MPI_Unpack writes bytes of `outbuf`"]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +55,19 @@ pub struct Record<T = Type> {
     pub size: u64,
     /// Members may overlap, as in a union. Bytes that no member covers are padding.
     pub members: Vec<Member<T>>,
+}
+
+impl Member {
+    /// As [`Type::open_end`], if this member came last. The offset counts from the start of its record.
+    pub fn open_end(&self) -> Option<OpenEnd<'_>> {
+        match self.ty.shape() {
+            _ if self.kind == MemberKind::BitField => None,
+            Shape::Array { element, length: length @ (0 | 1) } => {
+                Some(OpenEnd { offset: self.offset, element, flexible: *length == 0 })
+            }
+            _ => self.ty.open_end().map(|end| OpenEnd { offset: end.offset.saturating_add(self.offset), ..end }),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -188,16 +201,19 @@ impl Type {
         (ty, count)
     }
 
-    /// The array of at most one element that ends this record, or the record that is its last member.
+    /// The array of at most one element that ends this record, or the record that is its last member. Where several end a
+    /// union, its elements are raw.
     pub fn open_end(&self) -> Option<OpenEnd<'_>> {
         let Shape::Record(record) = self.shape() else { return None };
-        let last = record.members.last().filter(|member| member.kind != MemberKind::BitField)?;
-        match last.ty.shape() {
-            Shape::Array { element, length: length @ (0 | 1) } => {
-                Some(OpenEnd { offset: last.offset, element, flexible: *length == 0 })
-            }
-            _ => last.ty.open_end().map(|end| OpenEnd { offset: end.offset.saturating_add(last.offset), ..end }),
+        if record.kind != RecordKind::Union {
+            return record.members.last()?.open_end();
         }
+        static RAW: LazyLock<Type> = LazyLock::new(|| Scalar::Raw.into());
+        record.members.iter().filter_map(Member::open_end).reduce(|one, other| OpenEnd {
+            offset: one.offset.min(other.offset),
+            element: &RAW,
+            flexible: one.flexible || other.flexible,
+        })
     }
 
     /// The type as `language` spells it: `struct cell[200]`, `real(8), dimension(3,2)`.

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 use typeart_asr::*;
 
-use crate::inspect::{conversion_operand, held_element, is_pointer, is_raw_pointer, outermost, points_into_variable};
+use crate::inspect::{
+    as_written, conversion_operand, held_element, is_pointer, is_raw_pointer, outermost, points_into_variable,
+};
 
 /// A chain of assignments that runs against the order of the source is followed so far.
 const MAX_ROUNDS: usize = 8;
@@ -132,8 +134,26 @@ impl Provenance {
             return held_element(types, pointer.ty).filter(|it| !is_payload(it)).map_or(Source::Open, Source::Typed);
         }
         match &pointer.kind {
+            // `(void *)(header + 1)` and `(char *)header + sizeof *header` are how programs spell a payload.
+            ExprKind::Convert(Convert { operand, explicit: true, .. })
+                if matches!(as_written(operand).kind, ExprKind::PointerOffset { .. })
+                    && types.pointee(operand.ty).is_some_and(|it| types.record(it).is_some())
+                    && is_one_on(operand) =>
+            {
+                Source::Kept
+            }
             ExprKind::Convert(Convert { operand, .. }) | ExprKind::Reinterpret(operand) => of(operand),
-            ExprKind::PointerOffset { pointer, .. } => of(pointer).moved(),
+            ExprKind::PointerOffset { pointer, index, .. } => match of(pointer) {
+                Source::Typed(header)
+                    if types
+                        .record(header)
+                        .and(types.size_of(header))
+                        .is_some_and(|it| index.integer_value() == Some(it.into())) =>
+                {
+                    Source::Kept
+                }
+                source => source.moved(),
+            },
             ExprKind::AddressOf(place) | ExprKind::Decay(place) => match &outermost(place).kind {
                 PlaceKind::Deref { pointer, .. } => of(pointer).moved(),
                 _ => Source::Declared,

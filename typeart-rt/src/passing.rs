@@ -13,7 +13,7 @@ use typeart_rt_abi::{Origin, TypeKey, View, ViewKind};
 use crate::local::{self, Local};
 use crate::lookup::{self, Answer, Recent};
 use crate::map::{Record, Version};
-use crate::registry::{Described, Step, described, successor, type_info};
+use crate::registry::{self, Described, Step, described, successor, type_info};
 use crate::sys::{SparseTable, Zeroed, arch};
 use crate::views::{Change, Element, end_of};
 use crate::{mappings, thread};
@@ -247,7 +247,11 @@ pub fn find_buffer(address: usize) -> Option<Answer> {
 
 #[inline(always)]
 fn as_buffer((record, described): Answer, address: usize) -> Option<Answer> {
-    if described.keeps_its_type() && !described.has_objects && described.public.language != Language::Fortran as u8 {
+    if described.keeps_its_type()
+        && !described.has_objects
+        && described.public.language != Language::Fortran as u8
+        && described.only_type.is_some_and(|whole| matches!(whole.ty.innermost().0.shape(), Shape::Scalar(_)))
+    {
         return Some((record, described));
     }
     let record = if described.public.origin == Origin::Mapping { mappings::whole(record)? } else { record };
@@ -329,11 +333,17 @@ fn step_for_type(described: &Described, offset: usize, key: TypeKey) -> Option<S
     let covers = |view: &&View| (view.offset..end_of(view)).contains(&offset);
     let agrees = |view: &View| {
         let inside = ((offset - view.offset) % view.element_size) as u64;
-        type_info(view.element).is_some_and(|outer| has_part(&outer.ty, inside, &info.ty))
+        type_info(view.element).is_some_and(|outer| lies_in(&outer.ty, inside, &|part, at| at == 0 && *part == info.ty))
+    };
+    // A member that is an array of bytes may hold anything, as a small vector's does.
+    let is_storage = |view: &View| {
+        let inside = ((offset - view.offset) % view.element_size) as u64;
+        let is_bytes = |part: &Type| matches!(part.shape(), Shape::Array { .. }) && registry::is_bytes(part);
+        type_info(view.element).is_some_and(|outer| lies_in(&outer.ty, inside, &|part, _| is_bytes(part)))
     };
     match views.iter().filter(covers).rfind(|view| view.kind == ViewKind::Constructed) {
         Some(object) if agrees(object) => return None,
-        None if described.keeps_its_type() => return None,
+        None if described.keeps_its_type() && !views.iter().filter(covers).any(is_storage) => return None,
         None if let Some(exact) = views.iter().position(|view| starts_element(view, offset, key)) => {
             // Older types at this place are those of earlier uses, unless the block was made for them.
             let is_first = |index| index == 0 && described.site.element.is_some();
@@ -365,17 +375,17 @@ fn new_view(offset: usize, element: &'static Element) -> Step {
     }
 }
 
-/// Whether an object of the type `part` lies at `offset` in `whole`.
-fn has_part(whole: &Type, offset: u64, part: &Type) -> bool {
-    offset == 0 && whole == part
+/// Whether `accept` agrees to any object that holds the byte at `offset` in `whole`. It is also given the offset in that.
+fn lies_in(whole: &Type, offset: u64, accept: &dyn Fn(&Type, u64) -> bool) -> bool {
+    accept(whole, offset)
         || match whole.shape() {
             Shape::Array { element, .. } => {
-                offset.checked_rem(element.size()).is_some_and(|it| has_part(element, it, part))
+                offset.checked_rem(element.size()).is_some_and(|it| lies_in(element, it, accept))
             }
             Shape::Record(record) => record.members.iter().any(|member| {
                 offset
                     .checked_sub(member.offset)
-                    .is_some_and(|it| it < member.ty.size() && has_part(&member.ty, it, part))
+                    .is_some_and(|it| it < member.ty.size() && lies_in(&member.ty, it, accept))
             }),
             Shape::Scalar(_) | Shape::Vector { .. } => false,
         }

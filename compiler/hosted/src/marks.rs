@@ -18,7 +18,9 @@ pub(crate) enum Mark {
     /// The address is that of a pointer of the type, and a callee gets it without that type.
     Typed,
     /// The address is a raw pointer that is passed to a function. It was a pointer to the type, unless that is `char`.
-    Passed,
+    Passed {
+        explicit: bool,
+    },
     /// So many objects of the type are constructed there. Without a count, the latest [`Role::ELEMENT_COUNT`] gives it.
     Constructed(Option<u64>),
     Destroyed,
@@ -61,7 +63,7 @@ impl Mark {
         let number = call.operand(1)?.integer()?;
         Some(match name {
             "held" => Self::Held,
-            "passed" => Self::Passed,
+            "passed" | "cast" => Self::Passed { explicit: name == "cast" },
             "typed" => Self::Typed,
             "constructed" => Self::Constructed((number != 0).then_some(number.cast_unsigned())),
             "object" => Self::Object,

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use typeart_layout::{Shape, Type};
+use typeart_layout::{Language, Shape, Type};
 
 use crate::pointers::{Claim, Search};
 use crate::stack::Stack;
@@ -99,15 +99,21 @@ fn views_of(claim: &Claim, block: &Range<usize>, question: Question) -> Vec<View
     let Some(element) = claim.element.and_then(|ty| ty.layout.clone()) else { return Vec::new() };
     let (offset, size) = (claim.start - block.start, element.size() as usize);
     let divides = offset.is_multiple_of(size) && block.len().is_multiple_of(size);
-    if !matches!(element.shape(), Shape::Record(_)) {
+    let Shape::Record(record) = element.shape() else {
         return vec![View { offset: offset % size, count: None, element }];
-    }
+    };
     let trailing = element.open_end().filter(|end| end.element.size() > 0);
     // Behind the first struct lie more of them, or a payload that it is the header of.
     let is_array = (claim.trail.owns && offset == 0)
         || claim.trail.is_indexed
         || !question.is_single && question.address - claim.start < size;
     let is_array = is_array && divides && !claim.trail.is_polymorphic && !trailing.is_some_and(|end| end.flexible);
+    // A derived class puts its members into the padding that ends its base.
+    let last_end = record.members.iter().map(|member| (member.offset + member.ty.size()) as usize).max();
+    let is_behind_members = (last_end.unwrap_or(0)..size).contains(&(question.address - claim.start));
+    if claim.trail.language == Language::Cxx && !is_array && trailing.is_none() && is_behind_members {
+        return Vec::new();
+    }
     let trailing = trailing.filter(|_| !claim.trail.owns);
     let trailing =
         trailing.map(|end| View { offset: offset + end.offset as usize, count: None, element: end.element.clone() });

@@ -53,7 +53,7 @@ impl Stack {
     pub fn naming(&self, name: &str, owner: Option<usize>) -> Option<usize> {
         let visible = &self.scopes[..owner.map_or(self.scopes.len(), |owner| owner + 1)];
         visible.iter().enumerate().position(|(level, (_, scope))| match &scope.statement {
-            Some(statement) if Some(level) == owner => statement.names(name),
+            Some(statement) if Some(level) == owner => statement.names_variable(name),
             Some(statement) => statement.names(name) && scope.variables.iter().all(|own| own.name != name),
             None => Some(level) == owner,
         })

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_layout::Language;
 
 use crate::dwarf::Place;
@@ -21,6 +21,8 @@ const MOST_LINES: usize = 20;
 pub struct Statement {
     /// Each name, and whether a subscript follows it.
     names: FxHashMap<String, bool>,
+    /// Those of them that are not only a member's.
+    variables: FxHashSet<String>,
     /// Without blanks.
     text: String,
 }
@@ -28,6 +30,10 @@ pub struct Statement {
 impl Statement {
     pub fn names(&self, name: &str) -> bool {
         self.names.contains_key(name)
+    }
+
+    pub fn names_variable(&self, name: &str) -> bool {
+        self.variables.contains(name)
     }
 
     pub fn indexes(&self, name: &str) -> bool {
@@ -45,12 +51,17 @@ impl Statement {
         arguments.split(is_separator).nth(position)
     }
 
-    /// Whether it has a cast to a pointer to anything but `void` or `char`.
+    /// Whether it has a cast to a pointer to anything but `void` or `char`, or an argument such as `work.as<float>()`.
     pub fn converts(&self) -> bool {
+        let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+        let is_typed_member = |(end, _)| {
+            let method = self.text[..end].rsplit_once('<')?.0.trim_end_matches(is_in_name);
+            let object = method.strip_suffix('.').or(method.strip_suffix("->"))?;
+            Some(object.trim_end_matches(is_in_name).ends_with(['(', ',']))
+        };
         let mut casts = self.text.match_indices("*)").chain(self.text.match_indices("*>("));
-        casts.any(|(end, _)| {
-            !["void", "char"].iter().any(|raw| self.text[..end].trim_end_matches("const").ends_with(raw))
-        })
+        let is_raw = |end| ["void", "char"].iter().any(|raw| self.text[..end].trim_end_matches("const").ends_with(raw));
+        casts.any(|(end, _)| !is_raw(end)) || self.text.match_indices(">(").any(|it| is_typed_member(it) == Some(true))
     }
 
     /// Whether an argument gives a type to a macro or a template, as `AS(int, work)` and `arena.take<int>(n)` do.
@@ -80,17 +91,29 @@ impl Statement {
         let first = line - (0..line).rev().take(MOST_LINES).take_while(goes_on).count();
         let last = line + (line..).take(MOST_LINES).take_while(goes_on).count();
 
-        let mut names = FxHashMap::<String, bool>::default();
+        let (mut names, mut variables) = (FxHashMap::<String, bool>::default(), FxHashSet::default());
         let is_separator = |c: char| !c.is_alphanumeric() && c != '_' && c != '$';
-        for piece in (first..=last).filter_map(code).flat_map(|text| text.split_inclusive(is_separator)) {
-            let name = piece.trim_end_matches(is_separator);
-            let name = if language == Language::Fortran { name.to_lowercase() } else { name.into() };
-            *names.entry(name).or_default() |= piece.ends_with('[');
+        let whole = (first..=last).filter_map(code).collect::<Vec<_>>().join(" ");
+        // Other statements may share the lines.
+        let has_calls = whole.contains('(');
+        for call in whole.split(';').filter(|part| part.contains(['(', ')']) || !has_calls) {
+            let mut start = 0;
+            for piece in call.split_inclusive(is_separator) {
+                let name = piece.trim_end_matches(is_separator);
+                let name = if language == Language::Fortran { name.to_lowercase() } else { name.into() };
+                let is_member =
+                    [".", "->"].iter().any(|it| language != Language::Fortran && call[..start].ends_with(it))
+                        || language == Language::Fortran && call[..start].ends_with('%');
+                variables.extend((!is_member).then(|| name.clone()));
+                *names.entry(name).or_default() |= piece.ends_with('[');
+                start += piece.len();
+            }
         }
         names.remove("");
         let text: String = (first..=last).filter_map(code).flat_map(str::split_whitespace).collect();
         Some(Self {
             names,
+            variables,
             text: if language == Language::Fortran { text.to_lowercase().replace('&', "") } else { text },
         })
     }
@@ -144,9 +167,16 @@ mod tests {
     }
 
     #[test]
+    fn a_member_or_another_statement_names_no_variable() {
+        let statement = Statement::at(&["f(grid.cells, p->n); long later = 1;".to_owned()], 1, Language::Cxx).unwrap();
+        assert_eq!(["grid", "cells", "n", "later"].map(|it| statement.names_variable(it)), [true, false, false, false]);
+    }
+
+    #[test]
     fn only_a_cast_to_a_typed_pointer_converts() {
         let converts = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().converts();
         assert!(converts("f((int *)work);") && converts("f(reinterpret_cast<int *>(p + 1));"));
+        assert!(converts("f(work.as<float>(n));") && !converts("comm.send<float>(values);"));
         assert!(!converts("f((void const *)p, (char *)q, p + (n * 2));"));
     }
 

@@ -16,7 +16,8 @@ const IN_MODULE: &str = "_MOD_";
 /// A variable that lies so far into a symbol.
 struct Part {
     entry: Entry,
-    offset: usize,
+    /// GCC leaves it out for the COMMON blocks of a procedure that it has inlined.
+    offset: Option<usize>,
     language: Language,
 }
 
@@ -32,10 +33,10 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question) -> Opti
     for part in parts_of(symbol, module, stack) {
         let ty = info.types.of(&part.entry, part.language);
         // An array without a length, or a struct whose flexible member was initialised, runs to the symbol's end.
-        let view = match &ty.layout {
-            Some(layout) => View { offset: part.offset, count: Some(1), element: layout.clone() },
+        let view = match ty.layout.clone().zip(part.offset) {
+            Some((element, offset)) => View { offset, count: Some(1), element },
             None => View {
-                offset: part.offset,
+                offset: part.offset.unwrap_or(0),
                 count: None,
                 element: ty.innermost().layout.clone().unwrap_or(typeart_layout::Type::raw(1)),
             },
@@ -108,9 +109,16 @@ fn parts_in(unit: &'static Unit, symbol: Symbol, is_own: bool) -> Vec<Part> {
             _ => return None,
         };
         let entry = unit.entry(variable.offset)?;
-        Some(Part { language: entry.language()?, entry, offset: offset as usize })
+        Some(Part { language: entry.language()?, entry, offset: Some(offset as usize) })
     };
-    unit.statics().iter().filter_map(part).collect()
+    let members = |part: Part| match part.entry.tag() {
+        DW_TAG_common_block => {
+            let unplaced = part.entry.children().into_iter().filter(|member| member.own(DW_AT_location).is_none());
+            unplaced.map(|entry| Part { entry, offset: None, language: part.language }).collect()
+        }
+        _ => vec![part],
+    };
+    unit.statics().iter().filter_map(part).flat_map(members).collect()
 }
 
 /// Adds the static variables that the calls name to a search, or else the others that their units can see.

@@ -163,7 +163,10 @@ impl Types {
                 _ => None,
             };
             let kind = if child.tag() == DW_TAG_inheritance { MemberKind::Base } else { MemberKind::Field };
-            match ty.layout.clone().or_else(flexible) {
+            // Characters with an alignment are storage for other objects.
+            let is_storage = |it: &layout::Type| it.innermost().0.size() == 1 && child.own(DW_AT_alignment).is_some();
+            let own = ty.layout.clone().map(|it| if is_storage(&it) { layout::Type::raw(it.size()) } else { it });
+            match own.or_else(flexible) {
                 Some(ty) => parts.push(layout::Member { name: name.into(), offset, ty, kind }),
                 None => is_complete = false,
             }

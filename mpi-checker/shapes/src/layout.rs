@@ -3,7 +3,7 @@
 use crate::{Element, Fit, Span};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
-use typeart_layout::{Scalar, Shape, Type};
+use typeart_layout::{RecordKind, Scalar, Shape, Type};
 
 /// Its size is known to whatever contains it.
 #[derive(Clone, Debug)]
@@ -80,7 +80,14 @@ impl Converter {
                         layout: self.single(&member.ty),
                     }
                 });
-                let layout = Layout::record(members.collect(), signed(record.size));
+                let mut members: Vec<_> = members.collect();
+                // Another member of a union may only be there to give an open end its room.
+                let ends = record.members.iter().filter(|_| record.kind == RecordKind::Union);
+                for end in ends.filter_map(|member| member.open_end()).filter(|end| end.element.size() > 0) {
+                    let (origin, layout) = (signed(end.offset), self.array(end.element));
+                    members.push(Member { span: Span { start: origin, end: signed(record.size) }, origin, layout });
+                }
+                let layout = Layout::record(members, signed(record.size));
                 self.0.insert(ty.clone(), layout.clone());
                 layout
             }

@@ -21,7 +21,7 @@ use self::allocators::{Allocation, Allocators, Delivery, Region, Release, Signat
 pub(crate) use self::counts::whole_elements;
 use self::indirect::{Candidates, is_callee};
 use crate::edit::{Editor, only_if, track};
-use crate::holds::headers::{Headers, is_sized_as_header};
+use crate::holds::headers::Headers;
 use crate::inspect::{held_element, is_inert, is_sealed, source_conversion, unconverted, unconverted_mut};
 use crate::manager::Context;
 use crate::{Error, Statistics};
@@ -89,7 +89,7 @@ impl Rewriter for TrackHeap<'_> {
             .filter(|_| self.allocators.is_new_block(unconverted(types, expr)));
         let whole = element.map(|element| whole_elements(self.editor.types, expr, element));
         let types = &*self.editor.types;
-        let is_sized_so = element.is_some_and(|element| is_sized_as_header(types, expr, element));
+        let is_sized_so = element.is_some_and(|element| self.headers.is_sized_as_one(types, expr, element));
         let expr = if element.is_some() { unconverted_mut(types, expr) } else { expr };
         let known = self.allocators.called_by(expr);
         // Look at the arguments before anything in them is rewritten.
@@ -118,7 +118,8 @@ impl TrackHeap<'_> {
                 slot.and_then(|pointer| held_element(types, pointer))
             }
         };
-        let is_header = |element| self.headers.may_be(types, element) || is_sized_as_header(types, expr, element);
+        let is_header =
+            |element| self.headers.may_be(types, element) || self.headers.is_sized_as_one(types, expr, element);
         (element, element.is_some_and(is_header))
     }
 

@@ -13,8 +13,10 @@ use crate::edit::Editor;
 use crate::inspect::{as_written, conversion_operand, is_pointer, is_raw_pointer, unconverted, variable_of};
 
 /// What a function's pointers say about headers.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Headers {
+    /// The variables that are given a sum, each with a constant term of it.
+    sums: FxHashSet<(SymbolId, i128)>,
     /// The function hands out raw storage from the inside of a block, and does not call the target API.
     carves: bool,
 }
@@ -26,17 +28,30 @@ impl Headers {
         let may_be_slot = |ty: &TypeId| {
             is_raw_pointer(types, *ty) || types.pointee(*ty).is_some_and(|slot| is_raw_pointer(types, slot))
         };
-        if !is_raw_pointer(types, signature.result) && !signature.parameters.iter().any(may_be_slot) {
-            return Self::default();
-        }
-        let mut scan = Scan { types, api, interior: FxHashSet::default(), hands_out: false, calls_api: false };
+        let can_hand_out = is_raw_pointer(types, signature.result) || signature.parameters.iter().any(may_be_slot);
+        let (interior, sums) = Default::default();
+        let mut scan = Scan { types, api, interior, sums, hands_out: false, calls_api: false };
         scan.body(&function.body);
-        Self { carves: scan.hands_out && !scan.calls_api }
+        Self { sums: scan.sums, carves: can_hand_out && scan.hands_out && !scan.calls_api }
     }
 
     /// Whether a pointer to `element` in this function is taken for one to a header.
-    pub fn may_be(self, types: &TypeTable, element: TypeId) -> bool {
+    pub fn may_be(&self, types: &TypeTable, element: TypeId) -> bool {
         self.carves && is_bookkeeping(types, element)
+    }
+
+    /// Whether `block` comes from a call with a size that reads `sizeof(struct header) + payload`.
+    pub fn is_sized_as_one(&self, types: &TypeTable, block: &Expr, element: TypeId) -> bool {
+        let ExprKind::Call(call) = &unconverted(types, block).kind else { return false };
+        let Some(bytes) = types.record(element).and(types.size_of(element)).map(i128::from) else { return false };
+        // LLVM IR does not show that, so the hosted route's mark says it.
+        let is_marked = types.pointee(block.ty).is_some_and(|it| types[it] == Type::Array { element, length: Some(0) });
+        let is_sum = |size: &Expr| match &without_conversions(size).kind {
+            ExprKind::Load(place) => variable_of(place).is_some_and(|it| self.sums.contains(&(it, bytes))),
+            _ => constant_terms(size).contains(&bytes),
+        };
+        let is_closed = || Layouts::new(types).get(element).is_some_and(|layout| layout.open_end().is_none());
+        (is_marked || call.arguments.iter().any(is_sum)) && is_closed()
     }
 }
 
@@ -45,18 +60,11 @@ pub fn is_bookkeeping(types: &TypeTable, ty: TypeId) -> bool {
     matches!(types[ty], Type::Record(_) | Type::Integer(_) | Type::Pointer(_))
 }
 
-/// Whether `block` comes from a call with a size that reads `sizeof(struct header) + payload`.
-pub fn is_sized_as_header(types: &TypeTable, block: &Expr, element: TypeId) -> bool {
-    let ExprKind::Call(call) = &unconverted(types, block).kind else { return false };
-    // LLVM IR does not show that, so the hosted route's mark says it.
-    let is_marked = types.pointee(block.ty).is_some_and(|it| types[it] == Type::Array { element, length: Some(0) });
-    let is_one = |term: &Expr| term.integer_value() == types.size_of(element).map(i128::from);
-    let is_sum = |size: &Expr| match &without_conversions(size).kind {
-        ExprKind::IntegerOp { operator: IntegerOperator::Add, left, right, .. } => is_one(left) || is_one(right),
-        _ => false,
+fn constant_terms(sum: &Expr) -> Vec<i128> {
+    let ExprKind::IntegerOp { operator: IntegerOperator::Add, left, right, .. } = &without_conversions(sum).kind else {
+        return Vec::new();
     };
-    let is_closed = || Layouts::new(types).get(element).is_some_and(|layout| layout.open_end().is_none());
-    types.record(element).is_some() && (is_marked || call.arguments.iter().any(is_sum)) && is_closed()
+    [left, right].into_iter().flat_map(|term| term.integer_value().into_iter().chain(constant_terms(term))).collect()
 }
 
 fn without_conversions(mut expr: &Expr) -> &Expr {
@@ -77,6 +85,7 @@ struct Scan<'a> {
     api: &'a TargetApi,
     /// The variables that have been given an interior pointer so far.
     interior: FxHashSet<SymbolId>,
+    sums: FxHashSet<(SymbolId, i128)>,
     hands_out: bool,
     calls_api: bool,
 }
@@ -98,7 +107,12 @@ impl Scan<'_> {
         }
     }
 
+    fn note_sum(&mut self, variable: SymbolId, value: &Expr) {
+        self.sums.extend(constant_terms(value).into_iter().map(|term| (variable, term)));
+    }
+
     fn note_store(&mut self, target: &Place, value: &Expr) {
+        variable_of(target).into_iter().for_each(|variable| self.note_sum(variable, value));
         match &target.kind {
             _ if !self.is_interior(value) => {}
             PlaceKind::Variable(variable) => _ = self.interior.insert(*variable),
@@ -115,10 +129,9 @@ impl<'a> Visitor<'a> for Scan<'_> {
     fn stmt(&mut self, stmt: &'a Stmt) {
         stmt.walk(self);
         match &stmt.kind {
-            StmtKind::Declare { variable, value: Some(Initialiser::Value(value)), length: _ }
-                if self.is_interior(value) =>
-            {
-                self.interior.insert(*variable);
+            StmtKind::Declare { variable, value: Some(Initialiser::Value(value)), length: _ } => {
+                self.note_sum(*variable, value);
+                self.interior.extend(self.is_interior(value).then_some(*variable));
             }
             StmtKind::Return { value: Some(value) } => {
                 // A lifted function returns `void *` whatever its source says.

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 use typeart_asr::*;
 
 use self::comparators::comparators;
-use self::headers::{Headers, is_bookkeeping, is_sized_as_header, steps_back};
+use self::headers::{Headers, is_bookkeeping, steps_back};
 use self::invariant::SimpleLoop;
 pub(crate) use self::retyping::stored_through;
 use self::retyping::{converted_to, copied_as, punned_as};
@@ -143,7 +143,7 @@ impl InsertHolds<'_> {
         let is_needed = self.is_needed(expr, element);
         let hinted = whole_elements(self.editor.types, expr, element);
         let types = &*self.editor.types;
-        let is_sized_so = is_sized_as_header(types, expr, element);
+        let is_sized_so = self.headers.is_sized_as_one(types, expr, element);
         let origin = unconverted_mut(types, expr);
         let is_header =
             is_sized_so || self.headers.may_be(types, element) || steps_back(origin) && is_bookkeeping(types, element);

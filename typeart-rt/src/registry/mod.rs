@@ -14,7 +14,7 @@ pub use callers::{recent_site_of_caller, site_of_caller};
 pub use components::site_of_component;
 pub use descriptions::{Described, Step, described, is_heap, successor};
 pub use sites::Site;
-pub use types::{Folded, TypeInfo, type_info};
+pub use types::{Folded, TypeInfo, is_bytes, type_info};
 pub use units::{Slot, loaded_units};
 
 use crate::sys::{ForkLock, SpinLock, allocator};

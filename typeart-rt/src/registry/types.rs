@@ -95,7 +95,7 @@ impl Types {
     }
 }
 
-fn is_bytes(ty: &Type) -> bool {
+pub fn is_bytes(ty: &Type) -> bool {
     matches!(
         ty.innermost().0.shape(),
         Shape::Scalar(Scalar::Char(1) | Scalar::Signed(1) | Scalar::Unsigned(1) | Scalar::Raw)

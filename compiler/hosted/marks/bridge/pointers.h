@@ -88,7 +88,7 @@ public:
       QualType type = origin->getType();
       QualType pointee = isRawPointer(type) ? context.CharTy : objectType(type->getPointeeType());
       if (!pointee.isNull())
-        call->setArg(index, marks.pointer("passed", argument, pointee));
+        call->setArg(index, marks.pointer(isa<ExplicitCastExpr>(argument->IgnoreParenImpCasts()) ? "cast" : "passed", argument, pointee));
     }
   }
 
@@ -213,9 +213,16 @@ private:
   bool isSizedAsHeader(const Expr *operand, QualType element) const {
     auto *call = dyn_cast<CallExpr>(operand->IgnoreParenCasts());
     return call && element->isRecordType() && llvm::any_of(call->arguments(), [&](const Expr *size) {
-             auto *sum = dyn_cast<BinaryOperator>(size->IgnoreParenCasts());
-             return sum && sum->getOpcode() == BO_Add && (isSizeOf(sum->getLHS(), element) || isSizeOf(sum->getRHS(), element));
+             auto *name = dyn_cast<DeclRefExpr>(size->IgnoreParenCasts());
+             auto *variable = name ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
+             return hasTerm(variable && variable->isLocalVarDecl() && variable->hasInit() ? variable->getInit() : size, element);
            });
+  }
+
+  bool hasTerm(const Expr *size, QualType element) const {
+    auto *sum = dyn_cast<BinaryOperator>(size->IgnoreParenCasts());
+    auto isOrHasIt = [&](const Expr *term) { return isSizeOf(term, element) || hasTerm(term, element); };
+    return sum && sum->getOpcode() == BO_Add && (isOrHasIt(sum->getLHS()) || isOrHasIt(sum->getRHS()));
   }
 
   bool endsInOneElement(QualType type) const {

@@ -120,7 +120,7 @@ impl<'ctx> Lifter<'_, 'ctx> {
                 let address = self.operand(marked);
                 self.held_as(address, element)
             }
-            (Mark::Passed, Some(element)) => self.raw_argument(marked, element),
+            (Mark::Passed { explicit }, Some(element)) => self.raw_argument(marked, element, explicit),
             (Mark::Typed, Some(stored)) => self.result_slot(marked, stored),
             (Mark::Constructed(count), Some(element)) => {
                 self.constructed(marked, count, element, element);
@@ -146,13 +146,13 @@ impl<'ctx> Lifter<'_, 'ctx> {
         }
     }
 
-    fn raw_argument(&mut self, argument: Value<'ctx>, element: TypeId) -> Expr {
+    fn raw_argument(&mut self, argument: Value<'ctx>, element: TypeId, explicit: bool) -> Expr {
         let mut argument = self.operand(argument);
         if self.unit.types.integer(element).is_none_or(|integer| integer.bits != 8) {
             let pointer = self.unit.types.pointer_to(element);
             argument = self.fit(argument, pointer);
         }
-        self.convert(argument, self.value_types.address, false)
+        self.convert(argument, self.value_types.address, explicit)
     }
 
     /// `(void *)&pointer`

@@ -113,6 +113,7 @@ impl Arguments {
                 let highest = context.model.lifecycle.start.map_or(i64::MAX, |start| start.world.highest_tag);
                 if (0..=highest).contains(&value)
                     && !self.knows_highest_tag
+                    && !context.model.has_unseen_queries
                     && self.noted.insert(context.event.site.stack.site())
                 {
                     note_high_tag(context, argument, value);

@@ -79,8 +79,8 @@ fn sent<'a>(plan: &Plan, context: &'a Context) -> impl Iterator<Item = &'a Buffe
     let (call, signature) = (context.call, context.call.signature);
     let is_in_place =
         |buffer: Option<Argument>| buffer.is_some_and(|it| call.address(it) as i64 == context.model.constants.in_place);
-    let is_replaced =
-        signature.send.is_some() && signature.transfers.iter().all(|it| it.buffer == signature.arguments[0]);
+    let is_replaced = signature.send.is_some_and(|it| call.integer(it.peer) != context.model.constants.proc_null)
+        && signature.transfers.iter().all(|it| it.buffer == signature.arguments[0]);
     let (is_whole, is_in_place) = (
         signature.semantics.role != Role::Partitioned && !is_in_place(plan.received),
         is_in_place(plan.reduced) || is_replaced,

@@ -3,6 +3,7 @@
 
 use super::{Checker, Errands, State};
 use crate::host::lock::Guard;
+use crate::model::Model;
 use std::sync::atomic::Ordering::Relaxed;
 use typeart_mpi_library::{Control, Handle};
 use typeart_mpi_protocol::Packet;
@@ -53,6 +54,9 @@ impl Checker {
     /// what they show.
     #[inline(never)]
     pub(super) fn send_batches(&self, mut state: Guard<State>, thread: u32, round: bool, depth: usize) {
+        // A round lets MPI make progress. If that happens between two `MPI_Comm_idup` on some ranks alone, Open MPI hangs.
+        let State { model: Model { requests, operations, .. }, .. } = &mut *state;
+        let round = round && (depth > 0 || !requests.is_making_communicator(operations));
         let transport = self.connection().and_then(|connection| connection.transport.try_lock().ok());
         let (Some(mut transport), Some(control), Some(recorder)) = (transport, self.control, &mut state.recorder)
         else {

@@ -411,6 +411,7 @@ impl Checker {
             plan.signature.changed.iter().map(|it| it.kind).chain(plan.signature.new_request.map(|_| Kind::Request));
         let mut state = self.state.lock(thread);
         kinds.for_each(|kind| state.model.objects.doubt(kind));
+        state.model.has_unseen_queries |= plan.signature.flag.and(plan.signature.argument("attribute_val")).is_some();
     }
 
     #[cfg(test)]

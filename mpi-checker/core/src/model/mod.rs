@@ -54,6 +54,8 @@ pub struct Model {
     pub streams: streams::Streams<GpuAccess>,
     /// Grows whenever the same arguments may have come to mean something else.
     pub version: u64,
+    /// Whether a Fortran binding has read an attribute without the C procedure.
+    pub has_unseen_queries: bool,
     /// How many collectives and receives there have been, by which this rank may have heard from others.
     contacts: u64,
     /// How many datatypes have been made.
@@ -89,6 +91,7 @@ impl Model {
             attached: Default::default(),
             streams: Default::default(),
             version: 0,
+            has_unseen_queries: false,
             contacts: 0,
             datatypes: 0,
         }

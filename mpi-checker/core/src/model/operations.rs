@@ -53,6 +53,8 @@ pub struct Operation {
     pub request: Option<(Handle, usize)>,
     /// The call that started its persistent request, while that is active.
     pub started: Option<CallSite>,
+    /// Whether the program has learnt that it is complete, and has not ended its request yet.
+    pub(super) is_known_complete: bool,
     /// The window and target of a one-sided operation.
     pub access: Option<(Handle, i64)>,
     /// Whether a window or a file refers to it.
@@ -226,7 +228,8 @@ impl Operations {
     fn grow(&mut self, site: CallSite) -> Option<OperationId> {
         self.has_overflowed |= self.all.len() == MOST_OPERATIONS;
         (self.all.len() < MOST_OPERATIONS).then_some(())?;
-        let (by_program, uses, holds_buffers, request, started, access, is_listed) = Default::default();
+        let (by_program, uses, holds_buffers, request, started, is_known_complete, access, is_listed) =
+            Default::default();
         self.all.push(Operation {
             site,
             by_program,
@@ -234,6 +237,7 @@ impl Operations {
             holds_buffers,
             request,
             started,
+            is_known_complete,
             access,
             is_listed,
             is_vacant: true,
@@ -245,7 +249,7 @@ impl Operations {
     pub(super) fn remove_if_over(&mut self, id: OperationId) {
         let operation = &mut self[id];
         if !(operation.holds_buffers || operation.request.is_some() || operation.is_listed || operation.is_vacant) {
-            (operation.is_vacant, operation.started) = (true, None);
+            (operation.is_vacant, operation.started, operation.is_known_complete) = (true, None, false);
             self.vacant.push(id);
         }
     }

@@ -31,6 +31,8 @@ struct Entry {
 #[derive(Default)]
 pub struct Requests {
     entries: FxHashMap<Handle, Entry>,
+    /// Of the calls that make a communicator and do not wait for it, with some that have ended.
+    constructors: Vec<Handle>,
     /// With this many entries, those that have ended are forgotten.
     limit: usize,
 }
@@ -75,6 +77,12 @@ impl Requests {
         entry.is_some_and(|entry| entry.was_shared || !entry.operations.is_empty())
     }
 
+    pub fn is_making_communicator(&mut self, operations: &Operations) -> bool {
+        let makes_one = |&id: &OperationId| operations[id].site.signature.new_object.is_some();
+        self.constructors.retain(|it| self.entries.get(it).is_some_and(|entry| entry.operations.iter().any(makes_one)));
+        !self.constructors.is_empty()
+    }
+
     /// The entry, unless the handle is null, unknown or has ended.
     #[inline]
     fn open(&mut self, handle: Handle, misuses: &mut Vec<Misuse>, by_program: bool) -> Option<&mut Entry> {
@@ -100,6 +108,9 @@ impl Model {
         let (handle, slot) = call.new_request().filter(|&(handle, _)| handle != self.constants.request_null)?;
         if self.requests.entries.len() >= self.requests.limit {
             self.requests.forget_ended();
+        }
+        if call.signature.new_object.is_some() {
+            self.requests.constructors.push(handle);
         }
         let (entry, operations) = (self.requests.entries.entry(handle).or_default(), &mut self.operations);
         let is_persistent = call.signature.semantics.timing == Timing::Persistent;
@@ -230,16 +241,17 @@ impl Model {
         };
         let operations = &mut self.operations;
         let position = entry.choose(slot, operations);
-        // Another thread may have been given the handle again meanwhile, so later operations keep their buffers.
-        let id = position.map(|position| entry.operations[position]);
-        if let Some(position) = position.filter(|_| id.is_some_and(|id| operations[id].holds_buffers)) {
-            let earlier = entry.operations.range(..=position).rev().take(MOST_TO_VERIFY_AHEAD);
-            earlier.for_each(|&id| operations.release(id, &self.memory, event));
+        let (id, mut holding) = (position.map(|position| entry.operations[position]), entry.operations.iter().rev());
+        while let Some(&id) = holding.next().filter(|&&id| operations[id].holds_buffers) {
+            operations.release(id, &self.memory, event);
         }
         let is_sure = entry.operations.len() < 2;
-        let id = id.filter(|_| ends);
-        event.changes.extend(id.filter(|&id| operations[id].is_active()).map(|id| (Change::Completed(status), id)));
-        match id {
+        if let Some(id) = id.filter(|&id| operations[id].is_active())
+            && !std::mem::replace(&mut operations[id].is_known_complete, !ends)
+        {
+            event.changes.push((Change::Completed(status), id));
+        }
+        match id.filter(|_| ends) {
             Some(id) if operations[id].is_persistent() => operations[id].started = None,
             _ if ends => entry.end(position, event.site, operations),
             _ => {}

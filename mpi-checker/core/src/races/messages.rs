@@ -205,7 +205,7 @@ impl Messages {
         }
     }
 
-    pub fn after(&mut self, context @ CallContext { call, event, model, .. }: CallContext, tracer: &mut Tracer) {
+    pub fn after(&mut self, context @ CallContext { call, event, .. }: CallContext, tracer: &mut Tracer) {
         let (signature, mut own) = (call.signature, self.running.remove(&call.thread));
         if own.is_none() && signature.semantics.collective.is_some() && signature.semantics.runs_callbacks {
             own = Some(Awaited::Anybody);
@@ -225,10 +225,6 @@ impl Messages {
                     let status = if let Change::Completed(status) = change { status } else { None };
                     let awaited = id.entry(&mut self.operations).awaited.take();
                     awaited.into_iter().for_each(|awaited| self.finish(awaited, status, context, tracer));
-                }
-                // The program has looked at a request without completing it.
-                Change::Released if model.operations[id].is_active() && model.operations[id].writes() => {
-                    own = Some(Awaited::Anybody)
                 }
                 _ => {}
             }

@@ -145,7 +145,6 @@ impl Windows {
         }
         for &(change, id) in &event.changes {
             let (operation, is_completed) = (&model.operations[id], matches!(change, Change::Completed(_)));
-            // MPI may have been asked about the request without completing it.
             if operation.access.is_some() && (is_completed || change == Change::Released) {
                 tracer.step(Step::CompleteRequest(id.index() as u32));
                 tracer.step(Step::Fetched);

@@ -151,6 +151,13 @@ impl Recorder {
         }
     }
 
+    /// Ranks that share memory can take turns without a call, which may leave a wildcard no choice.
+    fn allow_for_shared_memory(&mut self, context: CallContext) {
+        if pattern(context).is_some_and(|pattern| pattern.source.is_none()) && context.model.windows.has_shared() {
+            self.trace.opaque();
+        }
+    }
+
     /// A message that a matching probe has set aside gets its receive.
     #[inline(never)]
     fn take_message(&mut self, transfer: &Transfer, context: CallContext, message: Argument) -> Option<Pending> {
@@ -174,6 +181,7 @@ impl Recorder {
         let is_named =
             || context.event.communicator.as_ref().is_some_and(|communicator| communicator.context.is_some());
         wishes.synchronous_send = transfer.strict.filter(|_| call.by_program && is_named());
+        self.allow_for_shared_memory(context);
         match call.signature.message {
             _ if timing == Timing::Persistent => return,
             Some(message) => recording.own = self.take_message(transfer, context, message),
@@ -196,6 +204,7 @@ impl Recorder {
 
     #[inline(never)]
     pub(super) fn begin_probe(&mut self, context: CallContext, recording: &mut Recording, wishes: &mut Wishes) {
+        self.allow_for_shared_memory(context);
         let pattern = pattern(context);
         wishes.statuses = pattern.is_some_and(Pattern::has_wildcard);
         if let Some(pattern) = pattern.filter(|_| context.call.signature.flag.is_none()) {

@@ -20,7 +20,7 @@ impl Pending {
     pub fn is_plain(&self) -> bool {
         self.barrier.is_none()
             && !self.is_doubtful
-            && self.receive.is_none_or(|it| !it.wants_status && !it.is_cancelled)
+            && self.receive.is_none_or(|it| !it.wants_status && !it.is_cancelled && it.first_partner.is_none())
     }
 }
 
@@ -89,7 +89,7 @@ impl Recorder {
         let Receiving { number, first_partner, wants_status, is_cancelled } = receive;
         let has_failed = !context.event.has_succeeded && status.is_some();
         let Some((position, recording, outcome)) = status.filter(|_| wants_status) else {
-            return match is_cancelled {
+            return match is_cancelled || first_partner.is_some() && status.is_some() {
                 true => self.abandon_receive(number),
                 false => self.log.complete(number, Arrival { has_failed, ..Arrival::default() }),
             };
@@ -197,7 +197,7 @@ impl Recorder {
         recording: &mut Recording,
         wishes: &mut Wishes,
     ) {
-        if let RequestAction::Wait | RequestAction::Test = action {
+        if let RequestAction::Wait | RequestAction::Test | RequestAction::Peek = action {
             recording.waits = if action == RequestAction::Wait { Waits::Requests } else { Waits::No };
             wishes.statuses = self.wanting_status > 0 || self.is_threaded;
             wishes.details = self.cancelled_receives > 0 || self.is_threaded;
@@ -247,7 +247,7 @@ impl Recorder {
         let mut is_curious = false;
         // `MPI_Testsome` has no flag to say that it has found nothing.
         if context.event.changes.is_empty()
-            && context.call.signature.semantics.role == Role::Request(RequestAction::Test)
+            && matches!(context.call.signature.semantics.role, Role::Request(RequestAction::Test | RequestAction::Peek))
         {
             return self.note_poll(context);
         }

@@ -39,7 +39,7 @@ struct Index {
     statics: Vec<Static>,
 }
 
-/// A variable with a fixed address, or the declaration of one.
+/// A variable with a fixed address, the declaration of one, or a COMMON block.
 pub struct Static {
     pub offset: UnitOffset,
     pub name: &'static str,
@@ -196,6 +196,9 @@ impl Unit {
                     if address.is_some() || variable.own(DW_AT_declaration).is_some() {
                         index.statics.push(Static { offset, name: variable.name(), address });
                     }
+                }
+                DW_TAG_common_block => {
+                    index.statics.push(Static { offset, name: self.entry(offset)?.name(), address: None })
                 }
                 _ => {}
             }

@@ -40,9 +40,12 @@ fn declaration(parameter: &Parameter, binding: Binding, form: Form) -> String {
     let modern = binding != Binding::F90;
     let (base, is_array, ignored) = match parameter.kind {
         Kind::BasePointer | Kind::BufferPointer if modern => ("type(c_ptr)".into(), false, ""),
-        Kind::Buffer | Kind::BasePointer | Kind::BufferPointer => ("integer".into(), true, "tkr"),
+        // An array would refuse an element of an assumed-shape one, and Flang gives an integer a `c_ptr`'s value.
+        // Sections are made contiguous all the same.
+        Kind::Buffer | Kind::BasePointer | Kind::BufferPointer => ("real".into(), false, "tkr"),
+        Kind::State(_) if !modern => ("real".into(), false, "tkr"),
         Kind::Integer(integer) => (integer_type(integer.width(form)).into(), false, ""),
-        Kind::State(width) => (integer_type(width).into(), false, if modern { "" } else { "tkr" }),
+        Kind::State(width) => (integer_type(width).into(), false, ""),
         Kind::Logical => ("logical".into(), false, ""),
         Kind::String(_) => ("character(*)".into(), false, ""),
         Kind::Handle(handle) if modern => (format!("type({})", handle.type_name()), false, ""),
@@ -51,7 +54,7 @@ fn declaration(parameter: &Parameter, binding: Binding, form: Form) -> String {
         Kind::Status | Kind::F90Status | Kind::F08Status => ("integer".into(), true, ""),
         Kind::Callback(_) => return format!("external :: {}", parameter.name),
     };
-    let is_array = is_array || !parameter.extents.is_empty();
+    let is_array = is_array || !parameter.extents.is_empty() && ignored.is_empty();
     let ignored =
         if ignored.is_empty() && is_array && !matches!(parameter.kind, Kind::String(_)) { "r" } else { ignored };
     let intent = if parameter.intent == Intent::In && !parameter.without_intent { ", intent(in)" } else { "" };

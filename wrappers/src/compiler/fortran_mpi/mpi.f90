@@ -7,7 +7,7 @@ module typeart_mpi_base
   include 'typeart_mpi_sizeof.h'
   interface MPI_F_sync_reg
     subroutine typeart_mpi_f_sync_reg(buf)
-      integer :: buf(*)
+      real :: buf
       !dir$ ignore_tkr (tkr) buf
     end subroutine
   end interface

@@ -71,6 +71,10 @@ impl Extents {
 }
 
 impl Windows {
+    pub fn has_shared(&self) -> bool {
+        self.0.values().any(|window| window.made.signature.semantics.shares_memory)
+    }
+
     pub fn get(&self, window: Handle) -> Option<&Window> {
         self.0.get(&window)
     }

@@ -184,6 +184,11 @@ impl CheckArguments<'_, '_> {
         let given = actual.name.as_ref().map_or("the value".into(), |name| format!("`{name}`"));
         let verb = if parameter.intent == Intent::In { "reads" } else { "writes" };
         let is_array = parameter.is_array;
+        if matches!(actual.name.as_deref(), Some("mpi_status_ignore" | "mpi_statuses_ignore"))
+            && parameter.kind == Kind::Status
+        {
+            return None;
+        }
 
         if parameter.kind == Kind::Status
             && let Some(room) = actual.room.filter(|&room| room < self.status_bytes)
@@ -191,6 +196,9 @@ impl CheckArguments<'_, '_> {
             let at_run_time = match actual {
                 _ if is_array => Verdict::LeftToChecker,
                 // Old programs declare a dummy array with one element, whatever its length.
+                Actual { is_dummy: true, is_array: true, address, .. } if room == INTEGER_BYTES => {
+                    Verdict::Unknown(address.clone())
+                }
                 Actual { is_dummy: true, address, .. } => Verdict::ByAllocation(address.clone()),
                 _ => Verdict::Error,
             };

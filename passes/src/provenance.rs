@@ -250,7 +250,11 @@ fn is_variable_address(address: &Expr) -> bool {
 ///
 /// With the standard allocator, both libstdc++ and libc++ begin a vector with the start and the end of its elements.
 fn accessor(call: &Call, tables: Tables) -> Option<bool> {
-    let name = tables.symbols[call.direct_callee()?].link_name().strip_prefix("_ZN")?;
+    let name = tables.symbols[call.direct_callee()?].link_name();
+    if name.starts_with("_ZSt4dataISt6vectorI") && name.contains("SaI") {
+        return Some(true);
+    }
+    let name = name.strip_prefix("_ZN")?;
     let name = name.strip_prefix('K').unwrap_or(name);
     let gnu = name.strip_prefix("St6vectorI").filter(|rest| rest.contains("SaI"));
     let rest = gnu.or_else(|| name.strip_prefix("St3__16vectorI").filter(|rest| rest.contains("NS_9allocatorI")))?;

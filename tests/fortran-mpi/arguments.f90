@@ -37,7 +37,6 @@ subroutine declared_short(status)
   use mpi
   integer :: status(1), request
   request = MPI_REQUEST_NULL
-  ! COMPILE: [[@LINE+1]]:3: warning: MPI_Wait writes MPI_STATUS_SIZE integers as `status`, but `status` has room for 1
   call MPI_Wait(request, status, ierr)
 end subroutine
 
@@ -45,7 +44,7 @@ subroutine scalar_dummy(status)
   use mpi
   integer :: status
   logical :: flag
-  ! COMPILE-NEXT: [[@LINE+2]]:3: warning: {{.*}}; declare it as `integer, dimension(MPI_STATUS_SIZE)`
+  ! COMPILE: [[@LINE+2]]:3: warning: {{.*}}; declare it as `integer, dimension(MPI_STATUS_SIZE)`
   ! FOUND: error argument-type [[@LINE+1]]
   call MPI_Iprobe(0, 0, MPI_COMM_WORLD, flag, status, ierr)
 end subroutine

@@ -224,7 +224,7 @@ pub fn is_plain((record, described): Answer) -> bool {
         let offset = entry.words[0].load(Relaxed).wrapping_sub(record.base);
         offset >= record.bytes.max(1)
             || match (described.views(), entry.note()) {
-                ([only], Note::Pointer(_, Pointer::To(key))) => starts_element(only, offset, key),
+                ([only], Note::Pointer(_, Pointer::To(key) | Pointer::Dummy(key))) => starts_element(only, offset, key),
                 (views, note) => {
                     views.is_empty() && matches!(note, Note::Pointer(_, Pointer::Kept | Pointer::Returned))
                 }

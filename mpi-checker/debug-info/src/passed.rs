@@ -28,7 +28,12 @@ pub fn without_value(search: &mut Search, question: Question) -> Vec<Option<&'st
         let address = variable.location.and_then(|location| search.stack.address_of(&variable.entry, location, frame));
         let value = address.and_then(|address| search.stack.memory.word(address));
         let element = match &ty.shape {
-            Shape::Array { .. } if address.is_none() && variable.is_parameter() => Some(ty),
+            // In Fortran that may also be a Cray pointer's pointee.
+            Shape::Array { .. }
+                if address.is_none() && (variable.is_parameter() || scope.language == Language::Fortran) =>
+            {
+                Some(ty)
+            }
             Shape::Descriptor { element, .. } if value.is_none() => Some(search.types.get(element, scope.language)),
             Shape::Pointer(target) if value.is_none() => target.as_ref().map(|it| search.types.get(it, scope.language)),
             // It may be a container.

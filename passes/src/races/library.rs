@@ -120,6 +120,8 @@ fn of_fortran(name: &str) -> &'static [Effect] {
         | "Cshift"
         | "CshiftVector"
         | "Trim" => &[Descriptor(1, READS)],
+        "SumDim" | "ProductDim" | "MaxvalDim" | "MinvalDim" => &[Unmasked(1, 5)],
+        "MaxlocDim" | "MinlocDim" => &[Unmasked(1, 6)],
         "ioInputDescriptor" => &[Descriptor(1, WRITES)],
         _ if name.starts_with("DotProduct") => &[Descriptor(0, READS), Descriptor(1, READS)],
         "RandomNumber" => &[Descriptor(0, WRITES)],

@@ -21,6 +21,7 @@ int main(int argc, char **argv) {
   double *start = values.data();
   values.resize(4);
   fill(values.data(), 5);
+  MPI_Bcast(std::data(values), 5, MPI_DOUBLE, 0, MPI_COMM_SELF); // expect: buffer-overflow
   MPI_Bcast(start, 5, MPI_DOUBLE, 0, MPI_COMM_SELF); // expect: buffer-overflow
   values.resize(8);
   MPI_Bcast(start, 8, MPI_DOUBLE, 0, MPI_COMM_SELF);

@@ -47,7 +47,7 @@ pub struct Actual {
     pub element: Option<TypeId>,
     /// By its declaration, at most so many bytes lie from the address on.
     pub room: Option<u64>,
-    /// It is a dummy argument, so the caller's memory may differ from the declaration.
+    /// It is a dummy argument or has a descriptor, so the memory may differ from the declaration.
     pub is_dummy: bool,
     /// It is an array, or a part of one.
     pub is_array: bool,

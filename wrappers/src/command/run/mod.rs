@@ -87,6 +87,14 @@ pub fn run(options: Options) -> Result<u8> {
     let inherited = Settings::from_environment();
     let policy = options.policy.policy(&inherited)?;
     let (settings, judge) = (options.settings(id, &policy, &inherited)?, policy.load()?);
+    let rules = [&settings.suppressions, &settings.baseline].into_iter().flatten();
+    for path in rules.filter(|_| settings.halt_on_error || settings.debug_on_error) {
+        ensure!(
+            path.is_file(),
+            "{} is no regular file, and the ranks must read it to know what to stop at",
+            path.display()
+        );
+    }
     let checker = Tree::locate()?.checker();
     ensure!(checker.exists(), "{} is missing: install typeart again", checker.display());
 

@@ -4,7 +4,8 @@
 use typeart_mpi_table::transfers::{Amount, Datatypes, Transfer};
 use typeart_mpi_table::{Form, Handle, Intent, Kind, Parameter, Procedure};
 
-const HIDDEN: &str = "__attribute__((visibility(\"hidden\")))";
+/// A profiling library may define these names too.
+const HIDDEN: &str = "__attribute__((weak, visibility(\"hidden\")))";
 
 /// The Fortran name of one specific procedure of the generic `prefix` + name.
 pub fn specific_name(prefix: &str, procedure: &Procedure, form: Form) -> String {

@@ -14,16 +14,16 @@ fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
-/// `mpif.h` with the files that it includes, without comments.
+/// `mpif.h` or the like, with the files that it includes, without comments.
 pub struct FortranHeader {
     text: String,
     pub had_sizeof: bool,
 }
 
 impl FortranHeader {
-    pub fn read(folders: &[PathBuf]) -> Result<Self> {
+    pub fn read(name: &str, folders: &[PathBuf]) -> Result<Self> {
         let mut header = Self { text: String::new(), had_sizeof: false };
-        header.include("mpif.h", folders, 0)?;
+        header.include(name, folders, 0)?;
         Ok(header)
     }
 

@@ -7,9 +7,17 @@ use super::forwarders::takes_section;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Binding {
     F90,
+    /// `mpi` where the site's has no interfaces for most procedures, and so takes any arguments.
+    LooseF90,
     F08,
     /// `mpi_f08` with `MPI_SUBARRAYS_SUPPORTED`.
     F08WithSubarrays,
+}
+
+impl Binding {
+    pub fn is_f08(self) -> bool {
+        matches!(self, Self::F08 | Self::F08WithSubarrays)
+    }
 }
 
 /// The interface body of `procedure` under `name`.
@@ -20,8 +28,7 @@ pub fn body(procedure: &Procedure, name: &str, binding: Binding, form: Form) -> 
     let keyword = match procedure.returns {
         Returns::ErrorCode => {
             names.push("ierror");
-            lines
-                .push(if binding != Binding::F90 { "integer, optional :: ierror" } else { "integer :: ierror" }.into());
+            lines.push(if binding.is_f08() { "integer, optional :: ierror" } else { "integer :: ierror" }.into());
             "subroutine"
         }
         Returns::Nothing => "subroutine",
@@ -37,13 +44,16 @@ fn declaration(parameter: &Parameter, binding: Binding, form: Form) -> String {
         // `type(*)` would refuse a type with bound procedures.
         return format!("integer :: {0}(..)\n!dir$ ignore_tkr (tk) {0}", parameter.name);
     }
-    let modern = binding != Binding::F90;
+    let modern = binding.is_f08();
     let (base, is_array, ignored) = match parameter.kind {
         Kind::BasePointer | Kind::BufferPointer if modern => ("type(c_ptr)".into(), false, ""),
         // An array would refuse an element of an assumed-shape one, and Flang gives an integer a `c_ptr`'s value.
         // Sections are made contiguous all the same.
         Kind::Buffer | Kind::BasePointer | Kind::BufferPointer => ("real".into(), false, "tkr"),
         Kind::State(_) if !modern => ("real".into(), false, "tkr"),
+        Kind::Integer(_) | Kind::Logical | Kind::Handle(_) | Kind::Status if binding == Binding::LooseF90 => {
+            ("real".into(), false, "tkr")
+        }
         Kind::Integer(integer) => (integer_type(integer.width(form)).into(), false, ""),
         Kind::State(width) => (integer_type(width).into(), false, ""),
         Kind::Logical => ("logical".into(), false, ""),

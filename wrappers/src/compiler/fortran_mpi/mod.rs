@@ -30,9 +30,9 @@ pub fn provide(flags: &mut Flags) -> Result<()> {
     if folders.iter().any(|folder| flang::is_own_module(&folder.join("mpi.mod"))) {
         return Ok(());
     }
-    let header = FortranHeader::read(&folders)?;
+    let header = FortranHeader::read("mpif.h", &folders)?;
     let name = format!("mpi-modules-{:016x}", fingerprint(&header, flags));
-    let folder = cache::folder(&name, |folder| generate(folder, &header, flags))
+    let folder = cache::folder(&name, |folder| generate(folder, &header, &folders, flags))
         .context("cannot generate the MPI modules for Flang")?;
 
     let option = |option: &str| [OsString::from(option), folder.clone().into()].into_iter().collect::<OsString>();
@@ -51,13 +51,14 @@ fn fingerprint(header: &FortranHeader, flags: &Flags) -> u64 {
     hasher.finish()
 }
 
-fn generate(folder: &Path, header: &FortranHeader, flags: &Flags) -> Result<()> {
+fn generate(folder: &Path, header: &FortranHeader, includes: &[PathBuf], flags: &Flags) -> Result<()> {
     let mut preprocess = Command::new(C.compiler_path());
     preprocess.args(["-E", "-dD", "-P", "-include", "mpi.h", "-xc", "/dev/null"]).args(&flags.compile);
     let c_header = CHeader::new(&String::from_utf8_lossy(&run(&mut preprocess)?));
 
     let mut objects = Vec::new();
-    for (name, text) in modules::files(header, &c_header)? {
+    let extensions = FortranHeader::read("mpif-ext.h", includes).ok();
+    for (name, text) in modules::files(header, extensions.as_ref(), &c_header)? {
         fs::write(folder.join(name), text)?;
         let (language, site_flags) = match name.rsplit('.').next() {
             Some("f90") => (FORTRAN, &[][..]),

@@ -18,13 +18,25 @@ const SIZEOF_INTERFACE: &str = "      interface MPI_Sizeof
       end subroutine
       end interface
 ";
+/// MPICH's `mpi` still has these procedures of MPI 1.
+const REMOVED: &str = "external :: MPI_Errhandler_create, MPI_Errhandler_get, MPI_Errhandler_set, MPI_Type_extent
+external :: MPI_Type_hindexed, MPI_Type_hvector, MPI_Type_lb, MPI_Type_struct, MPI_Type_ub
+";
 /// `helpers.f90` and `mpi_f08.f90` define these.
 const OUR_OWN: [&str; 4] = ["MPI_Sizeof", "MPI_F_sync_reg", "MPI_Status_f082f", "MPI_Status_f2f08"];
 
 /// Each file's name and text, in the order of compiling.
-pub fn files(fortran: &FortranHeader, c: &CHeader) -> Result<Vec<(&'static str, String)>> {
+pub fn files(
+    fortran: &FortranHeader,
+    extensions: Option<&FortranHeader>,
+    c: &CHeader,
+) -> Result<Vec<(&'static str, String)>> {
     // MPICH and the libraries that descend from it support subarrays in `mpi_f08`, though not in `mpif.h`.
-    let f08_binding = if c.declares("MPICH_NAME") { Binding::F08WithSubarrays } else { Binding::F08 };
+    let (f90_binding, f08_binding) = if c.declares("MPICH_NAME") {
+        (Binding::LooseF90, Binding::F08WithSubarrays)
+    } else {
+        (Binding::F90, Binding::F08)
+    };
     let site = Site { fortran_names: fortran.names(), c, f08_binding };
     let sizeof_unless = |present| if present { "" } else { SIZEOF_INTERFACE };
     let fill = |template: &str, parts: &[(&str, &str)]| {
@@ -43,14 +55,18 @@ pub fn files(fortran: &FortranHeader, c: &CHeader) -> Result<Vec<(&'static str, 
         ("subarrays", if f08_binding == Binding::F08WithSubarrays { ".true." } else { ".false." }),
         ("interfaces", &site.interfaces(f08_binding)),
     ];
-    Ok(vec![
+    let mut files = vec![
         ("mpif.h", format!("{}{}", fortran.text(), sizeof_unless(!fortran.had_sizeof))),
         ("typeart_mpi_sizeof.h", sizeof_unless(fortran.had_sizeof).into()),
         ("helpers.f90", include_str!("helpers.f90").into()),
-        ("mpi.f90", fill(include_str!("mpi.f90"), &[("interfaces", &site.interfaces(Binding::F90))])),
+        ("mpi.f90", fill(include_str!("mpi.f90"), &[("interfaces", &site.interfaces(f90_binding))])),
         ("mpi_f08.f90", fill(include_str!("mpi_f08.f90"), &[&types[..], &f08].concat())),
         ("forwarders.c", site.forwarders()),
-    ])
+    ];
+    // Open MPI's extensions. Their procedures get no interfaces.
+    let module = |name, header: &FortranHeader| format!("module {name}\n{}end module\n", header.text());
+    files.extend(extensions.map(|it| ("mpi_ext.f90", module("mpi_ext", it) + &module("mpi_f08_ext", it))));
+    Ok(files)
 }
 
 struct Site<'a> {
@@ -63,7 +79,7 @@ impl Site<'_> {
     /// The procedures that this MPI has and `mpif.h` does not already declare.
     fn procedures(&self, binding: Binding) -> impl Iterator<Item = &'static Procedure> {
         procedures().iter().filter(move |procedure| {
-            (if binding == Binding::F90 { procedure.in_f90 } else { procedure.in_f08 })
+            (if binding.is_f08() { procedure.in_f08 } else { procedure.in_f90 })
                 && self.c.declares(procedure.name)
                 && !OUR_OWN.contains(&procedure.name)
                 && !self.fortran_names.contains(&procedure.name.to_ascii_uppercase())
@@ -86,7 +102,7 @@ impl Site<'_> {
     fn interfaces(&self, binding: Binding) -> String {
         let interface = |procedure: &Procedure| {
             let name = procedure.name;
-            if binding == Binding::F90 || procedure.returns != Returns::ErrorCode {
+            if !binding.is_f08() || procedure.returns != Returns::ErrorCode {
                 let body = body(procedure, name, binding, Form::Plain);
                 return format!("interface\n{body}end interface\nprocedure({name}) :: P{name}\n");
             }
@@ -100,7 +116,8 @@ impl Site<'_> {
             };
             self.forms(procedure).map(overload).collect()
         };
-        self.procedures(binding).map(interface).collect()
+        let removed = (binding == Binding::LooseF90).then(|| REMOVED.to_owned());
+        self.procedures(binding).map(interface).chain(removed).collect()
     }
 
     fn forwarders(&self) -> String {

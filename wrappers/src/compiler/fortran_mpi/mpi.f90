@@ -11,6 +11,12 @@ module typeart_mpi_base
       !dir$ ignore_tkr (tkr) buf
     end subroutine
   end interface
+  interface
+    subroutine MPI_Pcontrol(level)
+      integer, intent(in) :: level
+    end subroutine
+  end interface
+  procedure(MPI_Pcontrol) :: PMPI_Pcontrol
 end module
 
 module mpi

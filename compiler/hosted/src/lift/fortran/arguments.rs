@@ -110,6 +110,10 @@ impl<'ctx> Lifter<'_, 'ctx> {
     /// The data of an allocatable, a pointer, an assumed-shape array or a section.
     fn described_data(&mut self, load: Value<'ctx>) -> Option<Object> {
         let descriptor = load.operand(0).filter(|field| field.indexed_type().is_some_and(is_descriptor))?.operand(0)?;
+        // An array that is not contiguous gives way to a copy.
+        let is_own = |it: &Value<'ctx>| copied_from(*it).is_some_and(|original| !self.declared.at(original).is_empty());
+        let choices = descriptor.is(Opcode::LLVMPHI).then(|| descriptor.operands()).into_iter().flatten();
+        let descriptor = { choices }.find(is_own).unwrap_or(descriptor);
         let name = self.owner(descriptor, Copies::From).map(|owner| owner.name);
         let original = copied_from(descriptor).unwrap_or(descriptor);
         let element = match self.declared.at(original).first() {
@@ -119,7 +123,10 @@ impl<'ctx> Lifter<'_, 'ctx> {
             }
             None => stored_in(descriptor).and_then(|built| self.described_type(built)),
         };
-        Some(Object { name, element, ..Object::default() })
+        // A pointer, or a Cray pointer's pointee, may lie in an array of another type, as a dummy may.
+        let is_number = element.is_some_and(|it| self.unit.types.record(it).is_none());
+        let is_declared = is_number && !self.declared.at(original).is_empty();
+        Some(Object { name, element, room: None, is_dummy: is_declared, is_array: is_declared })
     }
 }
 

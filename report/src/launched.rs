@@ -47,6 +47,11 @@ impl Launched {
     }
 }
 
+/// Whether `MPI_Comm_spawn` has started this process, under a launcher that gives its world no name of its own.
+pub fn is_in_unnamed_world() -> bool {
+    env::var_os("PMI_SPAWNED").is_some_and(|flag| flag == "1")
+}
+
 /// The batch job that this process is part of. Its steps make one report.
 pub fn batch_job() -> Option<String> {
     let text = |name: &str| env::var(name).ok().filter(|value| !value.is_empty());

@@ -20,7 +20,7 @@ pub mod show;
 pub use check::{Check, CheckSet, Severity, UnknownCheck};
 pub use finding::{Cell, Finding, Frame, Location, Picture, Place, Related, Strip, Wait};
 pub use last_state::{Cause, LastState};
-pub use launched::{Launched, batch_job};
+pub use launched::{Launched, batch_job, is_in_unnamed_world};
 pub use settings::{Settings, variable};
 
 /// The exit status of a run in which an error was found.

@@ -16,7 +16,7 @@ use typeart_mpi_protocol::Fault;
 use typeart_mpi_protocol::files::{Rendezvous, StallMonitor};
 use typeart_mpi_table::Handle as Kind;
 use typeart_mpi_table::roles::{Lifecycle, Role};
-use typeart_report::{Check, ERRORS_FOUND, Finding, Launched, sink};
+use typeart_report::{Check, ERRORS_FOUND, Finding, Launched, is_in_unnamed_world, sink};
 
 pub(super) struct Job {
     pub world: World,
@@ -230,6 +230,10 @@ fn connect(
     let options = (env!("CARGO_PKG_VERSION"), settings.checks.to_string(), settings.strict, settings.reductions);
     let job = Launched::from_environment().map(|task| task.job).ok_or(std::process::id());
     has_hooks.then_some(()).ok_or(FAILED)?;
+    // Its ranks would take the files of its parent, or of another such world, for each other's.
+    if is_in_unnamed_world() {
+        return Err("the launcher does not tell spawned worlds apart");
+    }
     let folder = JobFolder::open(settings.run_dir(), (options, job, size)).ok_or(NO_FOLDER)?;
     let mut rendezvous = Rendezvous::sign_in(&folder, rank, size).ok_or(NO_FOLDER)?;
     loop {

@@ -1,7 +1,9 @@
 //! Questions to the dynamic loader.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 /// An executable or shared library in this process.
 #[derive(Clone)]
@@ -16,6 +18,19 @@ pub struct Module {
 pub const DT_STRTAB: usize = 5;
 pub const DT_SYMTAB: usize = 6;
 const DT_STRSZ: usize = 10;
+const DT_HASH: usize = 4;
+const DT_GNU_HASH: usize = 0x6fff_fef5;
+
+static DETOURS: OnceLock<HashMap<usize, usize>> = OnceLock::new();
+
+/// For symbols that are about to lead to an interceptor: each such address, with the one that it replaces.
+pub fn see_through(detours: HashMap<usize, usize>) {
+    DETOURS.get_or_init(|| detours);
+}
+
+fn without_detour(found: usize) -> usize {
+    *DETOURS.get().and_then(|detours| detours.get(&found)).unwrap_or(&found)
+}
 
 pub fn modules() -> Vec<Module> {
     unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, modules: *mut c_void) -> c_int {
@@ -65,7 +80,7 @@ impl Module {
             }
             found
         };
-        found_or_cleared(found)
+        found_or_cleared(found).map(without_detour)
     }
 
     pub fn dynamic_entry(&self, tag: usize) -> Option<usize> {
@@ -79,6 +94,21 @@ impl Module {
     pub fn table(&self, tag: usize) -> Option<usize> {
         let address = self.dynamic_entry(tag)?;
         [address, address.wrapping_add(self.bias)].into_iter().find(|&address| self.contains(address))
+    }
+
+    /// Only the hash tables tell it.
+    pub fn symbol_count(&self) -> Option<usize> {
+        // SAFETY: the loader keeps them mapped. The old kind has the count as its second word. GNU's has four words, a
+        // filter, buckets with the first symbol of each chain, and a word for each symbol that is odd at a chain's end.
+        unsafe {
+            let Some(header) = self.table(DT_GNU_HASH).map(|table| table as *const u32) else {
+                return Some(*(self.table(DT_HASH)? as *const u32).add(1) as usize);
+            };
+            let [buckets, first, filter] = [0, 1, 2].map(|index| *header.add(index) as usize);
+            let buckets = std::slice::from_raw_parts(header.add(4 + 2 * filter), buckets);
+            let last_chain = Some(*buckets.iter().max()? as usize).filter(|&start| start >= first)?;
+            Some((last_chain..).find(|symbol| *buckets.as_ptr_range().end.add(symbol - first) & 1 == 1)? + 1)
+        }
     }
 
     /// The names that it imports and exports.
@@ -106,7 +136,7 @@ pub fn first_definition(symbol: &CStr) -> Option<usize> {
 /// The definition that follows ours among those that every module sees.
 pub fn next_definition(symbol: &CStr) -> Option<usize> {
     // SAFETY: the name ends in a null.
-    found_or_cleared(unsafe { libc::dlsym(libc::RTLD_NEXT, symbol.as_ptr()) })
+    found_or_cleared(unsafe { libc::dlsym(libc::RTLD_NEXT, symbol.as_ptr()) }).map(without_detour)
 }
 
 /// The definition that the program would have called without us. That may be another tool's, or one that only a

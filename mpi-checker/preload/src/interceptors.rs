@@ -84,7 +84,7 @@ fn target(index: usize) -> Option<usize> {
 #[cold]
 fn find_target(index: usize) -> Option<usize> {
     // A plugin may have brought MPI along since we were loaded.
-    let _ = std::panic::catch_unwind(visibility::hide_missing_procedures);
+    let _ = std::panic::catch_unwind(visibility::adjust_symbols);
     loader::hidden_definition(ENTRIES[index].symbol).inspect(|&target| TARGETS[index].store(target, Relaxed))
 }
 

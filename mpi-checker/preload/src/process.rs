@@ -23,7 +23,7 @@ static START: extern "C" fn() = {
         on_exit(end, std::ptr::null_mut());
         // Launchers and shells are given the checker too, and must not notice it.
         if loader::next_definition(c"PMPI_Initialized").is_some() {
-            let _ = catch_unwind(visibility::hide_missing_procedures);
+            let _ = catch_unwind(visibility::adjust_symbols);
         }
     }
     start

@@ -1,23 +1,23 @@
-//! Takes back the interceptors of procedures that the program's MPI lacks.
+//! Makes each look-up of a procedure find its interceptor, or nothing if the program's MPI lacks the procedure.
 //!
 //! Programs that serve several versions of MPI ask `dlsym` for the newer procedures, or refer to them weakly. So once
 //! the library is known, we clear those entries of our symbol table, and the references that are already bound to them.
 
 use crate::interceptors::ENTRIES;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use typeart_mpi_core::Binding;
 use typeart_mpi_core::host::runtime::Runtime;
 use typeart_mpi_library::Linked;
 use typeart_mpi_library::loader::{self, DT_STRTAB, DT_SYMTAB, Module};
 
 /// It does nothing until an MPI library has been loaded, and then does its work once.
-pub fn hide_missing_procedures() {
+pub fn adjust_symbols() {
     static IS_DONE: AtomicBool = AtomicBool::new(false);
-    if IS_DONE.load(Relaxed) || Linked::find_module().is_none() || IS_DONE.swap(true, Relaxed) {
-        return;
-    }
+    let library = (!IS_DONE.load(Relaxed)).then(Linked::find_module).flatten();
+    let Some(library) = library.filter(|_| !IS_DONE.swap(true, Relaxed)) else { return };
     Runtime::get();
     let (Some(own), modules) = (Module::own(), loader::modules()) else { return };
     let others = || modules.iter().filter(|module| module.bias != own.bias);
@@ -28,8 +28,10 @@ pub fn hide_missing_procedures() {
     };
     let is_missing = |name: &&CStr| !is_mentioned(name.to_bytes()) || loader::hidden_definition(name).is_none();
     let missing: HashSet<_> = ENTRIES.iter().map(|entry| entry.symbol).filter(is_missing).collect();
-    let addresses = hide(&own, &missing).unwrap_or_default();
+    let addresses = hide(&own, &missing);
     others().for_each(|module| unbind(module, &addresses));
+    let in_c = ENTRIES.iter().filter(|entry| !matches!(entry.binding, Binding::Fortran));
+    lead_here(&library, &own, in_c.map(|entry| entry.symbol).filter(|name| !missing.contains(name)));
     crate::gpu::redirect_imports(&modules);
 }
 
@@ -52,33 +54,56 @@ pub fn unprotected(range: Range<usize>, protection: libc::c_int, change: impl Fn
 }
 
 /// Returns the addresses of the symbols, sorted. The loader passes over a symbol whose value is 0.
-fn hide(own: &Module, names: &HashSet<&CStr>) -> Option<Vec<usize>> {
-    const DT_GNU_HASH: usize = 0x6fff_fef5;
-    let (symbols, strings) = (own.table(DT_SYMTAB)?, own.table(DT_STRTAB)?);
-    let segment = own.segments.iter().find(|it| it.p_type == libc::PT_LOAD && own.range(it).contains(&symbols))?;
-    // SAFETY: these are the loader's tables of this library. The hash table has four words, a filter, buckets with the
-    // first symbol of each chain, and a word for each symbol that is odd at a chain's end.
-    let count = unsafe {
-        let header = own.table(DT_GNU_HASH)? as *const u32;
-        let [buckets, first, filter] = [0, 1, 2].map(|index| *header.add(index) as usize);
-        let buckets = std::slice::from_raw_parts(header.add(4 + 2 * filter), buckets);
-        (*buckets.iter().max()? as usize..).find(|symbol| *buckets.as_ptr_range().end.add(symbol - first) & 1 == 1)? + 1
-    };
+fn hide(own: &Module, names: &HashSet<&CStr>) -> Vec<usize> {
     let mut addresses = Vec::new();
-    let protection = libc::PROT_READ | if segment.p_flags & libc::PF_X != 0 { libc::PROT_EXEC } else { 0 };
+    change_symbols(own, |name, symbol| {
+        if names.contains(name) {
+            addresses.push(own.bias + std::mem::take(&mut symbol.st_value) as usize);
+        }
+    });
+    addresses.sort_unstable();
+    addresses
+}
+
+/// Makes the library's own symbols lead to the interceptors. A plugin that is loaded with `RTLD_DEEPBIND` and `dlsym`
+/// on the library's handle look there first, and their calls would go unseen.
+fn lead_here(library: &Module, own: &Module, names: impl Iterator<Item = &'static CStr>) {
+    let detour = |name| {
+        let procedure = loader::hidden_definition(name).filter(|&found| library.contains(found))?;
+        Some((name.to_bytes(), (own.symbol(name).filter(|&found| own.contains(found))?, procedure)))
+    };
+    let detours: HashMap<_, _> = names.filter_map(detour).collect();
+    loader::see_through(detours.values().copied().collect());
+    change_symbols(library, |name, symbol| {
+        // A tool in between may look up the name that it hides. That must not lead back to it.
+        let detour = detours.get(name.to_bytes()).or_else(|| detours.get(&[b"P", name.to_bytes()].concat()[..]));
+        let address = library.bias.wrapping_add(symbol.st_value as usize);
+        if let Some((interceptor, _)) = detour.filter(|(_, procedure)| *procedure == address) {
+            symbol.st_value = interceptor.wrapping_sub(library.bias) as u64;
+        }
+    });
+}
+
+/// Shows `change` each of the module's symbols that has to do with MPI, as the loader keeps it.
+fn change_symbols(module: &Module, mut change: impl FnMut(&CStr, &mut libc::Elf64_Sym)) -> Option<()> {
+    let (symbols, strings, count) = (module.table(DT_SYMTAB)?, module.table(DT_STRTAB)?, module.symbol_count()?);
+    let segment =
+        module.segments.iter().find(|it| it.p_type == libc::PT_LOAD && module.range(it).contains(&symbols))?;
+    let rights = [(libc::PF_W, libc::PROT_WRITE), (libc::PF_X, libc::PROT_EXEC)];
+    let granted = rights.into_iter().filter(|(flag, _)| segment.p_flags & flag != 0);
+    let protection = granted.fold(libc::PROT_READ, |all, (_, right)| all | right);
     unprotected(symbols..symbols + count * size_of::<libc::Elf64_Sym>(), protection, || {
         for symbol in (0..count).map(|index| (symbols as *mut libc::Elf64_Sym).wrapping_add(index)) {
             // SAFETY: it is an entry of the table, whose names end in a null.
             unsafe {
-                if names.contains(CStr::from_ptr((strings + (*symbol).st_name as usize) as *const _)) {
-                    addresses.push(own.bias + (*symbol).st_value as usize);
-                    (*symbol).st_value = 0;
+                let name = CStr::from_ptr((strings + (*symbol).st_name as usize) as *const _);
+                if is_mpi(name.to_bytes()) {
+                    change(name, &mut *symbol);
                 }
             }
         }
     });
-    addresses.sort_unstable();
-    Some(addresses)
+    Some(())
 }
 
 /// Clears the module's references to these addresses. They lie where the loader has written and then forbidden writing.

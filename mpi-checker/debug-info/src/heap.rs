@@ -31,7 +31,10 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     }
     let is_settled = |claim: &Claim| claim.trail.named_in.is_some() && !claim.trail.is_parameter;
     let has_type = |claim: &Claim| claim.trail.named_in.is_some() && claim.element.is_some() && !claim.trail.is_dummy;
-    if !search.claims.iter().any(|claim| is_settled(claim) || has_type(claim)) && info.steps_taken < MOST_STEPS_AT_LARGE
+    // A container may know that a base class is part of something larger.
+    let may_be_base = |claim: &Claim| question.is_mixed && claim.trail.language == Language::Cxx && !claim.trail.owns;
+    if !search.claims.iter().any(|claim| (is_settled(claim) || has_type(claim)) && !may_be_base(claim))
+        && info.steps_taken < MOST_STEPS_AT_LARGE
     {
         statics::add_roots(&mut search, true);
         search.follow(true);
@@ -44,10 +47,14 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     let lost_layouts: Vec<&Type> = lost.iter().flatten().filter_map(|ty| ty.layout.as_ref()).collect();
     // Code that we cannot see into may have freed what it was given, and got the same address again.
     let unbroken = search.stack.unbroken_scopes();
+    let is_copied =
+        |claim: &Claim| lost_further_out.iter().any(|ty| claim.element.is_some_and(|own| own.layout == ty.layout));
     let is_trusted = |claim: &&Claim| {
         let is_lost_type = claim.element.and_then(|it| it.layout.as_ref()).is_some_and(|it| lost_layouts.contains(&it));
-        !claim.trail.is_dummy
-            && (claim.trail.owns || claim.trail.named_in.is_some_and(|level| level < unbroken) || is_lost_type)
+        // A member that no call names may dangle. It counts if an accessor can return it, or a caller may have passed a copy.
+        let is_meant = claim.trail.is_named_itself || claim.trail.is_within_reach || is_copied(claim);
+        let is_named = is_meant && claim.trail.named_in.is_some_and(|level| level < unbroken);
+        !claim.trail.is_dummy && (claim.trail.owns || is_named || is_lost_type)
     };
     let trusted = || search.claims.iter().filter(is_trusted);
     let candidates = trusted().filter(|claim| claim.element.is_some() || !claim.trail.is_parameter);
@@ -63,9 +70,8 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     let statements = || on_the_way.clone().filter_map(|(_, scope)| scope.statement.as_ref());
     let is_converted = statements().any(Statement::converts)
         || statements().next().is_some_and(|call| call.gives_type_to(question.procedure, question.argument));
-    // A member that no call names may dangle. Behind a wrapper it counts only if a caller may have passed a copy of it.
-    let is_copied = lost_further_out.iter().any(|ty| chief.element.is_some_and(|own| own.layout == ty.layout));
-    let is_doubtful = !chief.trail.owns && !chief.trail.is_named_itself && chief.trail.named_in.is_some() && !is_copied;
+    let is_doubtful =
+        !chief.trail.owns && !chief.trail.is_named_itself && chief.trail.named_in.is_some() && !is_copied(chief);
     let is_passed_on = |claim: &Claim| claim.trail.is_parameter && claim.element.is_none();
     let is_workspace = is_converted
         || is_doubtful && search.claims.iter().any(is_passed_on)
@@ -82,8 +88,8 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
         };
         let is_covered =
             search.claims.iter().filter(is_trusted).any(|it| views_of(it, &block, question).iter().any(covers));
-        let offset = |element: &Type| (question.address - block.start) % element.size() as usize;
-        let lost = lost_layouts.iter().map(|&it| View { offset: offset(it), count: None, element: it.clone() });
+        let lost =
+            lost_layouts.iter().map(|&it| view_around(question.address - block.start, it.clone(), question.is_mixed));
         for view in own.into_iter().flatten().chain(lost).filter(|_| is_covered) {
             views.extend((!views.contains(&view)).then_some(view));
         }
@@ -95,12 +101,20 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     Some(Record { base: block.start, bytes: end - block.start, description })
 }
 
+/// The whole block as such elements, or only the one at `offset`.
+fn view_around(offset: usize, element: Type, is_alone: bool) -> View {
+    match is_alone {
+        true => View { offset, count: Some(1), element },
+        false => View { offset: offset % element.size() as usize, count: None, element },
+    }
+}
+
 fn views_of(claim: &Claim, block: &Range<usize>, question: Question) -> Vec<View> {
     let Some(element) = claim.element.and_then(|ty| ty.layout.clone()) else { return Vec::new() };
     let (offset, size) = (claim.start - block.start, element.size() as usize);
     let divides = offset.is_multiple_of(size) && block.len().is_multiple_of(size);
     let Shape::Record(record) = element.shape() else {
-        return vec![View { offset: offset % size, count: None, element }];
+        return vec![view_around(offset, element, question.is_mixed && !claim.trail.owns)];
     };
     let trailing = element.open_end().filter(|end| end.element.size() > 0);
     // Behind the first struct lie more of them, or a payload that it is the header of.

@@ -50,6 +50,8 @@ pub struct Question<'a> {
     pub datatype: &'a str,
     /// The call has one item, which may be a header with its payload.
     pub is_single: bool,
+    /// The datatype is made of different basic types, so a pointer to a number may stand for the struct that it begins.
+    pub is_mixed: bool,
     pub return_address: usize,
     pub heap: Heap<'a>,
 }

@@ -93,7 +93,7 @@ fn slots(stack: &mut Stack, types: &mut Types, frame: usize, address: usize) -> 
 fn is_alive(search: &Search, slot: &Slot, is_named: bool, question: Question) -> bool {
     let Some((frame, scope)) = slot.level.map(|level| search.stack.scopes[level]) else { return false };
     let is_optimised = search.stack.frames[frame].1.is_some_and(|site| site.is_optimised);
-    let is_sure = !is_optimised || !scope.has_temporaries;
+    let is_sure = !is_optimised || !scope.has_temporaries || scope.has_used(slot.variable);
     let pointed =
         search.claims.iter().filter(|claim| !claim.trail.is_dummy).filter_map(|claim| claim.element?.layout.as_ref());
     let is_pointed_at = pointed.into_iter().any(|element| element == slot.layout.innermost().0);

@@ -38,6 +38,8 @@ pub struct Trail {
     pub named_in: Option<usize>,
     /// A call has the last name, and not only an earlier one.
     pub is_named_itself: bool,
+    /// The innermost call has the last name, or uses as a whole an object that leads here, as an accessor does.
+    pub is_within_reach: bool,
     /// The call has a subscript behind the last name.
     pub is_indexed: bool,
     /// The object is a parameter itself.
@@ -88,6 +90,9 @@ impl<'a> Search<'a> {
                 let Some(location) = location else { continue };
                 let Some(address) = self.stack.address_of(&variable.entry, location, frame) else { continue };
                 let ty = self.types.of(&variable.entry, scope.language);
+                if matches!(ty.shape, Shape::Record { .. }) && scope.is_unborn(variable) {
+                    continue;
+                }
                 let mut trail = self.root(variable.name, Some(level), scope.language);
                 trail.is_parameter = variable.is_parameter();
                 // A Fortran dummy or automatic array, or a variable that an OpenMP region shares.
@@ -122,6 +127,7 @@ impl<'a> Search<'a> {
             language,
             named_in,
             is_named_itself: named_in.is_some(),
+            is_within_reach: named_in == Some(0),
             is_indexed,
             is_parameter,
             is_dummy,
@@ -215,10 +221,21 @@ impl<'a> Search<'a> {
             return trail;
         }
         let named_in = self.stack.naming_member(name);
+        let call = self.stack.scopes.first().and_then(|(_, scope)| scope.statement.as_ref());
+        let is_passed_over = call.is_some_and(|call| call.only_selects_from(self.names[trail.name].1));
+        let is_within_reach = named_in == Some(0) || trail.is_within_reach && !is_passed_over;
         self.names.push((Some(trail.name), name));
         let is_indexed = self.is_indexed(name, named_in);
         let (is_named_itself, named_in) = (named_in.is_some(), named_in.into_iter().chain(trail.named_in).min());
-        Trail { name: self.names.len() - 1, named_in, is_named_itself, is_indexed, owns: false, ..trail }
+        Trail {
+            name: self.names.len() - 1,
+            named_in,
+            is_named_itself,
+            is_within_reach,
+            is_indexed,
+            owns: false,
+            ..trail
+        }
     }
 
     fn visit_container(&mut self, address: usize, container: Container, trail: Trail) {

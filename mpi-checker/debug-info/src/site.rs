@@ -1,6 +1,7 @@
 //! What debug information says about one return address: the functions there, inlined ones too, and their variables.
 
 use gimli::constants::*;
+use rustc_hash::FxHashMap;
 use typeart_layout::Language;
 
 use crate::dwarf::{Entry, Expression, Module, Place};
@@ -29,20 +30,36 @@ pub struct Scope {
     pub variables: Vec<Variable>,
     /// The one that makes the call.
     pub statement: Option<Statement>,
-    /// Whether that call may have the value of an expression as an argument.
+    /// Whether that call may have the value of an expression as an argument, such as a compound literal.
     pub has_temporaries: bool,
     first_line: Option<u64>,
+    /// That of the call.
+    line: Option<u64>,
+    /// In C: each name of the function up to the call, with the last line that has it.
+    mentions: Option<FxHashMap<String, u64>>,
 }
 
 impl Scope {
+    /// Whether C has used the variable before the call. From then on its slot is its own.
+    pub fn has_used(&self, variable: &Variable) -> bool {
+        let last = self.mentions.as_ref().map_or(self.line, |mentions| mentions.get(variable.name).copied());
+        self.language == Language::C && last > variable.entry.number(DW_AT_decl_line)
+    }
+
+    /// Whether it is declared behind the call. It then holds what an earlier pass of a loop has left.
+    pub fn is_unborn(&self, variable: &Variable) -> bool {
+        self.language == Language::Cxx && self.line.is_some() && variable.entry.number(DW_AT_decl_line) > self.line
+    }
+
     fn read_call(&mut self, place: Option<Place>, sources: &mut Sources) {
         // gfortran 12 gives a call the procedure's first line if it is generic and all its arguments are variables.
         let is_at_start = place.as_ref().is_some_and(|place| Some(place.line.into()) == self.first_line);
-        self.has_temporaries = match self.language {
-            Language::Fortran => !is_at_start,
-            language => language == Language::Cxx,
-        };
-        let place = place.filter(|_| self.language != Language::Fortran || !is_at_start);
+        self.has_temporaries = self.language != Language::Fortran || !is_at_start;
+        let place = place.filter(|_| self.has_temporaries);
+        self.line = place.as_ref().map(|place| place.line.into());
+        if self.language == Language::C {
+            self.mentions = place.as_ref().zip(self.first_line).and_then(|(call, first)| sources.mentions(first, call));
+        }
         self.statement = place.and_then(|place| sources.statement(place, self.language));
     }
 }
@@ -83,7 +100,8 @@ impl Site {
             caller.read_call(function.place(DW_AT_call_file, DW_AT_call_line), sources);
         }
         let first_line = function.number(DW_AT_decl_line);
-        self.scopes.push(Scope { language, first_line, variables: Vec::new(), statement: None, has_temporaries: true });
+        let (variables, statement, line, mentions) = Default::default();
+        self.scopes.push(Scope { language, first_line, line, mentions, variables, statement, has_temporaries: true });
         self.collect(function, Some(self.scopes.len() - 1), depth, sources);
         Some(())
     }

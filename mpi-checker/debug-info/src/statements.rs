@@ -40,6 +40,24 @@ impl Statement {
         self.names.get(name) == Some(&true)
     }
 
+    /// Whether it has the name only in front of members, as in `s->n` and `s(i)%u`, and calls no method of it.
+    pub fn only_selects_from(&self, name: &str) -> bool {
+        let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+        let selects = |rest: &str| {
+            let mut depth = 0;
+            let rest = rest.trim_start_matches(|c| {
+                let before = depth;
+                depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
+                depth > 0 || before > 0
+            });
+            let member = rest.strip_prefix('.').or(rest.strip_prefix("->"));
+            rest.starts_with('%') || member.is_some_and(|it| !it.trim_start_matches(is_in_name).starts_with(['(', '<']))
+        };
+        let sides = self.text.match_indices(name).map(|(at, _)| (&self.text[..at], &self.text[at + name.len()..]));
+        let mut uses = sides.filter(|(before, after)| !before.ends_with(is_in_name) && !after.starts_with(is_in_name));
+        self.names(name) && uses.all(|(_, after)| selects(after))
+    }
+
     /// The text of an argument, if the statement calls this procedure once.
     pub fn argument(&self, procedure: &str, position: usize) -> Option<&str> {
         let [_, arguments] = self.text.split(&format!("{procedure}(")).collect::<Vec<_>>()[..] else { return None };
@@ -134,8 +152,23 @@ pub struct Sources(FxHashMap<PathBuf, Option<Vec<String>>>);
 impl Sources {
     /// `None` if the file is not there.
     pub fn statement(&mut self, place: Place, language: Language) -> Option<Statement> {
-        let lines = self.0.entry(place.file).or_insert_with_key(|path| read_lines(path));
-        Statement::at(lines.as_ref()?, place.line as usize, language)
+        Statement::at(self.lines(place.file)?, place.line as usize, language)
+    }
+
+    /// The names of C from line `first` to `end`, each with the last line that has it.
+    pub fn mentions(&mut self, first: u64, end: &Place) -> Option<FxHashMap<String, u64>> {
+        let lines =
+            self.lines(end.file.clone())?.iter().zip(1..=end.line.into()).skip_while(|&(_, number)| number < first);
+        let mut mentions = FxHashMap::default();
+        for (line, number) in lines {
+            let names = without_comment(line, Language::C).split(|c: char| !c.is_alphanumeric() && c != '_');
+            mentions.extend(names.filter(|name| !name.is_empty()).map(|name| (name.to_owned(), number)));
+        }
+        Some(mentions)
+    }
+
+    fn lines(&mut self, file: PathBuf) -> Option<&[String]> {
+        self.0.entry(file).or_insert_with_key(|path| read_lines(path)).as_deref()
     }
 }
 
@@ -170,6 +203,13 @@ mod tests {
     fn a_member_or_another_statement_names_no_variable() {
         let statement = Statement::at(&["f(grid.cells, p->n); long later = 1;".to_owned()], 1, Language::Cxx).unwrap();
         assert_eq!(["grid", "cells", "n", "later"].map(|it| statement.names_variable(it)), [true, false, false, false]);
+    }
+
+    #[test]
+    fn an_object_is_used_as_a_whole_by_an_accessor_or_a_method() {
+        let selects = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().only_selects_from("s");
+        assert!(selects("f(data(s->owners), s[g(i)].n, sum);"));
+        assert!(!selects("f(data(s), s->n);") && !selects("f(s.data(), s.n);") && !selects("f(t);"));
     }
 
     #[test]

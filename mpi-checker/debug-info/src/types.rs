@@ -132,6 +132,13 @@ impl Types {
                 let shape = Shape::Descriptor { element: entry.reference(DW_AT_type)?, entry: entry.clone() };
                 Type { layout: None, shape, has_pointers: true, is_const: false }
             }
+            DW_TAG_array_type if entry.own(DW_AT_GNU_vector).is_some() => {
+                let layout::Shape::Scalar(lane) = *self.of(entry, language).layout.as_ref()?.shape() else {
+                    return None;
+                };
+                let size = array_layout(entry, &Type::plain(lane.into()), language, &mut |_| None)?.size();
+                Type::plain(layout::Type::vector(lane, size.checked_div(lane.size())?, size))
+            }
             DW_TAG_array_type => {
                 let element = self.of(entry, language);
                 let layout = array_layout(entry, element, language, &mut |_| None);
@@ -168,7 +175,12 @@ impl Types {
             let own = ty.layout.clone().map(|it| if is_storage(&it) { layout::Type::raw(it.size()) } else { it });
             match own.or_else(flexible) {
                 Some(ty) => parts.push(layout::Member { name: name.into(), offset, ty, kind }),
-                None => is_complete = false,
+                None => {
+                    is_complete = false;
+                    // The rest of a descriptor differs from compiler to compiler.
+                    let address = || layout::Member { name: name.into(), offset, ty: Scalar::Pointer.into(), kind };
+                    parts.extend(matches!(ty.shape, Shape::Descriptor { .. }).then(address));
+                }
             }
             members.push(Member { name, offset: offset as usize, ty });
         }

@@ -32,6 +32,7 @@ extern "C" fn ask(address: usize, line: c_int, return_address: usize) {
     let heap = |address| BLOCK_AT.get().map(|find| find(address)).map(|it| it.0..it.1).filter(|it| !it.is_empty());
     let question = Question {
         is_single: false,
+        is_mixed: false,
         address,
         is_written: false,
         procedure: "MPI_Probe",

@@ -60,6 +60,9 @@ impl Converter {
     pub fn single(&mut self, ty: &Type) -> Layout {
         match ty.shape() {
             &Shape::Scalar(Scalar::Complex(format)) => Layout::Scalars(Scalar::Real(format)),
+            // C's MPI has no integer of 128 bits, and `__m128i` and its kin declare these lanes for integers of any width.
+            Shape::Scalar(Scalar::Signed(16) | Scalar::Unsigned(16))
+            | Shape::Vector { element: Scalar::Signed(8), .. } => Layout::Raw,
             &Shape::Scalar(scalar) => Layout::Scalars(scalar),
             Shape::Array { element, .. } => self.array(element),
             &Shape::Vector { element, lanes, size } => {

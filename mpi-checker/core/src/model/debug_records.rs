@@ -59,6 +59,7 @@ pub struct Request<'a> {
     /// Its name, or empty.
     pub datatype: &'a str,
     pub is_single: bool,
+    pub is_mixed: bool,
     /// The runtime's record, which has no type.
     pub heap_block: Option<Block>,
     pub allocations: &'a dyn Allocations,
@@ -105,7 +106,8 @@ impl DebugRecords {
         if *searches > FREE_SEARCHES && !searches.is_multiple_of(RATION) {
             return Err(Unknown::NotDescribed);
         }
-        let Request { site, address, is_written, heap_block, allocations, argument, datatype, is_single } = *request;
+        let Request { site, address, is_written, heap_block, allocations, argument, datatype, is_single, is_mixed } =
+            *request;
         let heap = |at: usize| {
             let block = if at == address { heap_block } else { allocations.lookup(at) };
             block.filter(|it| it.description.storage == Storage::Heap).map(|it| it.base..it.base + it.bytes)
@@ -118,6 +120,7 @@ impl DebugRecords {
             argument,
             datatype,
             is_single,
+            is_mixed,
             return_address,
             heap: &heap,
         });

@@ -126,9 +126,11 @@ impl MemoryModel {
             return record;
         }
         let (argument, address, is_written) = (buffer.argument.index(), buffer.address, buffer.verb == Verb::Writes);
-        let datatype = buffer.datatype.as_ref().map_or("", |(_, datatype)| &datatype.map.name);
+        let map = buffer.datatype.as_ref().map(|(_, datatype)| &datatype.map);
+        let derived = map.filter(|map| !map.is_predefined).and_then(|map| map.shape.as_ref());
         let request = Request {
-            datatype,
+            datatype: map.map_or("", |map| &map.name),
+            is_mixed: derived.is_some_and(|shape| shape.uniform().is_none()),
             is_single: buffer.is_single,
             site,
             argument,

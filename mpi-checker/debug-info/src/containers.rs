@@ -14,11 +14,12 @@ pub enum Container {
 
 pub fn recognise(ty: &'static Type, types: &mut Types) -> Option<Container> {
     let Shape::Record { name, entry, .. } = &ty.shape else { return None };
-    let mut nodes = |path: &[&str], parameter: usize, links, value| {
+    let mut nodes = |path: &[&str], parameter: usize, links, header: usize| {
         let step = |(offset, ty): (usize, &Type), name: &&str| ty.member(name).map(|(more, ty)| (offset + more, ty));
         let (first, _) = path.iter().try_fold((0, ty), step)?;
         let mut parameters = entry.children().into_iter().filter(|it| it.tag() == DW_TAG_template_type_parameter);
-        Some(Container::Nodes { first, links, value, element: types.of(&parameters.nth(parameter)?, Language::Cxx) })
+        let element = types.of(&parameters.nth(parameter)?, Language::Cxx);
+        Some(Container::Nodes { first, links, value: header.next_multiple_of(element.alignment()), element })
     };
     match name.split('<').next()? {
         "_Rb_tree" => nodes(&["_M_impl", "_M_header", "_M_parent"], 1, &[16, 24], 32),

@@ -20,6 +20,7 @@ const MOST_STEPS_AT_LARGE: usize = 4_000_000;
 pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: Range<usize>) -> Option<Record> {
     stack.scopes.first()?;
     let mut search = Search::new(stack, &mut info.types, question.heap, block.start..question.address + 1, MOST_STEPS);
+    search.room = block.end;
     search.add_frames();
     statics::add_roots(&mut search, false);
     search.follow(false);
@@ -52,9 +53,11 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     let is_trusted = |claim: &&Claim| {
         let is_lost_type = claim.element.and_then(|it| it.layout.as_ref()).is_some_and(|it| lost_layouts.contains(&it));
         // A member that no call names may dangle. It counts if an accessor can return it, or a caller may have passed a copy.
-        let is_meant = claim.trail.is_named_itself || claim.trail.is_within_reach || is_copied(claim);
+        let is_returned = claim.trail.is_within_reach && claim.start == question.address;
+        let is_meant = claim.trail.is_named_itself || is_returned || is_copied(claim);
         let is_named = is_meant && claim.trail.named_in.is_some_and(|level| level < unbroken);
-        !claim.trail.is_dummy && (claim.trail.owns || is_named || is_lost_type)
+        let is_owner = claim.trail.owns && (!claim.trail.may_lag || claim.trail.named_in.is_some() || is_copied(claim));
+        !claim.trail.is_dummy && (is_owner || is_named || is_lost_type)
     };
     let trusted = || search.claims.iter().filter(is_trusted);
     let candidates = trusted().filter(|claim| claim.element.is_some() || !claim.trail.is_parameter);
@@ -66,10 +69,10 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
     let kept_in = kept.map(|claim| claim.trail.named_in.unwrap_or(usize::MAX)).min();
     let typed_in = trusted().filter(|claim| claim.element.is_some()).filter_map(|claim| claim.trail.named_in).min();
     // After a cast on the way, the program means another type than its variable has.
-    let on_the_way = search.stack.scopes.iter().take(typed_in.map_or(1, |level| level + 1));
-    let statements = || on_the_way.clone().filter_map(|(_, scope)| scope.statement.as_ref());
-    let is_converted = statements().any(Statement::converts)
-        || statements().next().is_some_and(|call| call.gives_type_to(question.procedure, question.argument));
+    let call = search.stack.scopes[0].1.statement.as_ref();
+    let is_converted =
+        (0..=typed_in.unwrap_or(0)).filter_map(|level| search.stack.statement(level)).any(Statement::converts)
+            || call.is_some_and(|call| call.gives_type_to(question.procedure, question.argument));
     let is_doubtful =
         !chief.trail.owns && !chief.trail.is_named_itself && chief.trail.named_in.is_some() && !is_copied(chief);
     let is_passed_on = |claim: &Claim| claim.trail.is_parameter && claim.element.is_none();
@@ -90,11 +93,22 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
             search.claims.iter().filter(is_trusted).any(|it| views_of(it, &block, question).iter().any(covers));
         let lost =
             lost_layouts.iter().map(|&it| view_around(question.address - block.start, it.clone(), question.is_mixed));
-        for view in own.into_iter().flatten().chain(lost).filter(|_| is_covered) {
+        // The program may have carved further arrays out of the block.
+        let later = search
+            .later
+            .iter()
+            .filter(|(_, ty)| !question.is_mixed && ty.layout != chief.element.and_then(|it| it.layout.clone()));
+        let later = later.filter_map(|(start, ty)| {
+            Some(View { offset: start - block.start, count: None, element: ty.layout.clone()? })
+        });
+        for view in own.into_iter().flatten().chain(lost).chain(later).filter(|_| is_covered) {
             views.extend((!views.contains(&view)).then_some(view));
         }
     }
-    let vector_ends = trusted().filter(|claim| claim.start == block.start).filter_map(|claim| claim.end);
+    // The optimiser does not store a size that nothing reads.
+    let may_be_longer = search.stack.scopes.iter().any(|(_, scope)| scope.may_have_added());
+    let vectors = trusted().filter(|claim| claim.start == block.start && !(claim.trail.may_lag && may_be_longer));
+    let vector_ends = vectors.filter_map(|claim| claim.end);
     let end = vector_ends.max().map_or(block.end, |end| end.min(block.end));
     let (name, language) = (search.name_of(chief.trail), chief.trail.language);
     let description = Description { views, name, place: None, storage: Storage::Heap, language, is_constant: false };

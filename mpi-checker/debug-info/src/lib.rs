@@ -15,6 +15,7 @@ mod passed;
 mod pointers;
 mod process;
 mod site;
+mod sources;
 mod stack;
 mod statements;
 mod statics;
@@ -30,8 +31,8 @@ pub use dwarf::Place;
 use dwarf::{Module, keep};
 use process::{Frame, Loaded};
 use site::Site;
+use sources::Sources;
 use stack::Stack;
-use statements::Sources;
 use types::Types;
 
 /// The heap block around an address.
@@ -119,7 +120,9 @@ impl DebugInfo {
     pub fn find(&mut self, question: Question) -> Result<Record, Unknown> {
         let mut stack = self.stack(question);
         let is_on_stack = stack.frames.iter().any(|(frame, _)| frame.stack.contains(&question.address));
-        let record = if is_on_stack {
+        let record = if stack.statement(0).is_some_and(|argument| argument.is_value) {
+            None
+        } else if is_on_stack {
             locals::find(&mut stack, &mut self.types, question)
         } else if let Some(block) = (question.heap)(question.address) {
             heap::find(self, &mut stack, question, block)
@@ -143,7 +146,7 @@ impl DebugInfo {
         let left = self.tail_calls(question.return_address, question.procedure);
         let left = left.into_iter().map(|return_address| Frame { return_address, stack: 0..0, saved: None });
         let frames = left.chain(process::frames_from(question.return_address));
-        Stack::new(frames.map(|frame| (frame.clone(), self.site(frame.return_address))).collect())
+        Stack::new(frames.map(|frame| (frame.clone(), self.site(frame.return_address))).collect(), question)
     }
 
     fn module(&mut self, Loaded { path, bias, .. }: &Loaded) -> Option<&'static Module> {

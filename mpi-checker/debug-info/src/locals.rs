@@ -7,6 +7,7 @@ use crate::heap::MOST_STEPS;
 use crate::pointers::Search;
 use crate::site::Variable;
 use crate::stack::Stack;
+use crate::statements::Statement;
 use crate::types::{Shape, Types, array_layout};
 use crate::{Description, Question, Record, Storage, View, passed};
 
@@ -35,6 +36,7 @@ pub fn find(stack: &mut Stack, types: &mut Types, question: Question) -> Option<
     if named.is_none() {
         search.follow(false);
     }
+    let chief = chief.filter(|chief| !passes_another(&mut search, chief));
     let Some(chief) = chief.filter(|chief| is_alive(&search, chief, named.is_some(), question)) else {
         return by_pointer(&search, address, room.end);
     };
@@ -87,6 +89,15 @@ fn slots(stack: &mut Stack, types: &mut Types, frame: usize, address: usize) -> 
         holds_it.then_some(Slot { variable, start, layout, level })
     };
     in_scope.chain(site.out_of_scope.iter().map(|variable| (variable, None))).filter_map(slot).collect()
+}
+
+/// Whether the argument is the address of another variable, such as the copy that an inlined function has of a parameter.
+fn passes_another(search: &mut Search, slot: &Slot) -> bool {
+    let name = search.stack.statement(0).and_then(Statement::address_taken).filter(|&name| name != slot.variable.name);
+    let scope = search.stack.scopes[0].1;
+    let other = name.and_then(|name| scope.variables.iter().rfind(|variable| variable.name == name));
+    // It may be a reference.
+    other.is_some_and(|other| !matches!(search.types.of(&other.entry, scope.language).shape, Shape::Pointer(_)))
 }
 
 /// Until an optimised function first uses a variable, its slot may hold a temporary, which debug information omits.

@@ -80,19 +80,28 @@ pub fn by_declaration(search: &mut Search, question: Question) -> Option<(&'stat
     let spelled = |name: &str| if scope.language == Language::Fortran { name.to_lowercase() } else { name.into() };
     let call = scope.statement.as_ref().filter(|call| call.names(&spelled(question.datatype)))?;
     let argument = call.argument(&spelled(question.procedure), question.argument)?;
-    let variable = scope.variables.iter().rfind(|variable| {
-        let behind = |prefix| argument.strip_prefix(prefix)?.strip_prefix(variable.name);
+    let is_passed = |name: &str| {
+        let behind = |prefix| argument.strip_prefix(prefix)?.strip_prefix(name);
         let is_subscript = |rest: &str, [open, close]: [char; 2]| {
             rest.strip_prefix(open).and_then(|it| it.strip_suffix(close)).is_some_and(|it| !it.contains(close))
         };
         match (behind(""), behind("&")) {
-            _ if variable.name.is_empty() => false,
+            _ if name.is_empty() => false,
             (Some(rest), _) if scope.language == Language::Fortran => rest.is_empty() || is_subscript(rest, ['(', ')']),
             (Some(rest), _) => matches!(rest, "" | ".data()" | ".get()") || rest.starts_with('+'),
-            (_, rest) => rest.is_some_and(|rest| is_subscript(rest, ['[', ']'])),
+            (_, rest) => rest.is_some_and(|rest| rest == ".front()" || is_subscript(rest, ['[', ']'])),
         }
-    })?;
-    let element = match &search.types.of(&variable.entry, scope.language).shape {
+    };
+    let (name, ty) = match scope.variables.iter().rfind(|variable| is_passed(variable.name)) {
+        Some(variable) => (variable.name, search.types.of(&variable.entry, scope.language)),
+        None => {
+            let this = scope.variables.iter().find(|it| it.name == "this" && scope.language == Language::Cxx)?;
+            let Shape::Pointer(Some(class)) = &search.types.of(&this.entry, scope.language).shape else { return None };
+            let Shape::Record { members, .. } = search.types.get(class, scope.language).shape else { return None };
+            members.iter().find(|member| is_passed(member.name)).map(|member| (member.name, member.ty))?
+        }
+    };
+    let element = match &ty.shape {
         Shape::Pointer(Some(element)) | Shape::Descriptor { element, .. } => search.types.get(element, scope.language),
         Shape::Record { name, entry, .. } if name.starts_with("vector<") || name.starts_with("unique_ptr<") => {
             let parameter = entry.children().into_iter().find(|it| it.tag() == DW_TAG_template_type_parameter)?;
@@ -100,8 +109,11 @@ pub fn by_declaration(search: &mut Search, question: Question) -> Option<(&'stat
         }
         _ => return None,
     };
-    let is_number = |ty: &&Type| matches!(ty.layout.as_ref().map(|it| it.shape()), Some(layout::Shape::Scalar(_)));
-    Some((variable.name, typed_element(element).filter(is_number)?))
+    let is_number = |ty: &&Type| match ty.shape {
+        Shape::Record { name, .. } => name.starts_with("complex<"),
+        _ => matches!(ty.layout.as_ref().map(|it| it.shape()), Some(layout::Shape::Scalar(_))),
+    };
+    Some((name, typed_element(element).filter(is_number)?))
 }
 
 /// Adds the other types that the program may have put into a variable: old Fortran programs carve dummy arrays of all

@@ -23,7 +23,7 @@ pub struct Claim {
     pub start: usize,
     /// `None` for `void *`, and for pointers to bytes or to what is unknown.
     pub element: Option<&'static Type>,
-    /// Where a `std::vector` has its last element's end.
+    /// Where a `std::vector` that has the block to itself has its last element's end.
     pub end: Option<usize>,
     pub trail: Trail,
 }
@@ -48,6 +48,8 @@ pub struct Trail {
     pub is_dummy: bool,
     /// The pointer is an allocatable or a container's own, so it is never stale.
     pub owns: bool,
+    /// It lies in a local variable of optimised code, which need not be brought up to date while it is unused.
+    pub may_lag: bool,
     /// Fortran's `CLASS`, or a C++ class with virtual functions: the object may be longer than its declared type.
     pub is_polymorphic: bool,
 }
@@ -63,6 +65,9 @@ pub struct Search<'a> {
     pub stack: &'a mut Stack,
     pub types: &'a mut Types,
     pub claims: Vec<Claim>,
+    /// The pointers to numbers behind the buffer's start, up to `room`.
+    pub later: Vec<(usize, &'static Type)>,
+    pub room: usize,
     /// How many more objects may be looked at.
     pub steps_left: usize,
     heap: Heap<'a>,
@@ -78,8 +83,8 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(stack: &'a mut Stack, types: &'a mut Types, heap: Heap<'a>, target: Range<usize>, steps: usize) -> Self {
-        let (claims, names, seen, named, others) = Default::default();
-        Self { stack, types, claims, steps_left: steps, heap, target, names, seen, named, others }
+        let (claims, later, room, names, seen, named, others) = Default::default();
+        Self { stack, types, claims, later, room, steps_left: steps, heap, target, names, seen, named, others }
     }
 
     /// Looks at the variables of all frames, without following their pointers yet.
@@ -98,6 +103,7 @@ impl<'a> Search<'a> {
                 // A Fortran dummy or automatic array, or a variable that an OpenMP region shares.
                 let is_dummy = trail.is_parameter && scope.language == Language::Fortran;
                 let is_own = !is_dummy && self.stack.frames[frame].0.stack.contains(&address);
+                trail.may_lag = !trail.is_parameter && self.stack.frames[frame].1.is_some_and(|site| site.is_optimised);
                 if !is_own && !matches!(ty.shape, Shape::Descriptor { .. }) {
                     self.claim(address, Some(ty), None, Trail { is_dummy, ..trail });
                 }
@@ -120,7 +126,7 @@ impl<'a> Search<'a> {
     pub fn root(&mut self, name: &'static str, owner: Option<usize>, language: Language) -> Trail {
         self.names.push((None, name));
         let named_in = self.stack.naming(name, owner);
-        let (is_parameter, is_dummy, owns, is_polymorphic) = Default::default();
+        let (is_parameter, is_dummy, owns, may_lag, is_polymorphic) = Default::default();
         let is_indexed = self.is_indexed(name, named_in);
         Trail {
             name: self.names.len() - 1,
@@ -132,6 +138,7 @@ impl<'a> Search<'a> {
             is_parameter,
             is_dummy,
             owns,
+            may_lag,
             is_polymorphic,
         }
     }
@@ -159,7 +166,7 @@ impl<'a> Search<'a> {
     }
 
     fn is_indexed(&self, name: &str, level: Option<usize>) -> bool {
-        level.and_then(|level| self.stack.scopes[level].1.statement.as_ref()).is_some_and(|it| it.indexes(name))
+        level.and_then(|level| self.stack.statement(level)).is_some_and(|it| it.indexes(name))
     }
 
     fn queue(&mut self, objects: Objects) {
@@ -187,12 +194,12 @@ impl<'a> Search<'a> {
                 let Some(start) = self.stack.memory.word(address).filter(|&start| start != 0) else { return };
                 let element = target.as_ref().map(|target| self.types.get(target, trail.language));
                 let is_polymorphic = trail.is_polymorphic || element.is_some_and(Type::has_virtual_table);
-                self.reach(start, element, None, Trail { is_polymorphic, ..trail });
+                self.reach(start, element, Trail { is_polymorphic, ..trail });
             }
             Shape::Descriptor { element, entry } => {
                 let Some(start) = self.stack.described(entry, DW_AT_data_location, address) else { return };
                 let element = self.types.get(element, trail.language);
-                self.reach(start, Some(element), None, Trail { owns: entry.own(DW_AT_allocated).is_some(), ..trail });
+                self.reach(start, Some(element), Trail { owns: entry.own(DW_AT_allocated).is_some(), ..trail });
             }
             Shape::Array { element, .. } => {
                 let count = ty.size().zip(element.size()).map_or(1, |(whole, one)| whole / one);
@@ -221,8 +228,8 @@ impl<'a> Search<'a> {
             return trail;
         }
         let named_in = self.stack.naming_member(name);
-        let call = self.stack.scopes.first().and_then(|(_, scope)| scope.statement.as_ref());
-        let is_passed_over = call.is_some_and(|call| call.only_selects_from(self.names[trail.name].1));
+        let is_passed_over =
+            self.stack.statement(0).is_some_and(|call| call.only_selects_from(self.names[trail.name].1));
         let is_within_reach = named_in == Some(0) || trail.is_within_reach && !is_passed_over;
         self.names.push((Some(trail.name), name));
         let is_indexed = self.is_indexed(name, named_in);
@@ -249,7 +256,11 @@ impl<'a> Search<'a> {
                 // A vector that is not constructed yet holds what was in its place before.
                 let is_sound = |&end: &usize| start <= end && limit.is_none_or(|limit| end <= limit);
                 if end.is_none_or(|end| is_sound(&end)) {
-                    self.reach(start, Some(element), end, trail);
+                    // An arena holds other things behind it.
+                    let is_alone =
+                        (self.heap)(start).is_some_and(|block| limit.is_none_or(|limit| block == (start..limit)));
+                    self.claim(start, Some(element), end.filter(|_| is_alone), trail);
+                    self.enter(start, Some(element), end, trail);
                 }
             }
             Container::Nodes { first, links, value, element } => {
@@ -258,7 +269,7 @@ impl<'a> Search<'a> {
                 while let Some(node) = pending.pop().filter(|_| self.steps_left > 0 && seen.len() < MOST_ELEMENTS) {
                     if (self.heap)(node).is_some_and(|block| block.start == node) && seen.insert(node) {
                         self.steps_left -= 1;
-                        self.reach(node + value, Some(element), None, trail);
+                        self.reach(node + value, Some(element), trail);
                         pending.extend(links.iter().filter_map(|link| self.stack.memory.word(node + link)));
                     }
                 }
@@ -266,8 +277,12 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn reach(&mut self, start: usize, element: Option<&'static Type>, end: Option<usize>, trail: Trail) {
-        self.claim(start, element, end, trail);
+    fn reach(&mut self, start: usize, element: Option<&'static Type>, trail: Trail) {
+        self.claim(start, element, None, trail);
+        self.enter(start, element, None, trail);
+    }
+
+    fn enter(&mut self, start: usize, element: Option<&'static Type>, end: Option<usize>, trail: Trail) {
         let Some(ty) = element.filter(|it| it.has_pointers && start != 0) else { return };
         let bytes =
             end.or_else(|| Some((self.heap)(start).filter(|block| block.start == start)?.end)).map(|end| end - start);
@@ -276,12 +291,20 @@ impl<'a> Search<'a> {
             _ => 1,
         };
         let is_parameter = trail.is_parameter && matches!(ty.shape, Shape::Descriptor { .. });
-        self.queue(Objects { address: start, ty, count, trail: Trail { is_parameter, owns: false, ..trail } });
+        self.queue(Objects {
+            address: start,
+            ty,
+            count,
+            trail: Trail { is_parameter, owns: false, may_lag: false, ..trail },
+        });
     }
 
     fn claim(&mut self, start: usize, ty: Option<&'static Type>, end: Option<usize>, trail: Trail) {
         if self.target.contains(&start) {
             self.claims.push(Claim { start, element: ty.and_then(typed_element), end, trail });
+        } else if (self.target.end..self.room).contains(&start) {
+            self.later
+                .extend(ty.and_then(typed_element).filter(|it| matches!(it.shape, Shape::Plain)).map(|it| (start, it)));
         }
     }
 }

@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use typeart_layout::Language;
 
 use crate::dwarf::{Entry, Expression, Module, Place};
-use crate::statements::{Sources, Statement};
+use crate::sources::Sources;
+use crate::statements::Statement;
 
 const DEEPEST_SCOPE: usize = 128;
 
@@ -35,11 +36,18 @@ pub struct Scope {
     first_line: Option<u64>,
     /// That of the call.
     line: Option<u64>,
-    /// In C: each name of the function up to the call, with the last line that has it.
+    /// In C and C++: each name of the function up to the call, with the last line that has it.
     mentions: Option<FxHashMap<String, u64>>,
 }
 
 impl Scope {
+    /// Whether the function may have added elements to a container before the call.
+    pub fn may_have_added(&self) -> bool {
+        const WAYS: [&str; 7] = ["push_back", "emplace_back", "emplace", "resize", "insert", "assign", "back_inserter"];
+        self.language == Language::Cxx
+            && self.mentions.as_ref().is_none_or(|it| WAYS.iter().any(|&way| it.contains_key(way)))
+    }
+
     /// Whether C has used the variable before the call. From then on its slot is its own.
     pub fn has_used(&self, variable: &Variable) -> bool {
         let last = self.mentions.as_ref().map_or(self.line, |mentions| mentions.get(variable.name).copied());
@@ -57,7 +65,7 @@ impl Scope {
         self.has_temporaries = self.language != Language::Fortran || !is_at_start;
         let place = place.filter(|_| self.has_temporaries);
         self.line = place.as_ref().map(|place| place.line.into());
-        if self.language == Language::C {
+        if self.language != Language::Fortran {
             self.mentions = place.as_ref().zip(self.first_line).and_then(|(call, first)| sources.mentions(first, call));
         }
         self.statement = place.and_then(|place| sources.statement(place, self.language));

@@ -3,10 +3,12 @@
 use gimli::constants::*;
 use gimli::{EvaluationResult as Needs, Location, Operation, Reader as _};
 
+use crate::Question;
 use crate::dwarf::{Entry, Expression, Reader, Unit, Value};
 use crate::memory::Memory;
 use crate::process::Frame;
 use crate::site::{Scope, Site};
+use crate::statements::Statement;
 
 /// Damaged expressions may loop, or refer to themselves.
 const MOST_OPERATIONS: u32 = 1000;
@@ -19,6 +21,8 @@ pub struct Stack {
     /// The functions of the source that have debug information, the innermost first, each with its frame's position.
     pub scopes: Vec<(usize, &'static Scope)>,
     pub memory: Memory,
+    /// The buffer's own part of the innermost statement.
+    argument: Option<Statement>,
     depth: usize,
 }
 
@@ -31,11 +35,18 @@ struct Context {
 }
 
 impl Stack {
-    pub fn new(frames: Vec<(Frame, Option<&'static Site>)>) -> Self {
+    pub fn new(frames: Vec<(Frame, Option<&'static Site>)>, question: Question) -> Self {
         let sites = frames.iter().enumerate().filter_map(|(position, (_, site))| Some((position, (*site)?)));
-        let scopes =
+        let scopes: Vec<_> =
             sites.flat_map(|(position, site)| site.scopes.iter().map(move |scope| (position, scope))).collect();
-        Self { frames, scopes, memory: Memory::default(), depth: 0 }
+        let call = scopes.first().and_then(|(_, scope)| scope.statement.as_ref());
+        let argument = call.and_then(|call| call.narrowed(question.procedure, question.argument));
+        Self { frames, scopes, memory: Memory::default(), argument, depth: 0 }
+    }
+
+    /// The text by which a scope may have passed the buffer.
+    pub fn statement(&self, level: usize) -> Option<&Statement> {
+        self.argument.as_ref().filter(|_| level == 0).or(self.scopes.get(level)?.1.statement.as_ref())
     }
 
     pub fn sites(&self) -> impl Iterator<Item = &'static Site> {
@@ -52,16 +63,19 @@ impl Stack {
     /// A statement whose source is missing may name any of its function's own.
     pub fn naming(&self, name: &str, owner: Option<usize>) -> Option<usize> {
         let visible = &self.scopes[..owner.map_or(self.scopes.len(), |owner| owner + 1)];
-        visible.iter().enumerate().position(|(level, (_, scope))| match &scope.statement {
+        visible.iter().enumerate().position(|(level, (_, scope))| match self.statement(level) {
             Some(statement) if Some(level) == owner => statement.names_variable(name),
             Some(statement) => statement.names(name) && scope.variables.iter().all(|own| own.name != name),
             None => Some(level) == owner,
         })
     }
 
-    /// The innermost scope whose statement has this name for anything.
+    /// The innermost scope whose statement has this name for anything but a parameter.
     pub fn naming_member(&self, name: &str) -> Option<usize> {
-        self.scopes.iter().position(|(_, scope)| scope.statement.as_ref().is_some_and(|it| it.names(name)))
+        self.scopes.iter().enumerate().position(|(level, (_, scope))| {
+            let is_hidden = || scope.variables.iter().any(|own| own.name == name && own.is_parameter());
+            self.statement(level).is_some_and(|it| it.names_member(name) || it.names(name) && !is_hidden())
+        })
     }
 
     /// Where a variable is. One that is not in memory gets an address in [`Memory`].

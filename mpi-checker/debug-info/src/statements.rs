@@ -4,16 +4,9 @@
 //! slots of variables that it has not begun to use, and a pointer keeps its value after `free`. A variable that the
 //! call names is alive. The text only picks among variables, and types come from debug information alone.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-
 use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_layout::Language;
 
-use crate::dwarf::Place;
-
-const LONGEST_FILE: u64 = 16 << 20;
 /// In each direction from the call's line.
 const MOST_LINES: usize = 20;
 
@@ -23,8 +16,13 @@ pub struct Statement {
     names: FxHashMap<String, bool>,
     /// Those of them that are not only a member's.
     variables: FxHashSet<String>,
+    /// Those that follow `.`, `->` or `%`.
+    members: FxHashSet<String>,
     /// Without blanks.
     text: String,
+    language: Language,
+    /// It is the value of an expression, which lies in a temporary.
+    pub is_value: bool,
 }
 
 impl Statement {
@@ -36,13 +34,41 @@ impl Statement {
         self.variables.contains(name)
     }
 
+    pub fn names_member(&self, name: &str) -> bool {
+        self.members.contains(name)
+    }
+
+    /// The variable, if all that it says is `&variable`.
+    pub fn address_taken(&self) -> Option<&str> {
+        self.text.strip_prefix('&').filter(|name| name.chars().all(is_in_name))
+    }
+
+    /// One argument by itself. Its subscripts name nothing, since they do not lead to its memory.
+    pub fn narrowed(&self, procedure: &str, position: usize) -> Option<Self> {
+        let is_fortran = self.language == Language::Fortran;
+        let procedure = if is_fortran { procedure.to_lowercase() } else { procedure.into() };
+        let argument = self.argument(&procedure, position).filter(|text| !is_fortran || !text.contains('='))?;
+        let ([open, close], mut depth) = (if is_fortran { ['(', ')'] } else { ['[', ']'] }, 0);
+        let is_outside = |&c: &char| {
+            depth -= i32::from(c == close);
+            let is_outside = depth == 0;
+            depth += i32::from(c == open);
+            is_outside
+        };
+        let spine: String = argument.chars().filter(is_outside).collect();
+        let is_value = match is_fortran {
+            true => !spine.starts_with(char::is_alphabetic) || spine.contains(|c| !is_in_name(c) && !"%()".contains(c)),
+            false => self.language == Language::C && spine.contains("){"),
+        };
+        Some(Self { is_value, ..Self::new(argument, &spine, self.language) })
+    }
+
     pub fn indexes(&self, name: &str) -> bool {
         self.names.get(name) == Some(&true)
     }
 
     /// Whether it has the name only in front of members, as in `s->n` and `s(i)%u`, and calls no method of it.
     pub fn only_selects_from(&self, name: &str) -> bool {
-        let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
         let selects = |rest: &str| {
             let mut depth = 0;
             let rest = rest.trim_start_matches(|c| {
@@ -71,7 +97,6 @@ impl Statement {
 
     /// Whether it has a cast to a pointer to anything but `void` or `char`, or an argument such as `work.as<float>()`.
     pub fn converts(&self) -> bool {
-        let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
         let is_typed_member = |(end, _)| {
             let method = self.text[..end].rsplit_once('<')?.0.trim_end_matches(is_in_name);
             let object = method.strip_suffix('.').or(method.strip_suffix("->"))?;
@@ -79,7 +104,9 @@ impl Statement {
         };
         let mut casts = self.text.match_indices("*)").chain(self.text.match_indices("*>("));
         let is_raw = |end| ["void", "char"].iter().any(|raw| self.text[..end].trim_end_matches("const").ends_with(raw));
-        casts.any(|(end, _)| !is_raw(end)) || self.text.match_indices(">(").any(|it| is_typed_member(it) == Some(true))
+        let is_const_cast = |end| self.text[..end].rsplit_once('<').is_some_and(|(it, _)| it.ends_with("const_cast"));
+        casts.any(|(end, cast)| !is_raw(end) && !(cast == "*>(" && is_const_cast(end)))
+            || self.text.match_indices(">(").any(|it| is_typed_member(it) == Some(true))
     }
 
     /// Whether an argument gives a type to a macro or a template, as `AS(int, work)` and `arena.take<int>(n)` do.
@@ -96,7 +123,7 @@ impl Statement {
         NUMBERS.iter().flat_map(|name| argument.match_indices(name)).any(is_type)
     }
 
-    fn at(lines: &[String], line: usize, language: Language) -> Option<Self> {
+    pub fn at(lines: &[String], line: usize, language: Language) -> Option<Self> {
         let code = |index: usize| Some(without_comment(lines.get(index)?, language));
         let goes_on = |index: &usize| match (code(*index), code(index + 1)) {
             (Some(this), Some(next)) if language == Language::Fortran => {
@@ -109,73 +136,68 @@ impl Statement {
         let first = line - (0..line).rev().take(MOST_LINES).take_while(goes_on).count();
         let last = line + (line..).take(MOST_LINES).take_while(goes_on).count();
 
-        let (mut names, mut variables) = (FxHashMap::<String, bool>::default(), FxHashSet::default());
-        let is_separator = |c: char| !c.is_alphanumeric() && c != '_' && c != '$';
-        let whole = (first..=last).filter_map(code).collect::<Vec<_>>().join(" ");
+        // In fixed form, the mark in column 6 is no part of the statement.
+        let is_marked = |index: usize, text: &str| {
+            let is_free = index == first || code(index - 1).is_some_and(|before| before.ends_with('&'));
+            language == Language::Fortran && !is_free && text.is_char_boundary(6)
+        };
+        let own = |index| code(index).map(|text| if is_marked(index, text) { &text[6..] } else { text });
+        let whole = (first..=last).filter_map(own).collect::<Vec<_>>().join(" ");
+        let whole = if language == Language::Fortran { whole.to_lowercase().replace('&', "") } else { whole };
+        Some(Self::new(&whole, &without_targets(&whole), language))
+    }
+
+    fn new(text: &str, naming: &str, language: Language) -> Self {
+        let (mut names, mut variables, mut members) =
+            <(FxHashMap<String, bool>, FxHashSet<_>, FxHashSet<_>)>::default();
+        let selectors: &[&str] = if language == Language::Fortran { &["%"] } else { &[".", "->"] };
         // Other statements may share the lines.
-        let has_calls = whole.contains('(');
-        for call in whole.split(';').filter(|part| part.contains(['(', ')']) || !has_calls) {
+        let has_calls = naming.contains('(');
+        for call in naming.split(';').filter(|part| part.contains(['(', ')']) || !has_calls) {
             let mut start = 0;
-            for piece in call.split_inclusive(is_separator) {
-                let name = piece.trim_end_matches(is_separator);
-                let name = if language == Language::Fortran { name.to_lowercase() } else { name.into() };
-                let is_member =
-                    [".", "->"].iter().any(|it| language != Language::Fortran && call[..start].ends_with(it))
-                        || language == Language::Fortran && call[..start].ends_with('%');
-                variables.extend((!is_member).then(|| name.clone()));
-                *names.entry(name).or_default() |= piece.ends_with('[');
+            for piece in call.split_inclusive(|c| !is_in_name(c)) {
+                let name = piece.trim_end_matches(|c| !is_in_name(c));
+                let is_member = selectors.iter().any(|it| call[..start].trim_end().ends_with(it));
+                if is_member { &mut members } else { &mut variables }.insert(name.to_owned());
+                *names.entry(name.to_owned()).or_default() |= piece.ends_with('[');
                 start += piece.len();
             }
         }
         names.remove("");
-        let text: String = (first..=last).filter_map(code).flat_map(str::split_whitespace).collect();
-        Some(Self {
-            names,
-            variables,
-            text: if language == Language::Fortran { text.to_lowercase().replace('&', "") } else { text },
-        })
+        Self { names, variables, members, text: text.split_whitespace().collect(), language, is_value: false }
     }
 }
 
-fn without_comment(line: &str, language: Language) -> &str {
+pub fn is_in_name(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '_' | '$')
+}
+
+/// What is assigned a call's result is not alive during that call.
+fn without_targets(text: &str) -> String {
+    let mut kept = String::new();
+    for (at, character) in text.char_indices() {
+        if character == '=' && !text[at + 1..].starts_with('=') && !text[..at].ends_with(['=', '!', '<', '>', '/']) {
+            let mut depth = 0;
+            let before = kept.trim_end().trim_end_matches(|c| {
+                depth += i32::from(matches!(c, ')' | ']'));
+                let belongs = depth > 0 || is_in_name(c) || matches!(c, '.' | '%' | '-' | '>');
+                depth -= i32::from(matches!(c, '(' | '['));
+                belongs
+            });
+            kept.truncate(before.len());
+        }
+        kept.push(character);
+    }
+    kept
+}
+
+pub fn without_comment(line: &str, language: Language) -> &str {
     let end = match language {
         // In fixed form, column 6 marks a continuation.
         Language::Fortran => line.match_indices('!').map(|(at, _)| at).find(|&at| at != 5),
         _ => line.find("//").or(line.rfind("/*").filter(|_| line.trim_end().ends_with("*/"))),
     };
     line[..end.unwrap_or(line.len())].trim_end()
-}
-
-#[derive(Default)]
-pub struct Sources(FxHashMap<PathBuf, Option<Vec<String>>>);
-
-impl Sources {
-    /// `None` if the file is not there.
-    pub fn statement(&mut self, place: Place, language: Language) -> Option<Statement> {
-        Statement::at(self.lines(place.file)?, place.line as usize, language)
-    }
-
-    /// The names of C from line `first` to `end`, each with the last line that has it.
-    pub fn mentions(&mut self, first: u64, end: &Place) -> Option<FxHashMap<String, u64>> {
-        let lines =
-            self.lines(end.file.clone())?.iter().zip(1..=end.line.into()).skip_while(|&(_, number)| number < first);
-        let mut mentions = FxHashMap::default();
-        for (line, number) in lines {
-            let names = without_comment(line, Language::C).split(|c: char| !c.is_alphanumeric() && c != '_');
-            mentions.extend(names.filter(|name| !name.is_empty()).map(|name| (name.to_owned(), number)));
-        }
-        Some(mentions)
-    }
-
-    fn lines(&mut self, file: PathBuf) -> Option<&[String]> {
-        self.0.entry(file).or_insert_with_key(|path| read_lines(path)).as_deref()
-    }
-}
-
-fn read_lines(path: &Path) -> Option<Vec<String>> {
-    let mut bytes = Vec::new();
-    path.is_file().then(|| File::open(path).ok())??.take(LONGEST_FILE).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).lines().map(Into::into).collect())
 }
 
 #[cfg(test)]
@@ -213,10 +235,32 @@ mod tests {
     }
 
     #[test]
+    fn what_is_assigned_is_not_named() {
+        assert_eq!(names("if (a == b) s->n[i] = f(c >= d);", 1, Language::C), "a b c d f if");
+        assert_eq!(names("s(i)%n = f(count=c, d /= e)", 1, Language::Fortran), "c d e f");
+    }
+
+    #[test]
+    fn an_argument_names_what_leads_to_its_memory() {
+        let narrowed = |text: &str, language| {
+            let lines: Vec<String> = text.lines().map(Into::into).collect();
+            let argument = Statement::at(&lines, 1, language).unwrap().narrowed("F", 1).unwrap();
+            (["s", "u", "i", "n"].map(|name| argument.names(name)), argument.is_value)
+        };
+        assert_eq!(narrowed("F(n, row(&s->u[i]), n);", Language::C), ([true, true, false, false], false));
+        assert_eq!(
+            narrowed("      call f(n,\n     >  s(i)%u(1:n))", Language::Fortran),
+            ([true, true, false, false], false)
+        );
+        assert!(narrowed("call f(n, u(i)**2)", Language::Fortran).1 && narrowed("F(n, (int[]){1, 2});", Language::C).1);
+    }
+
+    #[test]
     fn only_a_cast_to_a_typed_pointer_converts() {
         let converts = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().converts();
         assert!(converts("f((int *)work);") && converts("f(reinterpret_cast<int *>(p + 1));"));
         assert!(converts("f(work.as<float>(n));") && !converts("comm.send<float>(values);"));
+        assert!(!converts("f(const_cast<float *>(p));"));
         assert!(!converts("f((void const *)p, (char *)q, p + (n * 2));"));
     }
 

@@ -61,6 +61,19 @@ impl Type {
         if let Shape::Array { element, .. } = self.shape { element.innermost() } else { self }
     }
 
+    pub fn alignment(&self) -> usize {
+        let natural = match (&self.shape, self.layout.as_ref().map(layout::Type::shape)) {
+            (Shape::Array { element, .. }, _) => Some(element.alignment()),
+            (Shape::Record { members, entry, .. }, _) => {
+                let declared = entry.number(DW_AT_alignment).map(|bytes| bytes as usize);
+                declared.or_else(|| members.iter().map(|member| member.ty.alignment()).max())
+            }
+            (_, Some(layout::Shape::Scalar(Scalar::Complex(_)))) => self.size().map(|size| size / 2),
+            _ => self.size(),
+        };
+        natural.filter(|bytes| bytes.is_power_of_two()).unwrap_or(1)
+    }
+
     pub fn has_virtual_table(&self) -> bool {
         let Shape::Record { members, .. } = self.shape else { return false };
         members.iter().any(|it| it.name.starts_with("_vptr") || it.name.is_empty() && it.ty.has_virtual_table())
@@ -169,6 +182,8 @@ impl Types {
                 Shape::Array { element, .. } => Some(layout::Type::array(element.layout.clone()?, 0)),
                 _ => None,
             };
+            // A base may have virtual bases, which lie somewhere in this object.
+            is_complete &= child.tag() != DW_TAG_inheritance || !ty.has_virtual_table();
             let kind = if child.tag() == DW_TAG_inheritance { MemberKind::Base } else { MemberKind::Field };
             // Characters with an alignment are storage for other objects.
             let is_storage = |it: &layout::Type| it.innermost().0.size() == 1 && child.own(DW_AT_alignment).is_some();

@@ -159,8 +159,11 @@ impl Unit {
     }
 
     pub fn function_at(&'static self, address: u64) -> Option<Entry> {
-        let functions = &self.index().functions;
-        self.entry(functions.iter().find(|(range, _)| range.start != 0 && range.contains(&address))?.1)
+        let mut functions =
+            self.index().functions.iter().filter(|(range, _)| range.start != 0 && range.contains(&address));
+        let &(_, offset) = functions.next()?;
+        // The linker may have folded functions that differ only in their types.
+        self.entry(offset).filter(|_| functions.all(|&(_, other)| other == offset))
     }
 
     pub fn functions(&'static self) -> impl Iterator<Item = Entry> {

@@ -40,7 +40,8 @@ impl Headers {
         self.carves && is_bookkeeping(types, element)
     }
 
-    /// Whether `block` comes from a call with a size that reads `sizeof(struct header) + payload`.
+    /// Whether `block` comes from a call with a size that reads `sizeof(struct header) + payload`, or that counts
+    /// larger structs.
     pub fn is_sized_as_one(&self, types: &TypeTable, block: &Expr, element: TypeId) -> bool {
         let ExprKind::Call(call) = &unconverted(types, block).kind else { return false };
         let Some(bytes) = types.record(element).and(types.size_of(element)).map(i128::from) else { return false };
@@ -51,13 +52,24 @@ impl Headers {
             _ => constant_terms(size).contains(&bytes),
         };
         let is_closed = || Layouts::new(types).get(element).is_some_and(|layout| layout.open_end().is_none());
-        (is_marked || call.arguments.iter().any(is_sum)) && is_closed()
+        (is_marked || call.arguments.iter().any(|size| is_sum(size) || counts_larger(types, size, bytes)))
+            && is_closed()
     }
 }
 
 /// Whether a header could have this type.
 pub fn is_bookkeeping(types: &TypeTable, ty: TypeId) -> bool {
     matches!(types[ty], Type::Record(_) | Type::Integer(_) | Type::Pointer(_))
+}
+
+fn counts_larger(types: &TypeTable, size: &Expr, bytes: i128) -> bool {
+    match &without_conversions(size).kind {
+        ExprKind::IntegerOp { operator: IntegerOperator::Multiply, left, right, .. } => {
+            counts_larger(types, left, bytes) || counts_larger(types, right, bytes)
+        }
+        &ExprKind::SizeOf(ty) => types.record(ty).and(types.size_of(ty)).is_some_and(|it| i128::from(it) > bytes),
+        _ => false,
+    }
 }
 
 fn constant_terms(sum: &Expr) -> Vec<i128> {

@@ -209,14 +209,26 @@ private:
            llvm::any_of(call->arguments(), [&](const Expr *size) { return hasFactor(size, element); });
   }
 
-  // `malloc(sizeof(T) + payload)`
+  // `malloc(sizeof(T) + payload)`, `malloc(n * sizeof(struct larger))`
   bool isSizedAsHeader(const Expr *operand, QualType element) const {
     auto *call = dyn_cast<CallExpr>(operand->IgnoreParenCasts());
     return call && element->isRecordType() && llvm::any_of(call->arguments(), [&](const Expr *size) {
              auto *name = dyn_cast<DeclRefExpr>(size->IgnoreParenCasts());
              auto *variable = name ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-             return hasTerm(variable && variable->isLocalVarDecl() && variable->hasInit() ? variable->getInit() : size, element);
+             bool isKnown = variable && variable->isLocalVarDecl() && variable->hasInit();
+             return hasTerm(isKnown ? variable->getInit() : size, element) || countsLarger(size, element);
            });
+  }
+
+  bool countsLarger(const Expr *size, QualType element) const {
+    size = size->IgnoreParenCasts();
+    if (auto *product = dyn_cast<BinaryOperator>(size))
+      return product->getOpcode() == BO_Mul &&
+             (countsLarger(product->getLHS(), element) || countsLarger(product->getRHS(), element));
+    auto *measure = dyn_cast<UnaryExprOrTypeTraitExpr>(size);
+    return measure && measure->getKind() == UETT_SizeOf && measure->getTypeOfArgument()->isRecordType() &&
+           !element->isIncompleteType() &&
+           context.getTypeSize(measure->getTypeOfArgument()) > context.getTypeSize(element);
   }
 
   bool hasTerm(const Expr *size, QualType element) const {

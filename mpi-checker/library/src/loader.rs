@@ -83,11 +83,26 @@ impl Module {
         found_or_cleared(found).map(without_detour)
     }
 
-    pub fn dynamic_entry(&self, tag: usize) -> Option<usize> {
-        let range = self.range(self.segments.iter().find(|segment| segment.p_type == libc::PT_DYNAMIC)?);
+    fn dynamic_entries(&self, tag: usize) -> impl Iterator<Item = usize> {
+        let range = self.segments.iter().find(|it| it.p_type == libc::PT_DYNAMIC).map(|segment| self.range(segment));
         // SAFETY: the dynamic segment is mapped, and an array of tags and values.
-        let entries = unsafe { std::slice::from_raw_parts(range.start as *const [usize; 2], range.len() / 16) };
-        entries.iter().find(|entry| entry[0] == tag).map(|entry| entry[1])
+        let entries =
+            range.map(|it| unsafe { std::slice::from_raw_parts(it.start as *const [usize; 2], it.len() / 16) });
+        entries.unwrap_or_default().iter().filter(move |entry| entry[0] == tag).map(|entry| entry[1])
+    }
+
+    pub fn dynamic_entry(&self, tag: usize) -> Option<usize> {
+        self.dynamic_entries(tag).next()
+    }
+
+    /// Whether it was linked against the other.
+    pub fn needs(&self, other: &Self) -> bool {
+        const DT_NEEDED: usize = 1;
+        let Some(strings) = self.table(DT_STRTAB) else { return false };
+        let file = |path: &[u8]| path.rsplit(|&byte| byte == b'/').next().map(<[u8]>::to_vec);
+        // SAFETY: each such entry is the position of a name in the string table.
+        let name = |position: usize| unsafe { CStr::from_ptr((strings + position) as *const _) };
+        self.dynamic_entries(DT_NEEDED).any(|position| file(name(position).to_bytes()) == file(other.path.to_bytes()))
     }
 
     /// The address of one of the loader's tables. It has relocated these entries only where they are writable.
@@ -96,19 +111,68 @@ impl Module {
         [address, address.wrapping_add(self.bias)].into_iter().find(|&address| self.contains(address))
     }
 
-    /// Only the hash tables tell it.
-    pub fn symbol_count(&self) -> Option<usize> {
-        // SAFETY: the loader keeps them mapped. The old kind has the count as its second word. GNU's has four words, a
-        // filter, buckets with the first symbol of each chain, and a word for each symbol that is odd at a chain's end.
+    /// The symbols of one chain of GNU's hash table: the one that `pick` takes from the buckets.
+    fn chain(&self, pick: impl Fn(&[u32]) -> Option<u32>) -> Option<Range<usize>> {
+        let header = self.table(DT_GNU_HASH)? as *const u32;
+        // SAFETY: the loader keeps the table mapped. It has four words, a filter, buckets with the first symbol of each
+        // chain, and a word for each symbol that is odd at a chain's end.
         unsafe {
-            let Some(header) = self.table(DT_GNU_HASH).map(|table| table as *const u32) else {
-                return Some(*(self.table(DT_HASH)? as *const u32).add(1) as usize);
-            };
             let [buckets, first, filter] = [0, 1, 2].map(|index| *header.add(index) as usize);
             let buckets = std::slice::from_raw_parts(header.add(4 + 2 * filter), buckets);
-            let last_chain = Some(*buckets.iter().max()? as usize).filter(|&start| start >= first)?;
-            Some((last_chain..).find(|symbol| *buckets.as_ptr_range().end.add(symbol - first) & 1 == 1)? + 1)
+            let Some(start) = pick(buckets).map(|start| start as usize).filter(|&start| start >= first.max(1)) else {
+                return Some(0..0);
+            };
+            Some(start..(start..).find(|symbol| *buckets.as_ptr_range().end.add(symbol - first) & 1 == 1)? + 1)
         }
+    }
+
+    /// Only the hash tables tell it.
+    pub fn symbol_count(&self) -> Option<usize> {
+        // SAFETY: the old kind of table has the count as its second word.
+        let by_old_table = || Some(unsafe { *(self.table(DT_HASH)? as *const u32).add(1) } as usize);
+        self.chain(|buckets| buckets.iter().copied().max()).map(|last| last.end).or_else(by_old_table)
+    }
+
+    /// The symbol at a position in its table, with its name.
+    ///
+    /// # Safety
+    /// The table has that position.
+    pub unsafe fn symbol_at(&self, index: usize) -> Option<(&CStr, *mut libc::Elf64_Sym)> {
+        let symbol = (self.table(DT_SYMTAB)? as *mut libc::Elf64_Sym).wrapping_add(index);
+        // SAFETY: by this function's contract. Names end in a null.
+        Some((unsafe { CStr::from_ptr((self.table(DT_STRTAB)? + (*symbol).st_name as usize) as *const _) }, symbol))
+    }
+
+    /// A function of the module itself. The loader is not asked, since it would run constructors that are still to come.
+    pub fn function(&self, name: &CStr) -> Option<usize> {
+        const STT_GNU_IFUNC: u8 = 10;
+        let hash = name.to_bytes().iter().fold(5381u32, |hash, &byte| hash.wrapping_mul(33).wrapping_add(byte.into()));
+        let chain = self.chain(|buckets| Some(buckets[(hash as usize).checked_rem(buckets.len())?]));
+        chain.or_else(|| Some(0..self.symbol_count()?))?.find_map(|index| {
+            // SAFETY: the position is from the module's hash table.
+            let symbol = unsafe { *self.symbol_at(index).filter(|&(own, _)| own == name)?.1 };
+            let is_defined = symbol.st_shndx != 0 && symbol.st_value != 0 && symbol.st_info & 0xf != STT_GNU_IFUNC;
+            is_defined.then(|| without_detour(self.bias.wrapping_add(symbol.st_value as usize)))
+        })
+    }
+
+    /// Each word that the loader fills with the address of a symbol, and that symbol's name.
+    pub fn imports(&self) -> impl Iterator<Item = (usize, &CStr)> {
+        /// `DT_JMPREL` with `DT_PLTRELSZ`, and `DT_RELA` with `DT_RELASZ`.
+        const TABLES: [(usize, usize); 2] = [(23, 2), (7, 8)];
+        /// `R_*_64`, `R_*_GLOB_DAT` and `R_*_JUMP_SLOT`.
+        const KINDS: [u64; 3] = if cfg!(target_arch = "x86_64") { [1, 6, 7] } else { [257, 1025, 1026] };
+        let table = |(start, bytes)| {
+            let (start, count) = (self.table(start)?, self.dynamic_entry(bytes)? / size_of::<libc::Elf64_Rela>());
+            // SAFETY: the loader has relocated the module with this table.
+            Some(unsafe { std::slice::from_raw_parts(start as *const libc::Elf64_Rela, count) })
+        };
+        let is_address = |it: &&libc::Elf64_Rela| KINDS.contains(&(it.r_info & 0xffff_ffff)) && it.r_addend == 0;
+        TABLES.into_iter().filter_map(table).flatten().filter(is_address).filter_map(|relocation| {
+            // SAFETY: a relocation's symbol is in the symbol table.
+            let (name, _) = unsafe { self.symbol_at((relocation.r_info >> 32) as usize) }?;
+            Some((self.bias + relocation.r_offset as usize, name))
+        })
     }
 
     /// The names that it imports and exports.
@@ -143,8 +207,10 @@ pub fn next_definition(symbol: &CStr) -> Option<usize> {
 /// plugin sees.
 pub fn hidden_definition(symbol: &CStr) -> Option<usize> {
     next_definition(symbol).or_else(|| {
-        let defines = |module: &Module| module.symbol(symbol).filter(|&found| module.contains(found));
-        let own = Module::own()?.bias;
-        modules().iter().filter(|module| module.bias != own && !module.path.is_empty()).find_map(defines)
+        let (own, mut modules) = (Module::own()?.bias, modules());
+        modules.retain(|module| module.bias != own && !module.path.is_empty());
+        // Another plugin may have stubs in place of MPI.
+        modules.sort_by_cached_key(|module| module.function(c"PMPI_Initialized").is_none());
+        modules.iter().find_map(|module| module.function(symbol))
     })
 }

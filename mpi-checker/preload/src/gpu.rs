@@ -4,7 +4,7 @@
 //! through are changed: the entries of each module's offset table, and those that the wrappers put in front of a static
 //! runtime. Each then leads to a stub of its own, which works like those in [`crate::interceptors`].
 
-use crate::visibility::unprotected;
+use crate::tables::Slot;
 use std::arch::global_asm;
 use std::ffi::{CStr, c_char};
 use std::sync::OnceLock;
@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::Release};
 use typeart_gpu_table::{Function, function, is_of_runtime};
 use typeart_mpi_core::host::gpu;
 use typeart_mpi_core::{GpuCall, intercept_gpu};
-use typeart_mpi_library::loader::{self, DT_STRTAB, DT_SYMTAB, Module};
+use typeart_mpi_library::loader::{self, DT_STRTAB, Module};
 
 const STUBS: usize = 2048;
 const STUB_BYTES: usize = 32;
@@ -102,58 +102,25 @@ pub fn redirect_imports(modules: &[Module]) {
         return;
     }
     for module in users {
-        imports(module).into_iter().flatten().for_each(|(slot, name)| _ = redirect(module, slot, name));
+        module.imports().for_each(|(slot, name)| _ = redirect(module, slot, name));
         if let Some(strings) = module.table(DT_STRTAB).filter(|_| names(module, is_of_runtime)) {
             gpu::note_seen(strings);
         }
     }
 }
 
-/// Each word that the loader fills with the address of a symbol, and that symbol's name.
-fn imports(module: &Module) -> Option<impl Iterator<Item = (usize, &CStr)>> {
-    /// `DT_JMPREL` with `DT_PLTRELSZ`, and `DT_RELA` with `DT_RELASZ`.
-    const TABLES: [(usize, usize); 2] = [(23, 2), (7, 8)];
-    /// `R_*_64`, `R_*_GLOB_DAT` and `R_*_JUMP_SLOT`.
-    const KINDS: [u64; 3] = if cfg!(target_arch = "x86_64") { [1, 6, 7] } else { [257, 1025, 1026] };
-    let (symbols, strings) = (module.table(DT_SYMTAB)? as *const libc::Elf64_Sym, module.table(DT_STRTAB)?);
-    let table = |(start, bytes)| {
-        let (start, count) = (module.table(start)?, module.dynamic_entry(bytes)? / size_of::<libc::Elf64_Rela>());
-        // SAFETY: the loader has relocated the module with this table.
-        Some(unsafe { std::slice::from_raw_parts(start as *const libc::Elf64_Rela, count) })
-    };
-    let is_address = |it: &&libc::Elf64_Rela| KINDS.contains(&(it.r_info & 0xffff_ffff)) && it.r_addend == 0;
-    Some(TABLES.into_iter().filter_map(table).flatten().filter(is_address).map(move |relocation| {
-        // SAFETY: a relocation's symbol is in the symbol table, and that one's name in the string table.
-        let name = unsafe {
-            let symbol = &*symbols.add((relocation.r_info >> 32) as usize);
-            CStr::from_ptr((strings + symbol.st_name as usize) as *const c_char)
-        };
-        (module.bias + relocation.r_offset as usize, name)
-    }))
-}
-
 fn redirect(module: &Module, slot: usize, name: &CStr) -> Option<()> {
     function(name.to_str().ok()?)?;
-    let segment = |kind| module.segments.iter().find(|it| it.p_type == kind && module.range(it).contains(&slot));
-    segment(libc::PT_LOAD).filter(|it| it.p_flags & libc::PF_W != 0 && slot.is_multiple_of(size_of::<usize>()))?;
-    // SAFETY: it is an aligned word of the module's data.
-    let word = unsafe { AtomicUsize::from_ptr(slot as *mut usize) };
+    let slot = Slot::at(module, slot)?;
     // An entry that is not bound yet leads into its own module, and so may the executable's address of a function.
-    let target = match word.load(Relaxed) {
+    let target = match slot.get() {
         0 => return None,
         bound if !module.contains(bound) => bound,
         _ => {
-            let definitions = [loader::first_definition(name), loader::next_definition(name), module.symbol(name)];
+            let definitions = [loader::first_definition(name), loader::hidden_definition(name)];
             definitions.into_iter().flatten().find(|&it| !module.contains(it))?
         }
     };
-    let stub = stub_for(name, target)?;
-    // The loader protects the whole pages of this segment.
-    // SAFETY: this call has no precondition.
-    let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
-    match segment(libc::PT_GNU_RELRO).filter(|it| slot < module.range(it).end / page * page) {
-        Some(_) => unprotected(slot..slot + size_of::<usize>(), libc::PROT_READ, || word.store(stub, Release)),
-        None => word.store(stub, Release),
-    }
+    slot.set(stub_for(name, target)?);
     Some(())
 }

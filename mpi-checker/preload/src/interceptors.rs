@@ -9,7 +9,8 @@ use crate::visibility;
 use std::arch::naked_asm;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use typeart_mpi_core::{Binding, Entry, Words, intercept, words};
-use typeart_mpi_library::{Linked, loader};
+use typeart_mpi_library::Linked;
+use typeart_mpi_library::loader::{self, Module};
 use typeart_mpi_table::Form;
 use typeart_report::INCOMPLETE;
 
@@ -83,9 +84,13 @@ fn target(index: usize) -> Option<usize> {
 
 #[cold]
 fn find_target(index: usize) -> Option<usize> {
-    // A plugin may have brought MPI along since we were loaded.
+    // A constructor may call MPI before ours has run.
     let _ = std::panic::catch_unwind(visibility::adjust_symbols);
-    loader::hidden_definition(ENTRIES[index].symbol).inspect(|&target| TARGETS[index].store(target, Relaxed))
+    let target = loader::hidden_definition(ENTRIES[index].symbol)?;
+    // This keeps it loaded.
+    Module::containing(target).map(|module| module.symbol(ENTRIES[index].symbol));
+    TARGETS[index].store(target, Relaxed);
+    Some(target)
 }
 
 /// Only because of us does the procedure seem to exist.

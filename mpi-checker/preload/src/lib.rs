@@ -5,4 +5,5 @@ mod gpu;
 mod interceptors;
 mod openmp;
 mod process;
+mod tables;
 mod visibility;

@@ -21,13 +21,17 @@ static START: extern "C" fn() = {
     }
     extern "C" fn start() {
         on_exit(end, std::ptr::null_mut());
-        // Launchers and shells are given the checker too, and must not notice it.
-        if loader::next_definition(c"PMPI_Initialized").is_some() {
-            let _ = catch_unwind(visibility::adjust_symbols);
-        }
+        let _ = catch_unwind(visibility::at_start);
     }
     start
 };
+
+/// The start-up code of each library calls this if it exists, after relocation and before the library's constructors.
+/// So we learn that a plugin has brought MPI along, and need not stand between `dlopen` and its caller's run path.
+#[unsafe(no_mangle)]
+extern "C" fn __gmon_start__() {
+    let _ = catch_unwind(visibility::after_loading);
+}
 
 /// # Safety
 /// As for libc's, to which the call is passed on.

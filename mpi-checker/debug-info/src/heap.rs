@@ -77,6 +77,7 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question, block: 
         !chief.trail.owns && !chief.trail.is_named_itself && chief.trail.named_in.is_some() && !is_copied(chief);
     let is_passed_on = |claim: &Claim| claim.trail.is_parameter && claim.element.is_none();
     let is_workspace = is_converted
+        || chief.trail.language == Language::Fortran && search.stack.has_gap_below(typed_in)
         || is_doubtful && search.claims.iter().any(is_passed_on)
         || lost.iter().any(Option::is_none)
         || kept_in.is_some_and(|kept| typed_in.is_none_or(|typed| kept <= typed));

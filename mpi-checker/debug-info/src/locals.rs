@@ -52,7 +52,8 @@ pub fn find(stack: &mut Stack, types: &mut Types, question: Question) -> Option<
         let view = View { offset: slot.start - base, count: Some(1), element: slot.layout.clone() };
         views.extend((!views.contains(&view)).then_some(view));
     }
-    passed::add_views(&mut search, named.is_some(), question, base, &mut views);
+    let named_in = search.stack.naming(chief.variable.name, chief.level);
+    passed::add_views(&mut search, named_in, question, base, &mut views);
     let description = Description {
         views,
         name: chief.variable.name.into(),
@@ -105,8 +106,12 @@ fn is_alive(search: &Search, slot: &Slot, is_named: bool, question: Question) ->
     let Some((frame, scope)) = slot.level.map(|level| search.stack.scopes[level]) else { return false };
     let is_optimised = search.stack.frames[frame].1.is_some_and(|site| site.is_optimised);
     let is_sure = !is_optimised || !scope.has_temporaries || scope.has_used(slot.variable);
-    let pointed =
-        search.claims.iter().filter(|claim| !claim.trail.is_dummy).filter_map(|claim| claim.element?.layout.as_ref());
+    // A parameter may have been given a temporary.
+    let pointed = search
+        .claims
+        .iter()
+        .filter(|claim| claim.trail.named_in.is_some() && !claim.trail.is_parameter)
+        .filter_map(|claim| claim.element?.layout.as_ref());
     let is_pointed_at = pointed.into_iter().any(|element| element == slot.layout.innermost().0);
     // Nothing is received into the value of an expression.
     is_sure || is_pointed_at || if scope.statement.is_some() { is_named } else { question.is_written }

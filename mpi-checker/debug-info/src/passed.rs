@@ -79,17 +79,15 @@ pub fn by_declaration(search: &mut Search, question: Question) -> Option<(&'stat
     let &(0, scope) = search.stack.scopes.first()? else { return None };
     let spelled = |name: &str| if scope.language == Language::Fortran { name.to_lowercase() } else { name.into() };
     let call = scope.statement.as_ref().filter(|call| call.names(&spelled(question.datatype)))?;
-    let argument = call.argument(&spelled(question.procedure), question.argument)?;
+    let spine = call.narrowed(question.procedure, question.argument)?.spine;
+    let argument = ["(void*)", "(constvoid*)"].iter().find_map(|cast| spine.strip_prefix(cast)).unwrap_or(&spine);
     let is_passed = |name: &str| {
         let behind = |prefix| argument.strip_prefix(prefix)?.strip_prefix(name);
-        let is_subscript = |rest: &str, [open, close]: [char; 2]| {
-            rest.strip_prefix(open).and_then(|it| it.strip_suffix(close)).is_some_and(|it| !it.contains(close))
-        };
-        match (behind(""), behind("&")) {
+        match (behind(""), behind("&"), behind("&(")) {
             _ if name.is_empty() => false,
-            (Some(rest), _) if scope.language == Language::Fortran => rest.is_empty() || is_subscript(rest, ['(', ')']),
-            (Some(rest), _) => matches!(rest, "" | ".data()" | ".get()") || rest.starts_with('+'),
-            (_, rest) => rest.is_some_and(|rest| rest == ".front()" || is_subscript(rest, ['[', ']'])),
+            (Some(rest), ..) if scope.language == Language::Fortran => matches!(rest, "" | "()"),
+            (Some(rest), ..) => matches!(rest, "" | ".data()" | ".get()") || rest.starts_with('+'),
+            (_, rest, bracketed) => matches!(rest, Some(".front()" | "[]")) || bracketed == Some("[])"),
         }
     };
     let (name, ty) = match scope.variables.iter().rfind(|variable| is_passed(variable.name)) {
@@ -118,9 +116,13 @@ pub fn by_declaration(search: &mut Search, question: Question) -> Option<(&'stat
 
 /// Adds the other types that the program may have put into a variable: old Fortran programs carve dummy arrays of all
 /// types out of one, and C and C++ put objects into an arena.
-pub fn add_views(search: &mut Search, is_named: bool, question: Question, base: usize, views: &mut Vec<View>) {
+pub fn add_views(search: &mut Search, named_in: Option<usize>, question: Question, base: usize, views: &mut Vec<View>) {
     let Some(language) = search.stack.scopes.first().map(|(_, scope)| scope.language) else { return };
     let (is_fortran, address) = (language == Language::Fortran, question.address);
+    let is_named = named_in.is_some();
+    if is_fortran && search.stack.has_gap_below(named_in) {
+        return views.clear();
+    }
     let mut lost = Vec::new();
     if is_fortran || !is_named || address > base {
         lost = without_value(search, question);

@@ -286,8 +286,13 @@ impl<'a> Search<'a> {
         let Some(ty) = element.filter(|it| it.has_pointers && start != 0) else { return };
         let bytes =
             end.or_else(|| Some((self.heap)(start).filter(|block| block.start == start)?.end)).map(|end| end - start);
+        // The standard library points at its nodes by their bases.
+        let is_base =
+            matches!(ty.shape, Shape::Record { name, .. } if name.starts_with('_') && name.ends_with("_base"));
         let count = match (bytes, ty.size()) {
-            (Some(bytes), Some(size)) if bytes.is_multiple_of(size) && !trail.is_polymorphic => bytes / size,
+            (Some(bytes), Some(size)) if bytes.is_multiple_of(size) && !trail.is_polymorphic && !is_base => {
+                bytes / size
+            }
             _ => 1,
         };
         let is_parameter = trail.is_parameter && matches!(ty.shape, Shape::Descriptor { .. });

@@ -59,7 +59,7 @@ impl Scope {
         self.language == Language::Cxx && self.line.is_some() && variable.entry.number(DW_AT_decl_line) > self.line
     }
 
-    fn read_call(&mut self, place: Option<Place>, sources: &mut Sources) {
+    fn read_call(&mut self, place: Option<Place>, producer: &str, sources: &mut Sources) {
         // gfortran 12 gives a call the procedure's first line if it is generic and all its arguments are variables.
         let is_at_start = place.as_ref().is_some_and(|place| Some(place.line.into()) == self.first_line);
         self.has_temporaries = self.language != Language::Fortran || !is_at_start;
@@ -68,7 +68,7 @@ impl Scope {
         if self.language != Language::Fortran {
             self.mentions = place.as_ref().zip(self.first_line).and_then(|(call, first)| sources.mentions(first, call));
         }
-        self.statement = place.and_then(|place| sources.statement(place, self.language));
+        self.statement = place.and_then(|place| sources.statement(place, self.language, producer));
     }
 }
 
@@ -97,7 +97,7 @@ impl Site {
         let mut site =
             Self { module, address, function: function.clone(), scopes, out_of_scope, call: None, is_optimised };
         site.enter(&function, 0, sources)?;
-        site.scopes.last_mut()?.read_call(unit.place_of_code(address), sources);
+        site.scopes.last_mut()?.read_call(unit.place_of_code(address), unit.producer(), sources);
         site.scopes.reverse();
         Some(site)
     }
@@ -105,7 +105,7 @@ impl Site {
     fn enter(&mut self, function: &Entry, depth: usize, sources: &mut Sources) -> Option<()> {
         let language = function.language()?;
         if let Some(caller) = self.scopes.last_mut() {
-            caller.read_call(function.place(DW_AT_call_file, DW_AT_call_line), sources);
+            caller.read_call(function.place(DW_AT_call_file, DW_AT_call_line), function.unit.producer(), sources);
         }
         let first_line = function.number(DW_AT_decl_line);
         let (variables, statement, line, mentions) = Default::default();

@@ -59,6 +59,15 @@ impl Stack {
         sites.map(|site| site.scopes.len()).sum()
     }
 
+    /// Whether a procedure inside of this scope has ended in a jump, which leaves no trace of its dummies' types.
+    pub fn has_gap_below(&self, level: Option<usize>) -> bool {
+        let frames = level.and_then(|level| self.scopes.get(level)).map_or(self.frames.len(), |&(frame, _)| frame + 1);
+        let is_gap = |inner: &Site, outer: &Site| Some(outer.callee()?.link_name() != inner.function.link_name());
+        self.frames[..frames]
+            .windows(2)
+            .any(|pair| pair[0].1.zip(pair[1].1).and_then(|(inner, outer)| is_gap(inner, outer)) == Some(true))
+    }
+
     /// The innermost scope whose statement names the variable that scope `owner` declares, or else a static one.
     /// A statement whose source is missing may name any of its function's own.
     pub fn naming(&self, name: &str, owner: Option<usize>) -> Option<usize> {

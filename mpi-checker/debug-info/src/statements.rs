@@ -7,8 +7,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use typeart_layout::Language;
 
-/// In each direction from the call's line.
-const MOST_LINES: usize = 20;
+/// The bodies by name.
+pub type Macros = FxHashMap<String, String>;
 
 /// Fortran's is in lower case.
 pub struct Statement {
@@ -21,6 +21,9 @@ pub struct Statement {
     /// Without blanks.
     text: String,
     language: Language,
+    macros: Macros,
+    /// For one argument: its text without what stands in subscripts.
+    pub spine: String,
     /// It is the value of an expression, which lies in a temporary.
     pub is_value: bool,
 }
@@ -48,19 +51,14 @@ impl Statement {
         let is_fortran = self.language == Language::Fortran;
         let procedure = if is_fortran { procedure.to_lowercase() } else { procedure.into() };
         let argument = self.argument(&procedure, position).filter(|text| !is_fortran || !text.contains('='))?;
-        let ([open, close], mut depth) = (if is_fortran { ['(', ')'] } else { ['[', ']'] }, 0);
-        let is_outside = |&c: &char| {
-            depth -= i32::from(c == close);
-            let is_outside = depth == 0;
-            depth += i32::from(c == open);
-            is_outside
-        };
-        let spine: String = argument.chars().filter(is_outside).collect();
+        let brackets = if is_fortran { ['(', ')'] } else { ['[', ']'] };
+        let spine = without_subscripts(argument, brackets);
         let is_value = match is_fortran {
             true => !spine.starts_with(char::is_alphabetic) || spine.contains(|c| !is_in_name(c) && !"%()".contains(c)),
             false => self.language == Language::C && spine.contains("){"),
         };
-        Some(Self { is_value, ..Self::new(argument, &spine, self.language) })
+        let expanded = without_subscripts(&with_bodies(&spine, &self.macros), brackets);
+        Some(Self { is_value, spine, ..Self::naming(argument, &expanded, self.language) })
     }
 
     pub fn indexes(&self, name: &str) -> bool {
@@ -105,7 +103,7 @@ impl Statement {
         let mut casts = self.text.match_indices("*)").chain(self.text.match_indices("*>("));
         let is_raw = |end| ["void", "char"].iter().any(|raw| self.text[..end].trim_end_matches("const").ends_with(raw));
         let is_const_cast = |end| self.text[..end].rsplit_once('<').is_some_and(|(it, _)| it.ends_with("const_cast"));
-        casts.any(|(end, cast)| !is_raw(end) && !(cast == "*>(" && is_const_cast(end)))
+        casts.any(|(end, cast)| !(is_raw(end) || cast == "*>(" && is_const_cast(end)))
             || self.text.match_indices(">(").any(|it| is_typed_member(it) == Some(true))
     }
 
@@ -123,31 +121,12 @@ impl Statement {
         NUMBERS.iter().flat_map(|name| argument.match_indices(name)).any(is_type)
     }
 
-    pub fn at(lines: &[String], line: usize, language: Language) -> Option<Self> {
-        let code = |index: usize| Some(without_comment(lines.get(index)?, language));
-        let goes_on = |index: &usize| match (code(*index), code(index + 1)) {
-            (Some(this), Some(next)) if language == Language::Fortran => {
-                this.ends_with('&') || next.strip_prefix("     ").is_some_and(|rest| !rest.starts_with([' ', '0']))
-            }
-            (Some(this), Some(_)) => !this.ends_with([';', '{', '}']) && !this.trim_start().starts_with('#'),
-            _ => false,
-        };
-        let line = line.checked_sub(1).filter(|&line| line < lines.len())?;
-        let first = line - (0..line).rev().take(MOST_LINES).take_while(goes_on).count();
-        let last = line + (line..).take(MOST_LINES).take_while(goes_on).count();
-
-        // In fixed form, the mark in column 6 is no part of the statement.
-        let is_marked = |index: usize, text: &str| {
-            let is_free = index == first || code(index - 1).is_some_and(|before| before.ends_with('&'));
-            language == Language::Fortran && !is_free && text.is_char_boundary(6)
-        };
-        let own = |index| code(index).map(|text| if is_marked(index, text) { &text[6..] } else { text });
-        let whole = (first..=last).filter_map(own).collect::<Vec<_>>().join(" ");
-        let whole = if language == Language::Fortran { whole.to_lowercase().replace('&', "") } else { whole };
-        Some(Self::new(&whole, &without_targets(&whole), language))
+    pub fn new(text: &str, language: Language, macros: Macros) -> Self {
+        let expanded = with_bodies(&without_targets(text), &macros);
+        Self { macros, ..Self::naming(text, &expanded, language) }
     }
 
-    fn new(text: &str, naming: &str, language: Language) -> Self {
+    fn naming(text: &str, naming: &str, language: Language) -> Self {
         let (mut names, mut variables, mut members) =
             <(FxHashMap<String, bool>, FxHashSet<_>, FxHashSet<_>)>::default();
         let selectors: &[&str] = if language == Language::Fortran { &["%"] } else { &[".", "->"] };
@@ -164,7 +143,8 @@ impl Statement {
             }
         }
         names.remove("");
-        Self { names, variables, members, text: text.split_whitespace().collect(), language, is_value: false }
+        let (macros, spine, is_value) = Default::default();
+        Self { names, variables, members, text: text.split_whitespace().collect(), language, macros, spine, is_value }
     }
 }
 
@@ -191,22 +171,30 @@ fn without_targets(text: &str) -> String {
     kept
 }
 
-pub fn without_comment(line: &str, language: Language) -> &str {
-    let end = match language {
-        // In fixed form, column 6 marks a continuation.
-        Language::Fortran => line.match_indices('!').map(|(at, _)| at).find(|&at| at != 5),
-        _ => line.find("//").or(line.rfind("/*").filter(|_| line.trim_end().ends_with("*/"))),
+/// The text, and behind it the bodies of the macros that it uses.
+fn with_bodies(text: &str, macros: &Macros) -> String {
+    let bodies = text.split(|c| !is_in_name(c)).filter_map(|name| macros.get(name));
+    bodies.fold(text.to_owned(), |text, body| format!("{text} ({body})"))
+}
+
+/// What is left when all that stands between such brackets is taken out.
+fn without_subscripts(text: &str, [open, close]: [char; 2]) -> String {
+    let mut depth = 0;
+    let is_outside = |&c: &char| {
+        depth -= i32::from(c == close);
+        let is_outside = depth == 0;
+        depth += i32::from(c == open);
+        is_outside
     };
-    line[..end.unwrap_or(line.len())].trim_end()
+    text.chars().filter(is_outside).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn names(text: &str, line: usize, language: Language) -> String {
-        let lines: Vec<String> = text.lines().map(Into::into).collect();
-        let Statement { names, .. } = Statement::at(&lines, line, language).unwrap();
+    fn names(text: &str, language: Language) -> String {
+        let Statement { names, .. } = Statement::new(text, language, Macros::default());
         let mut names: Vec<_> =
             names.into_iter().map(|(name, is_indexed)| name + if is_indexed { "[" } else { "" }).collect();
         names.sort();
@@ -214,50 +202,40 @@ mod tests {
     }
 
     #[test]
-    fn a_statement_of_c_runs_from_one_semicolon_to_the_next() {
-        let text = "before(); /* a */\nsend(&cells[i], // old\n     s->n);\nafter();";
-        for line in [2, 3] {
-            assert_eq!(names(text, line, Language::C), "cells[ i n s send");
-        }
-    }
-
-    #[test]
     fn a_member_or_another_statement_names_no_variable() {
-        let statement = Statement::at(&["f(grid.cells, p->n); long later = 1;".to_owned()], 1, Language::Cxx).unwrap();
+        let statement = Statement::new("f(grid.cells, p->n); long later = 1;", Language::Cxx, Macros::default());
         assert_eq!(["grid", "cells", "n", "later"].map(|it| statement.names_variable(it)), [true, false, false, false]);
     }
 
     #[test]
     fn an_object_is_used_as_a_whole_by_an_accessor_or_a_method() {
-        let selects = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().only_selects_from("s");
+        let selects = |text: &str| Statement::new(text, Language::Cxx, Macros::default()).only_selects_from("s");
         assert!(selects("f(data(s->owners), s[g(i)].n, sum);"));
         assert!(!selects("f(data(s), s->n);") && !selects("f(s.data(), s.n);") && !selects("f(t);"));
     }
 
     #[test]
     fn what_is_assigned_is_not_named() {
-        assert_eq!(names("if (a == b) s->n[i] = f(c >= d);", 1, Language::C), "a b c d f if");
-        assert_eq!(names("s(i)%n = f(count=c, d /= e)", 1, Language::Fortran), "c d e f");
+        assert_eq!(names("if (a == b) s->n[i] = f(c >= d);", Language::C), "a b c d f if");
+        assert_eq!(names("s(i)%n = f(count=c, d /= e)", Language::Fortran), "c d e f");
     }
 
     #[test]
     fn an_argument_names_what_leads_to_its_memory() {
         let narrowed = |text: &str, language| {
-            let lines: Vec<String> = text.lines().map(Into::into).collect();
-            let argument = Statement::at(&lines, 1, language).unwrap().narrowed("F", 1).unwrap();
+            let macros = Macros::from_iter([("U".into(), "s->u[i]".into())]);
+            let argument = Statement::new(text, language, macros).narrowed("F", 1).unwrap();
             (["s", "u", "i", "n"].map(|name| argument.names(name)), argument.is_value)
         };
         assert_eq!(narrowed("F(n, row(&s->u[i]), n);", Language::C), ([true, true, false, false], false));
-        assert_eq!(
-            narrowed("      call f(n,\n     >  s(i)%u(1:n))", Language::Fortran),
-            ([true, true, false, false], false)
-        );
+        assert_eq!(narrowed("call f(n, s(i)%u(1:n))", Language::Fortran), ([true, true, false, false], false));
+        assert_eq!(narrowed("F(n, &U(0), n);", Language::C), ([true, true, false, false], false));
         assert!(narrowed("call f(n, u(i)**2)", Language::Fortran).1 && narrowed("F(n, (int[]){1, 2});", Language::C).1);
     }
 
     #[test]
     fn only_a_cast_to_a_typed_pointer_converts() {
-        let converts = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().converts();
+        let converts = |text: &str| Statement::new(text, Language::Cxx, Macros::default()).converts();
         assert!(converts("f((int *)work);") && converts("f(reinterpret_cast<int *>(p + 1));"));
         assert!(converts("f(work.as<float>(n));") && !converts("comm.send<float>(values);"));
         assert!(!converts("f(const_cast<float *>(p));"));
@@ -266,17 +244,8 @@ mod tests {
 
     #[test]
     fn only_the_buffers_argument_can_give_it_a_type() {
-        let gives = |text: &str| Statement::at(&[text.to_owned()], 1, Language::Cxx).unwrap().gives_type_to("f", 0);
+        let gives = |text: &str| Statement::new(text, Language::Cxx, Macros::default()).gives_type_to("f", 0);
         assert!(gives("f(AS(int, work));") && gives("f(AS(work, float));") && gives("f(arena.take<int32_t>(n));"));
         assert!(!gives("f(&a[(size_t)i + static_cast<int>(j)], type_of<double>());"));
-    }
-
-    #[test]
-    fn a_statement_of_fortran_follows_its_continuations() {
-        let free = "x = 1\nCALL Send(Mesh%U, & ! old\n  n)\ny = 2";
-        let fixed = "      x = 1\n      CALL Send(Mesh%U,\n     !  n)\n      y = 2";
-        for (text, line) in [(free, 2), (free, 3), (fixed, 2), (fixed, 3)] {
-            assert_eq!(names(text, line, Language::Fortran), "call mesh n send u");
-        }
     }
 }

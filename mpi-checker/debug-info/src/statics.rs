@@ -57,11 +57,11 @@ pub fn find(info: &mut DebugInfo, stack: &mut Stack, question: Question) -> Opti
     }
     let mut search = Search::new(stack, &mut info.types, question.heap, base..question.address + 1, MOST_STEPS);
     search.add_frames();
-    let is_named = search.stack.naming_member(chief.entry.name()).is_some();
-    if !is_named {
+    let named_in = search.stack.naming_member(chief.entry.name());
+    if named_in.is_none() {
         search.follow(false);
     }
-    passed::add_views(&mut search, is_named, question, base, &mut views);
+    passed::add_views(&mut search, named_in, question, base, &mut views);
     let is_number = |view: &View| !matches!(view.element.innermost().0.shape(), typeart_layout::Shape::Record(_));
     let description = Description {
         name: chief.entry.name().into(),

@@ -22,8 +22,8 @@ pub fn without_value(search: &mut Search, question: Question) -> Vec<Option<&'st
             && argument.is_none_or(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_').next() == Some(name))
     };
     let mut found = Vec::new();
-    for variable in scope.variables.iter().filter(|it| scope.statement.as_ref().is_none_or(|call| call.names(it.name)))
-    {
+    let text = search.stack.statement(0);
+    for variable in Vec::from_iter(scope.variables.iter().filter(|it| text.is_none_or(|text| text.names(it.name)))) {
         let ty = search.types.of(&variable.entry, scope.language);
         let address = variable.location.and_then(|location| search.stack.address_of(&variable.entry, location, frame));
         let value = address.and_then(|address| search.stack.memory.word(address));

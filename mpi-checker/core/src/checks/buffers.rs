@@ -38,6 +38,7 @@ impl CheckModule for Buffers {
             }
             match buffer.source {
                 Source::Wrappers => {}
+                Source::DebugInfo if buffer.is_raw && !buffer.is_untracked => counts.size_only.add(1),
                 Source::DebugInfo => counts.from_debug_info.add((!buffer.is_untracked).into()),
                 Source::Nobody { has_debug_info } => {
                     let is_size_only = buffer.home.is_some() && !buffer.is_untracked;

@@ -41,9 +41,9 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// Whether the function may have added elements to a container before the call.
+    /// Whether the function may have added single elements to a container before the call, which GCC does in line.
     pub fn may_have_added(&self) -> bool {
-        const WAYS: [&str; 7] = ["push_back", "emplace_back", "emplace", "resize", "insert", "assign", "back_inserter"];
+        const WAYS: [&str; 3] = ["push_back", "emplace_back", "back_inserter"];
         self.language == Language::Cxx
             && self.mentions.as_ref().is_none_or(|it| WAYS.iter().any(|&way| it.contains_key(way)))
     }

@@ -78,9 +78,9 @@ pub fn without_value_further_out(search: &mut Search) -> Vec<&'static Type> {
 pub fn by_declaration(search: &mut Search, question: Question) -> Option<(&'static str, &'static Type)> {
     let &(0, scope) = search.stack.scopes.first()? else { return None };
     let spelled = |name: &str| if scope.language == Language::Fortran { name.to_lowercase() } else { name.into() };
-    let call = scope.statement.as_ref().filter(|call| call.names(&spelled(question.datatype)))?;
-    let spine = call.narrowed(question.procedure, question.argument)?.spine;
-    let argument = ["(void*)", "(constvoid*)"].iter().find_map(|cast| spine.strip_prefix(cast)).unwrap_or(&spine);
+    scope.statement.as_ref().filter(|call| call.names(&spelled(question.datatype)))?;
+    let spine = &search.stack.argument.as_ref()?.spine;
+    let argument = ["(void*)", "(constvoid*)"].iter().find_map(|cast| spine.strip_prefix(cast)).unwrap_or(spine);
     let is_passed = |name: &str| {
         let behind = |prefix| argument.strip_prefix(prefix)?.strip_prefix(name);
         match (behind(""), behind("&"), behind("&(")) {

@@ -229,8 +229,8 @@ impl<'a> Search<'a> {
         }
         let named_in = self.stack.naming_member(name);
         let is_passed_over =
-            self.stack.statement(0).is_some_and(|call| call.only_selects_from(self.names[trail.name].1));
-        let is_within_reach = named_in == Some(0) || trail.is_within_reach && !is_passed_over;
+            || self.stack.statement(0).is_some_and(|call| call.only_selects_from(self.names[trail.name].1));
+        let is_within_reach = named_in == Some(0) || trail.is_within_reach && !is_passed_over();
         self.names.push((Some(trail.name), name));
         let is_indexed = self.is_indexed(name, named_in);
         let (is_named_itself, named_in) = (named_in.is_some(), named_in.into_iter().chain(trail.named_in).min());

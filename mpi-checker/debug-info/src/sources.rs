@@ -104,7 +104,8 @@ impl Sources {
         let form = Form::of(language, &place.file, producer);
         let lines = self.lines(place.file)?;
         let text = form.statement(lines, place.line as usize)?;
-        let used = macros(lines, place.line as usize).filter(|(name, _)| form == Form::C && text.contains(name));
+        let above = if form == Form::C { place.line as usize } else { 0 };
+        let used = macros(lines, above).filter(|(name, _)| text.contains(name));
         Some(Statement::new(&text, language, used.map(|(name, body)| (name.into(), body.into())).collect::<Macros>()))
     }
 

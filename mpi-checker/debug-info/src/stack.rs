@@ -22,7 +22,7 @@ pub struct Stack {
     pub scopes: Vec<(usize, &'static Scope)>,
     pub memory: Memory,
     /// The buffer's own part of the innermost statement.
-    argument: Option<Statement>,
+    pub argument: Option<Statement>,
     depth: usize,
 }
 

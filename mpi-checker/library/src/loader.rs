@@ -184,6 +184,11 @@ impl Module {
     }
 }
 
+/// The linker lets `MPI_Send` share the bytes of `PMPI_Send`.
+pub fn is_mpi(name: &[u8]) -> bool {
+    name.windows(3).take(2).any(|part| part.eq_ignore_ascii_case(b"mpi"))
+}
+
 /// A failed look-up must not show in the program's next `dlerror`.
 fn found_or_cleared(found: *mut c_void) -> Option<usize> {
     // SAFETY: this call has no precondition.

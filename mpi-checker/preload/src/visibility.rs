@@ -4,13 +4,14 @@
 
 use crate::interceptors::ENTRIES;
 use crate::tables::{Slot, change_symbols, change_versions};
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use typeart_mpi_core::Binding;
 use typeart_mpi_core::host::runtime::Runtime;
 use typeart_mpi_library::Linked;
-use typeart_mpi_library::loader::{self, Module};
+use typeart_mpi_library::loader::{self, Module, is_mpi};
 
 /// The version of a symbol that has none.
 const UNVERSIONED: u16 = 1;
@@ -38,11 +39,9 @@ pub fn after_loading() {
 /// The serial build of a library has stubs in place of MPI. As a plugin it would get ours, and with them another's MPI.
 fn keep_stubs() {
     let modules = loader::modules();
-    let library = modules
-        .iter()
-        .find(|module| module.function(c"PMPI_Init").is_some() && !module.contains(keep_stubs as fn() as usize));
+    let library = LazyCell::new(Linked::find_module);
     let has_stubs = |it: &&Module| it.function(c"MPI_Init").is_some() && it.function(c"PMPI_Init").is_none();
-    let is_serial = |module: &&Module| library.is_none_or(|library| !module.needs(library));
+    let is_serial = |module: &&Module| library.as_ref().is_none_or(|library| !module.needs(library));
     for stubs in modules.iter().filter(has_stubs).filter(is_serial) {
         for user in modules.iter().filter(|it| it.bias == stubs.bias || it.needs(stubs)).filter(is_serial) {
             let imports = user.imports().filter(|(_, name)| is_mpi(name.to_bytes()));
@@ -73,11 +72,6 @@ pub fn adjust_symbols() {
     changes.extend(hide(&own, &missing));
     users.iter().for_each(|module| rebind(module, &changes));
     crate::gpu::redirect_imports(&modules);
-}
-
-/// The linker lets `MPI_Send` share the bytes of `PMPI_Send`.
-fn is_mpi(name: &[u8]) -> bool {
-    name.windows(3).take(2).any(|part| part.eq_ignore_ascii_case(b"mpi"))
 }
 
 fn replace_versions(own: &Module, old: u16, new: u16) {

@@ -205,8 +205,9 @@ private:
   // `malloc(3 * sizeof(T))`, for a `T` that ends in `data[1]`.
   bool isCountOfWhole(const Expr *operand, QualType element) const {
     auto *call = dyn_cast<CallExpr>(operand->IgnoreParenCasts());
+    auto isElement = [&](const Expr *factor) { return isSizeOf(factor, element); };
     return call && endsInOneElement(element) &&
-           llvm::any_of(call->arguments(), [&](const Expr *size) { return hasFactor(size, element); });
+           llvm::any_of(call->arguments(), [&](const Expr *size) { return hasFactor(size, isElement); });
   }
 
   // `malloc(sizeof(T) + payload)`, `malloc(n * sizeof(struct larger))`
@@ -221,14 +222,12 @@ private:
   }
 
   bool countsLarger(const Expr *size, QualType element) const {
-    size = size->IgnoreParenCasts();
-    if (auto *product = dyn_cast<BinaryOperator>(size))
-      return product->getOpcode() == BO_Mul &&
-             (countsLarger(product->getLHS(), element) || countsLarger(product->getRHS(), element));
-    auto *measure = dyn_cast<UnaryExprOrTypeTraitExpr>(size);
-    return measure && measure->getKind() == UETT_SizeOf && measure->getTypeOfArgument()->isRecordType() &&
-           !element->isIncompleteType() &&
-           context.getTypeSize(measure->getTypeOfArgument()) > context.getTypeSize(element);
+    return hasFactor(size, [&](const Expr *factor) {
+      auto *measure = dyn_cast<UnaryExprOrTypeTraitExpr>(factor);
+      return measure && measure->getKind() == UETT_SizeOf && measure->getTypeOfArgument()->isRecordType() &&
+             !element->isIncompleteType() &&
+             context.getTypeSize(measure->getTypeOfArgument()) > context.getTypeSize(element);
+    });
   }
 
   bool hasTerm(const Expr *size, QualType element) const {
@@ -247,12 +246,12 @@ private:
     return last && endsInOneElement(last->getType());
   }
 
-  bool hasFactor(const Expr *size, QualType element) const {
+  static bool hasFactor(const Expr *size, llvm::function_ref<bool(const Expr *)> isIt) {
     size = size->IgnoreParenCasts();
     if (auto *product = dyn_cast<BinaryOperator>(size))
       return product->getOpcode() == BO_Mul &&
-             (hasFactor(product->getLHS(), element) || hasFactor(product->getRHS(), element));
-    return isSizeOf(size, element);
+             (hasFactor(product->getLHS(), isIt) || hasFactor(product->getRHS(), isIt));
+    return isIt(size);
   }
 
   bool isSizeOf(const Expr *size, QualType element) const {

@@ -186,8 +186,7 @@ impl Library for Linked {
             CString::new(format!("{prefix}{name}")).is_ok_and(|name| loader::hidden_definition(&name).is_some())
         };
         let is_unknown = |name: &[u8]| {
-            let may_be_mpi = name.windows(3).take(2).any(|part| part.eq_ignore_ascii_case(b"mpi"));
-            let name = if may_be_mpi { str::from_utf8(name).unwrap_or_default() } else { "" };
+            let name = if loader::is_mpi(name) { str::from_utf8(name).unwrap_or_default() } else { "" };
             typeart_mpi_table::is_unknown_procedure(name) && is_procedure(name)
         };
         let is_part_of_mpi =
